@@ -5,7 +5,7 @@
 
 // With 2^k <= size: in round 0 the positions from 2^k on hand their ballots in, rounds 1 to k are the butterfly, and
 // round k + 1 hands the tally back.
-enum { ROUND_PARCELS = 64, ROUND_ABANDONED, NOBODY = -1, MAX_NEEDS = 64 };
+enum { ROUND_PARCELS = 64, ROUND_CALLED_OFF, NOBODY = -1, MAX_NEEDS = 64 };
 
 typedef struct {
   Address address;
@@ -119,9 +119,9 @@ static void join_clock(Agreement *agreement, const void *clock, size_t size) {
   agreement->clock = joined;
 }
 
-static void send_ballot(const Agreement *agreement, int position) {
+static void send_ballot(const Agreement *agreement, int position, int round) {
   int to = party_world_rank(&agreement->party, position);
-  Ballot ballot = {address_of(agreement, agreement->round), agreement->terms, agreement->tally, agreement->stack};
+  Ballot ballot = {address_of(agreement, round), agreement->terms, agreement->tally, agreement->stack};
   channel_share_stack(to, agreement->stack);
   Range parts[] = {range_at(&ballot, sizeof ballot), range_at(agreement->clock, agreement->clock_size)};
   channel_post_parts(to, TOPIC_COLLECTIVES, parts, agreement->clock_size ? 2 : 1);
@@ -187,7 +187,7 @@ static void advance(Agreement *agreement) {
     }
     if (agreement->round != ROUND_PARCELS) {
       Step step = step_of(&agreement->party, agreement->round);
-      if (step.sends && !agreement->sent) send_ballot(agreement, step.partner);
+      if (step.sends && !agreement->sent) send_ballot(agreement, step.partner, agreement->round);
       agreement->sent = true;
       if (!step.receives) {
         next_round(agreement);
@@ -201,16 +201,27 @@ static void advance(Agreement *agreement) {
   }
 }
 
-static void abandon(Agreement *agreement) {
-  agreement->tally.flags |= TALLY_UNSETTLED;
-  if (!agreement->doomed) finish(agreement);
+// A rank has gone ahead into the library. The rounds go on whenever it can pass ballots again, and still find what
+// differs, but no call waits for them. So what would hang the library is looked for now, in that rank's own ballot.
+static void take_notice(Agreement *agreement, int from, const Ballot *ballot, size_t size) {
+  Finding finding;
+  if (agreement->doomed) return;
+  if (find_dispute(agreement, &ballot->terms, &finding) && finding.flags & FINDING_ENDS_JOB)
+    agreement_raise(agreement, &finding, from, channel_stack_from(from, ballot->stack));
+  join_clock(agreement, ballot + 1, size - sizeof *ballot);
+  __atomic_store_n(&agreement->called_off, true, __ATOMIC_RELEASE);
+}
+
+static bool has_begun(const Address *address) {
+  const Party *party = party_find(address->party);
+  return party && party->calls > address->sequence;
 }
 
 static void on_message(int from, const void *bytes, size_t size) {
   const Address *message = bytes;
   Agreement *agreement = *link_to(message->party, message->sequence);
-  if (agreement && message->round == ROUND_ABANDONED) {
-    abandon(agreement);
+  if (message->round == ROUND_CALLED_OFF && (agreement || has_begun(message))) {
+    if (agreement) take_notice(agreement, from, bytes, size);
   } else if (agreement && message->round == agreement->round && !agreement->doomed) {
     take(agreement, from, message, size);
     advance(agreement);
@@ -248,19 +259,23 @@ void agreement_begin(Agreement *agreement, Party *party) {
   Agreement **bucket = &running[mailbox_bucket(party->id, agreement->party.calls)];
   agreement->next = *bucket;
   *bucket = agreement;
-  Letter *notice = mailbox_take(address_of(agreement, ROUND_ABANDONED));
-  if (notice) {
-    rs_private_free(notice);
-    abandon(agreement);
-  } else {
-    advance(agreement);
-  }
+  for (Letter *notice; (notice = mailbox_take(address_of(agreement, ROUND_CALLED_OFF))); rs_private_free(notice))
+    take_notice(agreement, notice->from, (const Ballot *)&notice->address, notice->size);
+  advance(agreement);
   channel_unlock();
 }
 
+static bool is_awaitable(const Agreement *agreement) {
+  return !agreement_is_over(agreement) && !__atomic_load_n(&agreement->called_off, __ATOMIC_ACQUIRE);
+}
+
 void agreement_conclude(Agreement *agreement, Call *call) {
-  if (!agreement_is_over(agreement)) return;
-  if (agreement->learns) clock_acquire(agreement->clock, agreement->clock_size);
+  if (is_awaitable(agreement)) return;
+  if (agreement->learns && agreement->clock_size) {
+    channel_lock(); // rounds that were called off may still replace the clock
+    clock_acquire(agreement->clock, agreement->clock_size);
+    channel_unlock();
+  }
   // The library may now fail on any rank, for the fault that one of them has reported.
   if (call && (agreement->reported || agreement->tally.flags & TALLY_DISPUTED)) call->reported = true;
 }
@@ -293,7 +308,7 @@ static void need_position(const Agreement *agreement, Needs *needs, int position
 static bool has_done_its_part(int from, const Question *question) {
   (void)from;
   const Agreement *agreement = *link_to(question->words[0], question->words[1]);
-  if (agreement) return !agreement->awaited;
+  if (agreement) return !agreement->awaited || agreement->called_off;
   if (question->words[2]) return false; // a partner that has finished has sent its ballot ahead of this answer
   const Party *party = party_find(question->words[0]);
   return !party || party->calls > question->words[1];
@@ -326,7 +341,7 @@ typedef struct {
 
 static Progress poll_agreement(Wait *wait) {
   const AgreementWait *own = (AgreementWait *)wait;
-  if (agreement_is_over(own->agreement)) return PROGRESS_OVER;
+  if (!is_awaitable(own->agreement)) return PROGRESS_OVER;
   return own->optional && awaits_ballot(own->agreement) ? PROGRESS_HELD : PROGRESS_BLOCKED;
 }
 
@@ -340,18 +355,14 @@ static void describe_wait(Wait *wait, Needs *needs) {
 // Inside the library's blocking call this rank can pass no ballot on, so nobody may wait for one.
 static void call_off(Agreement *agreement) {
   channel_lock();
-  if (!agreement->over) {
-    Address notice = address_of(agreement, ROUND_ABANDONED);
-    for (int position = 0; position < agreement->party.size; position++)
-      if (position != agreement->party.position)
-        channel_post(party_world_rank(&agreement->party, position), TOPIC_COLLECTIVES, &notice, sizeof notice);
-    abandon(agreement);
-  }
+  for (int position = 0; position < agreement->party.size && is_awaitable(agreement); position++)
+    if (position != agreement->party.position) send_ballot(agreement, position, ROUND_CALLED_OFF);
+  agreement->called_off = true;
   channel_unlock();
 }
 
 void agreement_await(Agreement *agreement, Call *call, bool optional) {
-  if (agreement_is_over(agreement)) return;
+  if (!is_awaitable(agreement)) return;
   AgreementWait wait = {
       {.call = call, .poll = poll_agreement, .describe = describe_wait, .patient = true}, agreement, optional};
   agreement->awaited = true;
@@ -366,5 +377,5 @@ void agreement_reach(Agreement *agreement, Party *party, Call *call, bool option
   agreement_begin(agreement, party);
   agreement_await(agreement, call, optional);
   agreement_conclude(agreement, call);
-  if (hooks) hooks->passed(party, !(agreement->tally.flags & TALLY_UNSETTLED));
+  if (hooks) hooks->passed(party, agreement_is_over(agreement) && !(agreement->tally.flags & TALLY_UNSETTLED));
 }

@@ -51,7 +51,7 @@ struct Agreement {
   bool reported;
   // Private to agreement.c.
   int references, round, parcels_due;
-  bool sent, awaited, doomed, over;
+  bool sent, awaited, doomed, called_off, over;
   void *clock;
   size_t clock_size;
   Agreement *next;

@@ -7,7 +7,7 @@
 #define LONGEST_PATIENCE (2 * SECOND)
 #define SHORTEST_PATIENCE (SECOND / 2) // still enough to find a deadlock
 #define FEE (50 * MICROSECOND)         // for each hold however short, so that a busy site soon falls back to samples
-enum { SITE_INCOME_DIVISOR = 50, TOTAL_INCOME_DIVISOR = 20, CALLS_PER_PAYDAY = 16 };
+enum { SITE_INCOME_DIVISOR = 50, TOTAL_INCOME_DIVISOR = 20, CALLS_PER_PAYDAY = 16, MOST_HALVINGS = 8 };
 
 typedef struct {
   Time debt, paid_until;
@@ -16,7 +16,7 @@ typedef struct {
 typedef struct {
   Keyed by_stack;
   Account account;
-  unsigned refusals;
+  unsigned refusals, timeouts;
   bool retired;
 } HeldSite;
 
@@ -55,7 +55,10 @@ bool wait_may_hold(StackId stack) {
 
 Time budget_patience(void) { return patience; }
 
+Time budget_dwindling_patience(StackId stack) { return patience >> smaller(site_of(stack)->timeouts, MOST_HALVINGS); }
+
 void budget_spend(StackId stack, Time held) {
+  site_of(stack)->timeouts += held >= budget_dwindling_patience(stack);
   site_of(stack)->account.debt += held;
   total.debt += held;
   if (held >= patience) patience = larger(patience / 2, SHORTEST_PATIENCE);

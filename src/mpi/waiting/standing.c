@@ -2,6 +2,7 @@
 #include <string.h>
 
 enum { OPEN_QUESTIONS = 8, WILDCARDS_PER_WAIT = 4 };
+#define IDLER_MEMORY (200 * MILLISECOND) // longer than the time between two reviews
 
 // That one rank has not met a need.
 typedef struct {
@@ -43,6 +44,7 @@ typedef struct {
 typedef struct {
   Ticket ticket;
   Epoch epoch;
+  bool from_idler; // or from a rank that waits for one
 } Answer;
 
 static Answerer *answerers[QUESTION_COUNT];
@@ -62,6 +64,23 @@ bool may_question(int rank) {
 }
 
 void question_answered(int rank) { open_questions[rank]--; }
+
+// ---- Idlers ----
+
+static bool has_tested_in_vain; // since this rank's last answer
+static Time idler_seen_at;
+
+void standing_note_vain_test(void) { __atomic_store_n(&has_tested_in_vain, true, __ATOMIC_RELAXED); }
+static void note_idler(void) { __atomic_store_n(&idler_seen_at, time_now(), __ATOMIC_RELAXED); }
+
+bool standing_waits_for_idler(Time now) {
+  return now - __atomic_load_n(&idler_seen_at, __ATOMIC_RELAXED) < IDLER_MEMORY;
+}
+
+static bool passes_for_idler(void) {
+  return __atomic_exchange_n(&has_tested_in_vain, false, __ATOMIC_RELAXED) ||
+         (blocked_sleepers()->first && standing_waits_for_idler(time_now()));
+}
 
 // ---- Collecting needs ----
 
@@ -147,7 +166,7 @@ static void challenge(uint32_t clause, uint32_t claim_index) {
 
 static void answer_challenge(int from, const void *bytes, size_t size __attribute__((unused))) {
   const Challenge *message = bytes;
-  Answer answer = {message->ticket, blocked_epoch()};
+  Answer answer = {message->ticket, blocked_epoch(), passes_for_idler()};
   QuestionKind kind = message->question.kind;
   if (answer.epoch != RUNNING && kind != QUESTION_NONE && answerers[kind](from, &message->question))
     answer.epoch = RUNNING;
@@ -160,6 +179,7 @@ static void take_answer(int from, const void *bytes, size_t size __attribute__((
   Ticket ticket = answer->ticket;
   question_answered(from);
   if (ticket.generation != generation) return;
+  if (answer->from_idler) note_idler();
   current.claims[ticket.claim].epoch = answer->epoch;
   current.clauses[ticket.clause].challenging = false;
   bool goes_on = answer->epoch != RUNNING && ticket.claim + 1 < current.clauses[ticket.clause].end;
@@ -190,7 +210,10 @@ static void publish(void) {
 
 void standing_review(void) {
   Epoch epoch = blocked_epoch();
-  if (epoch == RUNNING) return;
+  if (epoch == RUNNING) {
+    if (world.concurrent) note_idler();
+    return;
+  }
   Needs fresh = collect_needs();
   if (epoch == reviewed_in && fresh.fingerprint == current.fingerprint) {
     free_needs(&fresh);

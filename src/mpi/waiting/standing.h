@@ -4,6 +4,7 @@
 // epoch. If the need is still there afterwards, it cannot be met before that epoch ends. That stays true for ever, so
 // edges from any ranks and times that agree on their epochs make a consistent picture.
 #pragma once
+#include "mpi/peers/time.h"
 #include "mpi/waiting/blocked.h"
 
 // Edges come in the order of their waits and clauses. A wait cannot end while all ranks of any one clause are stuck.
@@ -37,6 +38,11 @@ typedef struct {
 } Grounds;
 enum { NO_CLAUSE = UINT32_MAX };
 Grounds standing_grounds(uint32_t clause);
+
+// An idler waits in a way that proves nothing: it tests in vain, or one of its threads is blocked while another runs.
+// It may be waiting for this very rank, so no hold may last for ever behind it. These two need no lock.
+void standing_note_vain_test(void);
+bool standing_waits_for_idler(Time now); // as far as the latest answers go, directly or through other ranks
 
 // A rank that is computing answers nothing, so only a few questions may be on their way to it.
 bool may_question(int rank); // and counts one if so

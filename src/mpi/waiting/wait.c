@@ -3,6 +3,7 @@
 #include "mpi/waiting/blocked.h"
 #include "mpi/waiting/budget.h"
 #include "mpi/waiting/deadlock.h"
+#include "mpi/waiting/standing.h"
 #include <sched.h>
 
 // A wait spins for a few microseconds, which is all that most need. After that it yields at every turn, since the rank
@@ -28,18 +29,22 @@ static bool has_ended(const Wait *wait, Progress progress) {
   return progress == PROGRESS_OVER || (progress == PROGRESS_HELD && __atomic_load_n(&wait->released, __ATOMIC_RELAXED));
 }
 
+static Time patience_with(const Wait *wait) {
+  return wait->patient ? budget_dwindling_patience(wait_holder(wait)) : budget_patience();
+}
+
 static Progress wait_long(Wait *wait) {
   Sleeper sleeper = {0};
   Time began = time_now(), last = began, held = 0;
   Progress progress;
   while (progress = take_turn(wait), !has_ended(wait, progress)) {
     Time now = time_now();
-    if (progress == PROGRESS_HELD && !wait->patient) held += now - last;
+    if (progress == PROGRESS_HELD && (!wait->patient || standing_waits_for_idler(now))) held += now - last;
     last = now;
     if (now - began >= LASTING) {
       channel_lock();
       if (!sleeper.wait) blocked_enter(&sleeper, wait);
-      if (held >= budget_patience() && !wait->released) blocked_release(wait);
+      if (held >= patience_with(wait) && !wait->released) blocked_release(wait);
       channel_unlock();
       deadlock_watch(wait, now);
     }
@@ -68,6 +73,7 @@ void wait_tested(bool found) {
   channel_serve();
   if (chore) chore();
   fruitless = found ? 0 : fruitless + 1;
+  if (!found) standing_note_vain_test();
   if (fruitless < FRUITLESS_TESTS) return;
   // A program that computes between its tests must not give its core away each time.
   static THREAD_LOCAL Time last;

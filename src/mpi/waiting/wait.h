@@ -24,7 +24,7 @@ struct Wait {
   StackId holder; // the operation for whose sake it is held; 0 is the call itself
   // Takes a hidden deadlock in which this wait stands, to raise or drop it later. If NULL, it is raised at once.
   void (*defer)(Wait *wait, const Need *need, HiddenDeadlock *deadlock);
-  bool patient;  // only a hidden deadlock releases it, however long it is held
+  bool patient;  // time counts against its hold only while it waits for an idler (standing.h)
   bool released; // from then on PROGRESS_HELD counts as over
 };
 
