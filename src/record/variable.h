@@ -5,13 +5,14 @@
 
 typedef enum {
   ASK_MODULE,   // yes if the module of `code` has debug information
-  ASK_FRAME,    // the variables of the function that `code` lies in
+  ASK_FRAME,    // the variables that are in scope at `code`
+  ASK_DORMANT,  // the others in that function's frame, any of which may share its slot with one that is
   ASK_STATIC,   // yes if one variable holds the address `code`: that variable, with its size in the answer's type
   ASK_POINTERS, // the static variables in the module of `code` that may hold pointers
   ASK_TYPE,     // the type with the id `number`, and its members
   ASK_IN_USE,   // no if the source shows that variable `number` of ASK_FRAME cannot have been used yet at `code`
   // About the Fortran statement at `code`, if it is a call of `callee`:
-  ASK_ARGUMENTS, // yes, with the routine's name in the answer's type and the number of arguments in `total`
+  ASK_ARGUMENTS, // yes, with the routine's name in the answer's type, whose size is the number of arguments
   ASK_STATUS,    // yes, with the variable, if its status is a scalar in the common block at the address `number`
 } VariableTopic;
 
@@ -43,8 +44,7 @@ typedef uint32_t TypeId; // 0 is void, or unknown
 enum { MAX_VARIABLE_NAME = 64, MAX_VARYING_BOUNDS = 3 };
 
 typedef enum {
-  VARIABLE_OUT_OF_SCOPE = 1, // listed because it may share its slot with another
-  VARIABLE_DUMMY = 2,        // a Fortran dummy argument or pointee: one view of memory that something else owns
+  VARIABLE_DUMMY = 1, // a Fortran dummy argument or pointee: one view of memory that something else owns
 } VariableFlag;
 
 typedef struct {

@@ -140,17 +140,18 @@ static bool is_excused(const Use *use, const Scene *scene, const Offence *offenc
 }
 
 // Every variable that may be in the slot must be offended, and one must surely be there.
-static bool judge_owned(const Use *use, const Scene *scene, const Owner *owners, size_t count, Range *trusted) {
+static bool judge_owned(const Use *use, const Scene *scene, Owner *owners, size_t in_scope, Range *trusted) {
   Offence offences[MAX_OWNERS];
-  for (size_t i = 0; i < count; i++) {
+  for (size_t i = 0, count = in_scope; i < count; i++) {
     offences[i] = offence_against(use, &owners[i].view, owners[i].is_sized);
     if (owners[i].is_sized) *trusted = bytes_of(&owners[i].view);
     if (!offences[i].kind || is_excused(use, scene, &offences[i])) return true;
+    if (i + 1 == in_scope) count = scene_add_dormant(scene, span_of(use->buffer), owners, in_scope);
+    if (!count) return true;
   }
-  for (size_t i = 0; i < count; i++) {
+  for (size_t i = 0; i < in_scope; i++) {
     const Owner *owner = &owners[i];
-    if (owner->frame && (owner->variable->flags & VARIABLE_OUT_OF_SCOPE || !is_in_use(owner->frame, owner->variable)))
-      continue;
+    if (owner->frame && !is_in_use(owner->frame, owner->variable)) continue;
     raise_offence(use, &offences[i], owner->frame);
     return false;
   }

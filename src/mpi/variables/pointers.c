@@ -93,7 +93,6 @@ static void search_register(Search *search, const Variable *variable) {
 }
 
 static void search_local(Search *search, const Variable *variable) {
-  if (variable->flags & VARIABLE_OUT_OF_SCOPE) return;
   const TypeFacts *type = &inquire_type(variable->type)->type;
   // Old Fortran declares a dummy argument with whatever type comes to mind, so it can only speak for a buffer.
   bool is_view = variable->flags & VARIABLE_DUMMY && type->kind != TYPE_POINTER;

@@ -63,13 +63,20 @@ static size_t static_owner(uintptr_t address, CodeRef code, Owner *owner) {
   return 1;
 }
 
-size_t scene_owners(const Scene *scene, Range span, const Place *place, Owner owners[MAX_OWNERS]) {
-  if (place->kind == PLACE_STATIC) return static_owner(span.start, place->code, owners);
-  size_t count = 0;
+static size_t add_owners(const Scene *scene, VariableTopic topic, Range span, Owner owners[MAX_OWNERS], size_t count) {
   for (const Frame *frame = scene->frames; frame < scene->frames + scene->count; frame++) {
-    const VariableAnswer *list = variables_in(frame);
+    const VariableAnswer *list = inquire((VariableQuestion){.topic = topic, .code = frame->code});
     for (const Variable *variable = list->variables; variable < list->variables + list->count; variable++)
       if (owns(scene, frame, variable, span, &owners[count]) && ++count == MAX_OWNERS) return 0;
   }
   return count;
+}
+
+size_t scene_owners(const Scene *scene, Range span, const Place *place, Owner owners[MAX_OWNERS]) {
+  if (place->kind == PLACE_STATIC) return static_owner(span.start, place->code, owners);
+  return add_owners(scene, ASK_FRAME, span, owners, 0);
+}
+
+size_t scene_add_dormant(const Scene *scene, Range span, Owner owners[MAX_OWNERS], size_t count) {
+  return owners->frame ? add_owners(scene, ASK_DORMANT, span, owners, count) : count;
 }

@@ -34,6 +34,9 @@ typedef struct {
 enum { MAX_OWNERS = 8 };
 // Those that hold the first byte of `span`. Returns how many, or 0 if there are too many.
 size_t scene_owners(const Scene *scene, Range span, const Place *place, Owner owners[MAX_OWNERS]);
+// Adds to the `count` owners of a stack buffer those that are out of scope, and returns the new count likewise. A long
+// function has very many of them: ask only before accusing.
+size_t scene_add_dormant(const Scene *scene, Range span, Owner owners[MAX_OWNERS], size_t count);
 
 // ---- pointers.c ----
 

@@ -107,7 +107,7 @@ static void check_ierror(Call *call) {
   VariableQuestion question = {.topic = ASK_ARGUMENTS, .number = call->contract->id};
   if (find_fortran_caller(call, &question.code, &question.callee)) {
     const VariableAnswer *answer = inquire(question);
-    int64_t given = answer->total, wanted = call->contract->parameter_count + 1 - (has_arg(call, ARG_argc) ? 2 : 0);
+    int64_t given = answer->type.size, wanted = call->contract->parameter_count + 1 - (has_arg(call, ARG_argc) ? 2 : 0);
     if (answer->yes && given == wanted - 1 && !strcasecmp(answer->type.name, call_name(call))) {
       RAISE(call, IERROR_MISSING, .numbers = {given, wanted});
       return;

@@ -1,4 +1,5 @@
 // Answers the questions of record/variable.h.
+#include "supervisor/base/memory.h"
 #include "supervisor/symbols/variables.h"
 #include <stdio.h>
 #include <string.h>
@@ -15,9 +16,7 @@ typedef struct {
 static void append(const Variable *variable, Dwarf_Die *die, void *context) {
   (void)die;
   Inquiry *inquiry = context;
-  VariableAnswer *answer = inquiry->answer;
-  if (answer->total++ >= inquiry->question.first && answer->count < VARIABLES_PER_ANSWER)
-    answer->variables[answer->count++] = *variable;
+  APPEND(inquiry->symbols->listed, inquiry->answer->total, *variable);
 }
 
 static void judge_use(const Variable *variable, Dwarf_Die *die, void *context) {
@@ -34,7 +33,7 @@ static void answer_about_call(Inquiry *inquiry) {
   Dwarf_Die module;
   if (!fortran_call_at(inquiry->symbols, question->code, question->callee, &call)) return;
   if (question->topic == ASK_ARGUMENTS) {
-    *answer = (VariableAnswer){.yes = true, .total = call.argument_count};
+    *answer = (VariableAnswer){.yes = true, .type.size = call.argument_count};
     snprintf(answer->type.name, sizeof answer->type.name, "%s", call.routine);
     return;
   }
@@ -42,9 +41,10 @@ static void answer_about_call(Inquiry *inquiry) {
   if (!module_declaring_common(inquiry->symbols, address, &module) ||
       !is_scalar_integer_in(inquiry->symbols, &module, call.last_but_one))
     return;
-  *answer = (VariableAnswer){.yes = true, .count = 1, .total = 1};
-  *answer->variables = (Variable){0};
-  memcpy(answer->variables->name, call.last_but_one, sizeof call.last_but_one);
+  Variable status = {0};
+  memcpy(status.name, call.last_but_one, sizeof call.last_but_one);
+  append(&status, NULL, inquiry);
+  answer->yes = true;
 }
 
 static void answer_topic(Inquiry *inquiry) {
@@ -57,24 +57,41 @@ static void answer_topic(Inquiry *inquiry) {
     answer->yes = image && image->dwarf;
     break;
   }
-  case ASK_FRAME: locals_list(symbols, code, append, inquiry); break;
-  case ASK_STATIC:
-    answer->yes = answer->count = answer->total = static_at(symbols, code, answer->variables, &answer->type.size);
+  case ASK_FRAME:
+  case ASK_DORMANT: locals_list(symbols, code, inquiry->question.topic == ASK_FRAME, append, inquiry); break;
+  case ASK_STATIC: {
+    Variable variable;
+    answer->yes = static_at(symbols, code, &variable, &answer->type.size);
+    if (answer->yes) append(&variable, NULL, inquiry);
     break;
+  }
   case ASK_POINTERS: statics_list_pointers(symbols, code, append, inquiry); break;
   case ASK_TYPE: type_describe(symbols, inquiry->question.number, &answer->type, append, inquiry); break;
-  case ASK_IN_USE: locals_list(symbols, code, judge_use, inquiry); break;
+  case ASK_IN_USE: locals_list(symbols, code, true, judge_use, inquiry); break;
   case ASK_ARGUMENTS:
   case ASK_STATUS: answer_about_call(inquiry); break;
   default: break;
   }
 }
 
+static bool continues(const VariableQuestion *question, const VariableQuestion *earlier) {
+  return question->first && question->topic == earlier->topic && question->number == earlier->number &&
+         question->code == earlier->code;
+}
+
 size_t symbols_answer(Symbols *symbols, const void *question, size_t size, void *answer) {
   Inquiry inquiry = {.symbols = symbols, .answer = memset(answer, 0, sizeof(VariableAnswer))};
-  if (size == sizeof inquiry.question) {
-    memcpy(&inquiry.question, question, size);
+  if (size != sizeof inquiry.question) return sizeof(VariableAnswer);
+  memcpy(&inquiry.question, question, size);
+  if (!symbols->answered) symbols->answered = symbols_alloc(symbols, sizeof(VariableAnswer));
+  if (!continues(&inquiry.question, &symbols->asked)) {
     answer_topic(&inquiry);
+    symbols->asked = inquiry.question;
+    *symbols->answered = *inquiry.answer;
   }
-  return sizeof(VariableAnswer) + inquiry.answer->count * sizeof(Variable);
+  VariableAnswer *page = inquiry.answer;
+  *page = *symbols->answered;
+  for (uint32_t i = inquiry.question.first; i < page->total && page->count < VARIABLES_PER_ANSWER; i++)
+    page->variables[page->count++] = symbols->listed[i];
+  return sizeof *page + page->count * sizeof(Variable);
 }

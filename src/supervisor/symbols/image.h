@@ -1,5 +1,6 @@
 // image.h: the state behind symbols.h. An Image is one module's ELF file, with its separate debug file if it has one.
 #pragma once
+#include "record/variable.h"
 #include "supervisor/symbols/spans.h"
 #include "supervisor/symbols/symbols.h"
 
@@ -28,6 +29,10 @@ struct Symbols {
   void *type_ids;                  // likewise
   struct TypeEntry **types;        // by id
   size_t type_count;
+  // The latest question with its whole answer, since a long list is fetched a page at a time.
+  VariableQuestion asked;
+  VariableAnswer *answered;
+  Variable *listed;
 };
 
 void *symbols_alloc(Symbols *symbols, size_t size);     // zeroed; lives until symbols_free

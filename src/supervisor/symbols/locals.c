@@ -5,6 +5,7 @@ typedef struct {
   Symbols *symbols;
   Scopes *scopes;
   Viewpoint viewpoint;
+  bool in_scope; // which are wanted
   VariableSink *sink;
   void *context;
 } Listing;
@@ -46,15 +47,14 @@ static void measure_varying_array(Variable *variable, Dwarf_Die *die, const View
   if (varying) variable->unit = (int64_t)unit;
 }
 
-static void list_variable(Listing *listing, Dwarf_Die *die, bool in_scope) {
+static void list_variable(Listing *listing, Dwarf_Die *die) {
   Location at = location_of(die, DW_AT_location, &listing->viewpoint);
   if (at.base == BASE_MODULE || dwarf_hasattr(die, DW_AT_declaration)) return;
-  if (!in_scope && (!is_in_frame(at) || at.indirect)) return;
+  if (!listing->in_scope && (!is_in_frame(at) || at.indirect)) return;
   // GCC records a call in its innermost scope, clang in the function.
   for (size_t i = listing->scopes->depth; at.base == BASE_UNKNOWN && i-- > 0;)
     at = location_among_arguments(die, &listing->scopes->chain[i], listing->viewpoint.pc);
   Variable variable = variable_from(listing->symbols, die, at);
-  if (!in_scope) variable.flags |= VARIABLE_OUT_OF_SCOPE;
   if (is_in_frame(at) && size_of_variable(die) == 0) measure_varying_array(&variable, die, &listing->viewpoint);
   // A Cray pointee, like a dummy argument, is often declared with one element and used with many.
   if (die_language(die) == LANGUAGE_FORTRAN &&
@@ -77,27 +77,27 @@ static void list_vanished(Listing *listing, Dwarf_Die *scope) {
   Dwarf_Die origin;
   if (!die_follow(scope, DW_AT_abstract_origin, &origin)) return;
   FOR_EACH_CHILD(child, &origin) {
-    if (is_variable(&child) && !has_copy_of(scope, &child)) list_variable(listing, &child, true);
+    if (is_variable(&child) && !has_copy_of(scope, &child)) list_variable(listing, &child);
   }
 }
 
 static void list_scope(Listing *listing, Dwarf_Die *scope, bool in_scope, int depth) {
-  if (depth == MAX_NESTING) return;
-  if (in_scope) list_vanished(listing, scope);
+  if (depth == MAX_NESTING || (listing->in_scope && !in_scope)) return;
+  if (listing->in_scope) list_vanished(listing, scope);
   FOR_EACH_CHILD(child, scope) {
     int tag = dwarf_tag(&child);
-    if (is_variable(&child)) list_variable(listing, &child, in_scope);
+    if (is_variable(&child) && in_scope == listing->in_scope) list_variable(listing, &child);
     if (tag == DW_TAG_lexical_block || tag == DW_TAG_inlined_subroutine)
       list_scope(listing, &child, in_scope && dwarf_haspc(&child, listing->viewpoint.pc) > 0, depth + 1);
   }
 }
 
-void locals_list(Symbols *symbols, CodeRef code, VariableSink *sink, void *context) {
+void locals_list(Symbols *symbols, CodeRef code, bool in_scope, VariableSink *sink, void *context) {
   Image *image = image_of(symbols, code);
   Scopes scopes = {0};
   if (image) scopes_at(symbols, image, code_offset(code), &scopes);
   if (scopes.depth == 0) return;
-  Listing listing = {symbols, &scopes, viewpoint_in(scopes.chain, code_offset(code)), sink, context};
+  Listing listing = {symbols, &scopes, viewpoint_in(scopes.chain, code_offset(code)), in_scope, sink, context};
   list_scope(&listing, scopes.chain, true, 0);
 }
 
@@ -113,11 +113,9 @@ typedef struct {
   Image *image;
   uint64_t pc;
   int64_t cfa_offset;
-  struct Candidate {
-    size_t count;
-    Dwarf_Die die;
-    int64_t start;
-  } in_scope, out_of_scope;
+  size_t holders;
+  Dwarf_Die die; // of the last of them
+  int64_t start;
 } SlotSearch;
 
 static void note_slot_holder(const Variable *variable, Dwarf_Die *die, void *context) {
@@ -125,15 +123,16 @@ static void note_slot_holder(const Variable *variable, Dwarf_Die *die, void *con
   int64_t start;
   if (!variable->name[0] || !location_from_cfa(search->image, search->pc, variable->at, &start)) return;
   if (search->cfa_offset < start || search->cfa_offset >= start + size_of_variable(die)) return;
-  struct Candidate *candidate = variable->flags & VARIABLE_OUT_OF_SCOPE ? &search->out_of_scope : &search->in_scope;
-  *candidate = (struct Candidate){candidate->count + 1, *die, start};
+  search->holders++;
+  search->die = *die;
+  search->start = start;
 }
 
 bool symbols_stack_variable(Symbols *symbols, CodeRef code, int64_t cfa_offset, NamedVariable *variable) {
   SlotSearch search = {.image = image_of(symbols, code), .pc = code_offset(code), .cfa_offset = cfa_offset};
-  locals_list(symbols, code, note_slot_holder, &search);
-  struct Candidate *best = search.in_scope.count ? &search.in_scope : &search.out_of_scope;
-  if (best->count != 1) return false;
-  *variable = name_variable(symbols, &best->die, cfa_offset - best->start);
+  locals_list(symbols, code, true, note_slot_holder, &search);
+  if (!search.holders) locals_list(symbols, code, false, note_slot_holder, &search);
+  if (search.holders != 1) return false;
+  *variable = name_variable(symbols, &search.die, cfa_offset - search.start);
   return true;
 }

@@ -31,7 +31,8 @@ void type_describe(Symbols *symbols, TypeId id, TypeFacts *facts, VariableSink *
 
 // ---- locals.c and statics.c ----
 
-void locals_list(Symbols *symbols, CodeRef code, VariableSink *sink, void *context);
+// Those that are in scope at `code`, or else the others that have a slot in the frame.
+void locals_list(Symbols *symbols, CodeRef code, bool in_scope, VariableSink *sink, void *context);
 void statics_list_pointers(Symbols *symbols, CodeRef code, VariableSink *sink, void *context);
 bool static_at(Symbols *symbols, CodeRef address, Variable *variable, int64_t *size);
 Location common_block_location(Dwarf_Die *block);
