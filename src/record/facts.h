@@ -20,6 +20,7 @@ typedef enum {
   MODULE_LOADER,      // the dynamic loader
   MODULE_MPI_BINDING, // the Fortran and C++ bindings of the MPI library
   MODULE_MPI,         // the MPI library and what is loaded for it
+  MODULE_SCRIPT,      // one function of a script, whose offsets are lines; its path is FUNCTION:FILE
   MODULE_RANKSAN,     // never shown in a stack
 } ModuleRole;
 

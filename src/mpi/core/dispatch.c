@@ -1,4 +1,5 @@
 // The layer's entry: takes each call from its stub and leads it through the stages.
+#include "mpi/core/python.h"
 #include "mpi/core/stages.h"
 #include "mpi/core/threading.h"
 #include "mpi/stubs/stub.h"
@@ -13,7 +14,9 @@ static THREAD_LOCAL Call *current;
 Call *call_current(void) { return current; }
 
 StackId call_stack(Call *call) {
-  if (!call->stack) call->stack = rs_stack_at(&call->site);
+  if (call->stack) return call->stack;
+  call->stack = rs_stack_at(&call->site);
+  if (python_is_present) call->stack = python_extend(call->stack);
   return call->stack;
 }
 
@@ -102,6 +105,7 @@ static void open_library(void *library) {
     if (function && rs_settings()->mpi_internals) real_functions[id] = rs_checked_entry(function, ENTRY_LIBRARY);
   }
   dlerror();
+  python_start();
   handles_start();
 }
 

@@ -242,6 +242,21 @@ ModuleRole rs_role_of(CodeRef code) {
   return module ? module->role : MODULE_PROGRAM;
 }
 
+CodeRef rs_script_function(const char *name, const char *file) {
+  size_t name_size = strnlen(name, MAX_TEXT), file_size = strnlen(file, PATH_MAX);
+  char *path = rs_private_alloc(name_size + file_size + 2);
+  memcpy(path, name, name_size);
+  path[name_size] = ':';
+  memcpy(path + name_size + 1, file, file_size);
+  Loaded *function = rs_private_alloc(sizeof *function);
+  *function = (Loaded){.module = {.path = path, .role = MODULE_SCRIPT}, .role_sent = NOT_SENT};
+  lock_acquire(&lock);
+  assign_key(&function->module);
+  announce(function);
+  lock_release(&lock);
+  return (CodeRef)function->module.key << CODE_OFFSET_BITS;
+}
+
 void rs_library_claim(const void *address) {
   Loaded *library = (Loaded *)module_at((uintptr_t)address);
   if (!library) return;

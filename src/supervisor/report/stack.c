@@ -7,6 +7,7 @@ static const char language_runtimes[] = "libstdc++.so* libc++.so* libc++abi.so* 
                                         "libquadmath.so* libgomp.so* libomp.so* libiomp5.so* libm.so* libm-2.* "
                                         "libmvec.so* libpthread.so* libpthread-2.*";
 static const char system_headers[] = "/usr/include/* /usr/lib/* */include/c++/* */lib/gcc/* */lib/clang/*";
+static const char interpreters[] = "python* libpython*";
 static const char fortran_sources[] = "*.[fF] *.[fF][0-9][0-9] *.for *.FOR";
 
 typedef enum { OWNER_USER, OWNER_SYSTEM, OWNER_MPI } Owner;
@@ -17,6 +18,7 @@ static bool is_named(const SourceFrame *frame, const char *name) {
 
 static Owner owner_of(const SourceFrame *frame) {
   if (frame->role == MODULE_MPI || frame->role == MODULE_MPI_BINDING) return OWNER_MPI;
+  if (frame->role == MODULE_SCRIPT) return OWNER_USER;
   if (frame->role != MODULE_PROGRAM || is_named(frame, "_start")) return OWNER_SYSTEM;
   return frame->module && matches_any(lbasename(frame->module), language_runtimes) ? OWNER_SYSTEM : OWNER_USER;
 }
@@ -37,6 +39,7 @@ static size_t program_depth(const Stack *stack, bool show_library) {
   size_t depth = 0;
   for (size_t i = 0; i < stack->count; i++) {
     const SourceFrame *frame = &stack->frames[i];
+    if (frame->role == MODULE_SCRIPT) return stack->count;
     if (starts_with(frame->mangled ?: "", "__libc_start_")) break; // what follows is _start, even if it has no name
     Owner owner = owner_of(frame);
     if (owner == OWNER_USER || (owner == OWNER_MPI && show_library)) depth = i + 1;
@@ -45,7 +48,19 @@ static size_t program_depth(const Stack *stack, bool show_library) {
   return depth;
 }
 
+// A script's frames come last, and stand for the interpreter's. Before those, only a frame with a line says anything.
+static void hide_interpreter(Stack *stack) {
+  size_t kept = 0;
+  bool in_interpreter = false;
+  for (const SourceFrame *frame = stack->frames; frame < stack->frames + stack->count; frame++) {
+    in_interpreter |= frame->module && matches_any(lbasename(frame->module), interpreters);
+    if (frame->role == MODULE_SCRIPT || (!in_interpreter && frame->line)) stack->frames[kept++] = *frame;
+  }
+  stack->count = kept;
+}
+
 static void hide_frames(Stack *stack, bool show_library) {
+  if (stack->frames[stack->count - 1].role == MODULE_SCRIPT) hide_interpreter(stack);
   size_t depth = program_depth(stack, show_library), kept = 0;
   if (!depth) return;
   for (size_t i = 0; i < depth; i++) {

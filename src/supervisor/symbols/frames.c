@@ -77,6 +77,16 @@ static void resolve(Symbols *symbols, Image *image, Resolved *resolved) {
   resolved->frames = memcpy(symbols_alloc(symbols, size), frames, size);
 }
 
+static void resolve_in_script(Symbols *symbols, const Image *image, Resolved *resolved) {
+  size_t length = strcspn(image->path, ":");
+  const char *function = symbols_keep(symbols, xstrndup(image->path, length));
+  const char *file = image->path + length + (image->path[length] == ':');
+  resolved->count = 1;
+  resolved->frames = symbols_alloc(symbols, sizeof(SourceFrame));
+  *resolved->frames =
+      (SourceFrame){function, function, function, file, file, file, .line = (int)code_offset(resolved->code)};
+}
+
 static int compare_resolved(const void *left, const void *right) {
   const Resolved *a = left, *b = right;
   return (a->code > b->code) - (a->code < b->code);
@@ -88,7 +98,8 @@ size_t symbols_frames(Symbols *symbols, CodeRef code, const SourceFrame **frames
   Resolved *resolved = found ? *found : symbols_alloc(symbols, sizeof *resolved);
   if (!found || (image && !resolved->frames->module)) { // the module may have been named since
     *resolved = (Resolved){.code = code};
-    resolve(symbols, image, resolved);
+    if (image && image->role == MODULE_SCRIPT) resolve_in_script(symbols, image, resolved);
+    else resolve(symbols, image, resolved);
     tsearch(resolved, &symbols->frames, compare_resolved);
   }
   for (size_t i = 0; image && i < resolved->count; i++) resolved->frames[i].role = image->role;

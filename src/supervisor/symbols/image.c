@@ -123,7 +123,7 @@ static void open_image(Symbols *symbols, Image *image) {
 
 Image *image_of(Symbols *symbols, CodeRef code) {
   Image *image = find_image(symbols, code_module(code));
-  if (image && !image->real_path) open_image(symbols, image);
+  if (image && !image->real_path && image->role != MODULE_SCRIPT) open_image(symbols, image);
   return image;
 }
 
@@ -152,6 +152,7 @@ void symbols_free(Symbols *symbols) {
   tdestroy(symbols->sources, leave_in_arena);
   tdestroy(symbols->type_ids, leave_in_arena);
   free(symbols->types);
+  free(symbols->listed);
   objalloc_free(symbols->arena);
   free(symbols);
 }

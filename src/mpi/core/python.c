@@ -1,0 +1,138 @@
+// The interpreter is asked through its public functions, so that nothing here depends on its version's structures.
+// They run as the program's own code does, since the program goes on to use the objects that they make.
+#include "mpi/core/python.h"
+#include "mpi/core/support.h"
+#include "mpi/peers/table.h"
+#include <dlfcn.h>
+#include <string.h>
+
+typedef void Object;
+
+// Those that are READING write nothing that the shadow need know of, and so run natively.
+#define PYTHON_FUNCTIONS(READING, WRITING) \
+  READING(int, Py_IsInitialized, void) \
+  READING(void *, PyGILState_GetThisThreadState, void) \
+  READING(int, PyGILState_Check, void) \
+  READING(int, PyGILState_Ensure, void) \
+  READING(void, PyGILState_Release, int) \
+  READING(void *, PyThreadState_GetInterpreter, void *) \
+  READING(void *, PyInterpreterState_ThreadHead, void *) \
+  READING(void *, PyThreadState_Next, void *) \
+  READING(int, PyGC_Disable, void) \
+  READING(int, PyGC_Enable, void) \
+  READING(Object *, PyErr_Occurred, void) \
+  READING(Object *, PyFrame_GetCode, Object *) \
+  READING(int, PyFrame_GetLineNumber, Object *) \
+  READING(void, Py_DecRef, Object *) \
+  WRITING(Object *, PyThreadState_GetFrame, void *) \
+  WRITING(Object *, PyFrame_GetBack, Object *) \
+  WRITING(Object *, PyInterpreterState_GetDict, void *) \
+  WRITING(Object *, PyLong_FromVoidPtr, void *) \
+  WRITING(int, PyDict_SetItem, Object *, Object *, Object *) \
+  WRITING(Object *, PyObject_GetAttrString, Object *, const char *) \
+  WRITING(Object *, PyUnicode_EncodeFSDefault, Object *) \
+  WRITING(const char *, PyBytes_AsString, Object *) \
+  WRITING(void, PyErr_Clear, void)
+
+#define DECLARE(result, name, ...) static result (*name)(__VA_ARGS__);
+PYTHON_FUNCTIONS(DECLARE, DECLARE)
+
+enum { MAX_FUNCTIONS = 1 << 14, ROOM_FOR_SCRIPT = 16 };
+
+typedef struct {
+  Keyed by_code_object;
+  CodeRef line_zero; // 0 if it has no name
+} Function;
+
+bool python_is_present;
+static uint32_t interpreter_module;
+static Table functions; // guarded by the interpreter's lock
+
+void python_start(void) {
+  bool complete = true;
+#define FIND(result, name, ...) complete = complete && ((name) = dlsym(RTLD_DEFAULT, #name));
+#define FIND_CHECKED(result, name, ...) FIND(result, name)(name) = rs_checked_entry(name, ENTRY_CALLBACK);
+  PYTHON_FUNCTIONS(FIND, FIND_CHECKED)
+  dlerror();
+  python_is_present = complete;
+  if (complete) interpreter_module = code_module(rs_place_of((uintptr_t)Py_IsInitialized, &SITE_OF_CALLER()).code);
+}
+
+// ---- Functions ----
+
+// Freeing an object writes to memory as making one does.
+static void release(Object *object) {
+  if (object) ((__typeof__(Py_DecRef))rs_checked_entry(Py_DecRef, ENTRY_CALLBACK))(object);
+}
+
+static Object *attribute_bytes(Object *object, const char *name) {
+  Object *text = PyObject_GetAttrString(object, name), *bytes = text ? PyUnicode_EncodeFSDefault(text) : NULL;
+  release(text);
+  if (!bytes) PyErr_Clear();
+  return bytes;
+}
+
+// The dictionary that the interpreter keeps for extensions holds the object, so that no other can take its address.
+static bool keep_alive(void *thread, Object *code) {
+  Object *store = PyInterpreterState_GetDict(PyThreadState_GetInterpreter(thread)), *key = PyLong_FromVoidPtr(code);
+  bool kept = store && key && PyDict_SetItem(store, key, code) == 0;
+  release(key);
+  if (!kept) PyErr_Clear();
+  return kept;
+}
+
+static CodeRef line_zero_of(void *thread, Object *code) {
+  Function *function = table_find(&functions, (uintptr_t)code, 0);
+  if (function) return function->line_zero;
+  if (functions.count == MAX_FUNCTIONS || PyErr_Occurred() || !keep_alive(thread, code)) return 0;
+  function = table_add_new(&functions, sizeof *function, (uintptr_t)code, 0);
+  Object *name = attribute_bytes(code, "co_name"), *file = attribute_bytes(code, "co_filename");
+  if (name && file) function->line_zero = rs_script_function(PyBytes_AsString(name), PyBytes_AsString(file));
+  release(name);
+  release(file);
+  return function->line_zero;
+}
+
+// ---- Frames ----
+
+// A frame and its code belong to a function that is running, so giving them back frees nothing.
+static size_t list_frames(void *thread, CodeRef *codes, size_t room) {
+  size_t count = 0;
+  for (Object *frame = PyThreadState_GetFrame(thread), *caller; frame; frame = caller) {
+    Object *code = PyFrame_GetCode(frame);
+    CodeRef line_zero = line_zero_of(thread, code);
+    if (line_zero) codes[count++] = line_zero + (CodeRef)larger(PyFrame_GetLineNumber(frame), 0);
+    caller = line_zero && count < room && !PyErr_Occurred() ? PyFrame_GetBack(frame) : NULL;
+    Py_DecRef(code);
+    Py_DecRef(frame);
+  }
+  return count;
+}
+
+// Waiting for the interpreter's lock could deadlock with a lock of ours or of the program, unless nobody can have it.
+static bool may_lock(void *thread) {
+  return PyGILState_Check() ||
+         (PyInterpreterState_ThreadHead(PyThreadState_GetInterpreter(thread)) == thread && !PyThreadState_Next(thread));
+}
+
+static bool passes_through_interpreter(const CodeRef *codes, size_t count) {
+  for (size_t i = 0; i < count; i++)
+    if (code_module(codes[i]) == interpreter_module) return true;
+  return false;
+}
+
+StackId python_extend(StackId native) {
+  const CodeRef *known;
+  size_t count = rs_stack_frames(native, &known);
+  void *thread =
+      passes_through_interpreter(known, count) && Py_IsInitialized() ? PyGILState_GetThisThreadState() : NULL;
+  if (!thread || !may_lock(thread)) return native;
+  CodeRef codes[MAX_FRAMES];
+  count = (size_t)smaller((int64_t)count, MAX_FRAMES - ROOM_FOR_SCRIPT);
+  memcpy(codes, known, count * sizeof *codes);
+  int lock = PyGILState_Ensure(), was_collecting = PyGC_Disable(); // a finaliser might call MPI
+  size_t added = list_frames(thread, codes + count, (size_t)smaller(rs_settings()->frames, MAX_FRAMES - count));
+  if (was_collecting) PyGC_Enable();
+  PyGILState_Release(lock);
+  return added ? rs_stack_intern(codes, count + added) : native;
+}

@@ -1,0 +1,72 @@
+"""Findings in a script that uses mpi4py."""
+
+from harness.jobs import Result
+
+from .scenarios import CHECKER, JobTest
+
+SCRIPT = """\
+import gc
+from array import array
+from mpi4py import MPI
+
+comm = MPI.COMM_WORLD
+
+def répartir():
+    if comm.rank == 0:
+        comm.Send(array("i", [1]), 1)
+    else:
+        comm.Recv(array("f", [0]), 0)
+
+répartir()
+first = comm.Dup()
+second = comm.Dup()
+try:
+    raise KeyError(comm.allreduce(1))
+except KeyError as error:
+    print(comm.bcast(error.args), gc.isenabled())
+"""
+
+THREADED = """\
+import threading
+from mpi4py import MPI
+
+def work(comm):
+    for _ in range(200):
+        with lock:
+            total.append(comm.allreduce(1))
+
+lock, total = threading.Lock(), []
+threads = [threading.Thread(target=work, args=(MPI.COMM_SELF,)) for _ in range(3)]
+for thread in threads:
+    thread.start()
+for thread in threads:
+    thread.join()
+print(sum(total))
+"""
+
+
+class Python(JobTest):
+    def script(self, text: str, *options: str) -> Result:
+        self.write("job.py", text)
+        return self.job(*CHECKER, *options, "-n", "2", "/usr/bin/python3", "job.py")
+
+    def test_findings_name_the_lines_of_the_script(self) -> None:
+        for level in ("full", "calls"):
+            result = self.script(SCRIPT, f"--level={level}")
+            stacks = [[(frame["function"], frame["line"]) for frame in f["stack"]] for f in result.report["findings"]]
+            expected = [[("<module>", 14)], [("<module>", 15)], [("répartir", 11), ("<module>", 13)]]
+            self.assertEqual(sorted(stacks), expected, result.stderr)
+            self.assertIn('(job.py:9)', result.stderr)
+            self.assertIn('comm.Send(array("i", [1]), 1)', result.stderr)
+            self.assertEqual(result.stdout.count("(2,) True"), 2)
+
+    def test_a_suppression_may_name_a_line_or_the_interpreter(self) -> None:
+        self.write("s", "{\na\nRanksan:mpi-handle-leak\n...\nsrc:job.py:14\n}\n"
+                        "{\nb\nRanksan:mpi-type-mismatch\nobj:*/MPI.*\n...\nfun:PyEval_EvalCode\n}\n")
+        result = self.script(SCRIPT, "--suppressions=s")
+        self.assertEqual([finding["stack"][0]["line"] for finding in result.report["findings"]], [15], result.stderr)
+
+    def test_threads_with_locks_of_their_own_run_on(self) -> None:
+        result = self.script(THREADED)
+        result.require_clean()
+        self.assertEqual(result.stdout.count("600"), 2)
