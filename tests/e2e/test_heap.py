@@ -31,11 +31,23 @@ class Heap(EndToEnd):
         self.assertEqual(len(self.check("--show-leak-kinds=all", program).findings), 2)
         self.check("--show-leak-kinds=all", build(CASES / "heap/clean_operators.cpp", "-std=c++17")).require_clean()
 
+    def test_a_fortran_main_program_keeps_its_arrays_with_a_static_library_too(self) -> None:
+        for optimisation in ("-O0", "-O2"):
+            source = CASES / "heap/fortran_main_keeps_its_arrays.f90"
+            shared, static = (self.check(build(source, optimisation, "-fopenmp", *more)).findings
+                              for more in ([], ["-static-libgfortran"]))
+            self.assertEqual([finding["message"] for finding in static], [finding["message"] for finding in shared])
+
     def test_memory_stays_in_proportion(self) -> None:
         native = int(self.command(self.program, "list").stdout.split()[0])
         for level in LEVELS:
             self.assertLess(self.cost(level, "list")[0], 2.3 * native + 100)
             self.assertLess(self.cost(level, "untouched")[0], 100)
+
+    def test_freeing_and_reusing_blocks_that_are_hardly_touched_costs_little(self) -> None:
+        for level in LEVELS:
+            self.assertLess(self.cost(level, "thin")[0], 150)  # of 1,000 allocated
+        self.assertEqual(self.check(self.program, "thin-faults").kinds, ["invalid-read", "uninit-use"])
 
     def test_a_large_block_in_a_loop_keeps_its_pages(self) -> None:
         pages_written = 300 * 1024

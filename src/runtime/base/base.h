@@ -18,6 +18,10 @@ static inline uintptr_t round_up(uintptr_t value, uintptr_t unit) { return round
 static inline size_t min_size(size_t a, size_t b) { return a < b ? a : b; }
 static inline size_t max_size(size_t a, size_t b) { return a > b ? a : b; }
 static inline uintptr_t range_end(Range range) { return range.start + range.size; }
+static inline Range whole_pages_in(Range range) {
+  uintptr_t first = round_up(range.start, PAGE_BYTES), last = round_down(range.start + range.size, PAGE_BYTES);
+  return (Range){first, last > first ? last - first : 0};
+}
 static inline bool range_holds(Range range, uintptr_t address) { return address - range.start < range.size; }
 static inline bool ranges_overlap(Range a, Range b) { return a.start < range_end(b) && b.start < range_end(a); }
 

@@ -62,6 +62,12 @@ int memcmp(const void *first, const void *second, size_t size) {
   return 0;
 }
 
+void *memmem(const void *bytes, size_t size, const void *wanted, size_t wanted_size) {
+  for (const char *at = bytes; size >= wanted_size; at++, size--)
+    if (!memcmp(at, wanted, wanted_size)) return (void *)at;
+  return NULL;
+}
+
 size_t strnlen(const char *text, size_t limit) {
   size_t length = 0;
   for (; length < limit && text[length]; keep_loop()) length++;

@@ -9,6 +9,7 @@ void *memcpy(void *restrict, const void *restrict, size_t) OWN_ROUTINE(memcpy);
 void *memmove(void *, const void *, size_t) OWN_ROUTINE(memmove);
 void *memset(void *, int, size_t) OWN_ROUTINE(memset);
 void *memchr(const void *, int, size_t) OWN_ROUTINE(memchr);
+void *memmem(const void *, size_t, const void *, size_t) OWN_ROUTINE(memmem);
 int memcmp(const void *, const void *, size_t) OWN_ROUTINE(memcmp);
 size_t strlen(const char *) OWN_ROUTINE(strlen);
 size_t strnlen(const char *, size_t) OWN_ROUTINE(strnlen);

@@ -47,6 +47,16 @@ bool image_measure(const struct link_map *map, Module *module) {
   return module->span.size;
 }
 
+bool image_has_constant(const struct link_map *map, const char *text) {
+  size_t count;
+  const Elf64_Phdr *headers = program_headers(map, &count);
+  for (const Elf64_Phdr *header = headers; headers && header < headers + count; header++)
+    if (header->p_type == PT_LOAD && (header->p_flags & (PF_R | PF_W)) == PF_R &&
+        memmem((const void *)(map->l_addr + header->p_vaddr), header->p_filesz, text, strlen(text)))
+      return true;
+  return false;
+}
+
 uintptr_t image_entry(const struct link_map *map, int tag) {
   for (const Elf64_Dyn *entry = map->l_ld; entry && entry->d_tag != DT_NULL; entry++)
     if (entry->d_tag == tag) return entry->d_un.d_ptr;

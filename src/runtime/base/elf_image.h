@@ -9,4 +9,5 @@ const char *image_text(const struct link_map *map, int tag, size_t index);
 bool image_defines(const struct link_map *map, const char *name);
 // The default version of a function that the object itself defines, after its IFUNC resolver if it has one; or NULL.
 void *image_function(const struct link_map *map, const char *name);
-uintptr_t image_entry(const struct link_map *map, int tag); // 0 if there is none
+bool image_has_constant(const struct link_map *map, const char *text); // reads all its constants, which is slow
+uintptr_t image_entry(const struct link_map *map, int tag);            // 0 if there is none

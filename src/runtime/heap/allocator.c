@@ -14,7 +14,8 @@ enum {
   // byte has a byte of shadow, so wide ones would more than double what millions of tiny blocks need.
   ROOMY_BYTES = 24 * MIB,
   MAX_RED_ZONE = 2 * KIB,
-  ALWAYS_MOVED = 512, // realloc of a smaller block always moves it, which shows stale pointers
+  ALWAYS_MOVED = 512,       // realloc of a smaller block always moves it, which shows stale pointers
+  CROWDED_BYTES = 64 * MIB, // of small blocks: from here on, a freed one that was hardly touched stays thin
   HUGE_BLOCK = 32 * MIB,
   MOVED_AT_ONCE = 8 * MIB,
 };
@@ -120,9 +121,16 @@ static inline unsigned class_for(size_t size, size_t alignment) {
   return size_class;
 }
 
-__attribute__((noinline)) static void paint_sparsely(Range block, size_t slack, uint8_t shadow) {
+static uint8_t unpainted(void) { return checks_accesses ? SHADOW_FRESH : 0; } // the shadow of a sparse span
+
+// The ends are written although they may be right: a first access that only reads would map sixteen pages at once.
+__attribute__((noinline)) static void paint_sparsely(Range block, size_t slack, uint8_t shadow, bool was_used) {
   enum { ZONE_BEFORE = 256 };
-  if (shadow != (checks_accesses ? SHADOW_FRESH : 0)) memset(shadow_of(block.start), shadow, block.size);
+  Range middle =
+      shadow == unpainted() ? whole_pages_in((Range){block.start + 1, block.size - 1}) : (Range){block.start, 0};
+  if (was_used) shadow_drop(middle);
+  memset(shadow_of(block.start), shadow, middle.start - block.start);
+  memset(shadow_of(range_end(middle)), shadow, range_end(block) - range_end(middle));
   shadow_set_forbidden((Range){block.start - ZONE_BEFORE, ZONE_BEFORE});
   shadow_set_forbidden((Range){range_end(block), slack});
 }
@@ -133,7 +141,8 @@ static inline Block new_small_block(unsigned size_class, size_t size, uint8_t sh
   const Span *span = span_of(slot);
   *slack = span->slot_bytes - size;
   Block block = {{slot, size}, &span->records[slot_index(span, slot)]};
-  if (UNLIKELY(span->sparse) && !block.record->used) paint_sparsely(block.range, *slack, shadow);
+  if (UNLIKELY(span->sparse) && (!block.record->used || block.record->thin))
+    paint_sparsely(block.range, *slack, shadow, block.record->used);
   else paint_block(block.range, shadow);
   return block;
 }
@@ -207,6 +216,11 @@ __attribute__((always_inline)) static inline Block block_to_release(uintptr_t ad
   return block;
 }
 
+static inline bool may_stay_thin(Range block) {
+  return UNLIKELY(span_of(block.start)->sparse) && spans.carved_bytes > CROWDED_BYTES &&
+         *shadow_of(range_end(block) - 1) == unpainted();
+}
+
 static inline void release(Block block, const Site *site) {
   Record *record = block.record;
   StackId stack = stack_for(record->owner, site);
@@ -214,7 +228,8 @@ static inline void release(Block block, const Site *site) {
   record->freed = stack;
   if (record->owner != OWNER_LIBRARY) usage_add(record->allocated, -(int64_t)block.range.size, -1);
   if (LIKELY(record->slack)) {
-    fill_words(shadow_of(block.range.start), BYTE_FORBIDDEN, block.range.size);
+    if (may_stay_thin(block.range) && shadow_forbid_touched(block.range)) record->thin = true;
+    else fill_words(shadow_of(block.range.start), BYTE_FORBIDDEN, block.range.size);
     cache_give(block.range.start, stack);
   } else {
     large_release(block);

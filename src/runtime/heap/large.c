@@ -127,11 +127,17 @@ static Slot *warm_slot(unsigned bits, size_t extent) {
 
 // ---- Cooling; no lock is held ----
 
+// The shadow of whole neighbouring slots merges into one mapping, and the kernel allows only so many.
+static Range paintable(const Slot *slot, Range wanted) { return slot->room.size <= MERGED_ROOM ? slot->room : wanted; }
+
 static void cool(Slot *slot) {
   Range pages = {slot->room.start, slot->extent};
   space_open(pages); // the program may have protected some, and left it to glibc to unmap them
+  if (!shadow_forbid_by_mapping(paintable(slot, pages))) {
+    shadow_drop(pages);
+    if (!shadow_forbid_touched(pages)) shadow_set_forbidden(pages);
+  }
   space_discard(pages);
-  shadow_set_forbidden(pages);
   slot->dense = false;
   slot->extent = 0;
   lock_acquire(&lock);
@@ -212,8 +218,7 @@ Block large_allocate(size_t size, size_t alignment, uint8_t shadow, bool zeroed)
     if (zeroed) memset((void *)slot->block.start, 0, size);
   } else {
     if (zeroed) space_discard((Range){slot->room.start, extent}); // a dangling pointer may have written here
-    // The shadow of whole neighbouring slots merges into one mapping, and the kernel allows only so many.
-    paint_lazily(slot->room.size <= MERGED_ROOM ? slot->room : slot->block, shadow);
+    paint_lazily(paintable(slot, slot->block), shadow);
     cool_surplus();
     spans_trim(size);
   }

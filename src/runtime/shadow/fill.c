@@ -2,20 +2,28 @@
 #include "runtime/shadow/states.h"
 #include "runtime/shadow/templates.h"
 #include "runtime/shadow/tidy.h"
+#include <sys/mman.h>
 
 enum { ALWAYS_WRITTEN = 128 << 10, NEVER_WRITTEN = 32 << 20 };
 
-// Memory that is in use has shadow that is, and writing that is far cheaper than faulting it in again.
-static bool mostly_resident(Range pages) {
+// Counts them, and forbids them if asked to. If the kernel cannot tell, there are none.
+static size_t resident_pages(Range pages, bool forbid) {
   uint8_t resident[512] = {0};
   size_t count = 0;
   for (size_t at = 0, size; at < pages.size; at += size) {
     size = min_size(pages.size - at, sizeof resident * PAGE_BYTES);
-    if (RAW_SYSCALL(SYS_mincore, pages.start + at, size, resident)) return false;
-    for (size_t page = 0; page < size / PAGE_BYTES; page++) count += resident[page] & 1;
+    if (RAW_SYSCALL(SYS_mincore, pages.start + at, size, resident)) return 0;
+    for (size_t page = 0; page < size / PAGE_BYTES; page++) {
+      count += resident[page] & 1;
+      if (forbid && resident[page] & 1)
+        memset(shadow_of(pages.start + at + page * PAGE_BYTES), BYTE_FORBIDDEN, PAGE_BYTES);
+    }
   }
-  return count * PAGE_BYTES >= pages.size / 2;
+  return count;
 }
+
+// Memory that is in use has shadow that is, and writing that is far cheaper than faulting it in again.
+static bool mostly_resident(Range pages) { return resident_pages(pages, false) * PAGE_BYTES >= pages.size / 2; }
 
 static void write_value(uintptr_t start, uintptr_t end, uint8_t value) {
   // Zero pages that were never written must stay that way.
@@ -37,15 +45,30 @@ static bool replace_pages(Range pages, uint8_t value) {
 
 static void fill(Range range, uint8_t value) {
   range = covered_part(range);
-  uintptr_t first = round_up(range.start, PAGE_BYTES), last = round_down(range_end(range), PAGE_BYTES);
-  if (UNLIKELY(range.size >= ALWAYS_WRITTEN) && replace_pages((Range){first, last - first}, value)) {
-    write_value(range.start, first, value);
-    write_value(last, range_end(range), value);
+  Range pages = whole_pages_in(range);
+  if (UNLIKELY(range.size >= ALWAYS_WRITTEN) && replace_pages(pages, value)) {
+    write_value(range.start, pages.start, value);
+    write_value(range_end(pages), range_end(range), value);
   } else {
     write_value(range.start, range_end(range), value);
   }
-  if (UNLIKELY(range.size >= ALWAYS_WRITTEN) && value == SHADOW_FRESH && range_holds(HEAP_SPACE, first))
-    tidy_watch((Range){first, last - first});
+  if (UNLIKELY(range.size >= ALWAYS_WRITTEN) && value == SHADOW_FRESH && range_holds(HEAP_SPACE, pages.start))
+    tidy_watch(pages);
+}
+
+bool shadow_forbid_touched(Range range) {
+  Range pages = whole_pages_in(range);
+  if (mostly_resident(pages)) return false;
+  write_value(range.start, pages.start, BYTE_FORBIDDEN);
+  resident_pages(pages, true);
+  write_value(range_end(pages), range_end(range), BYTE_FORBIDDEN);
+  return true;
+}
+
+void shadow_drop(Range pages) { RAW_SYSCALL(SYS_madvise, shadow_of(pages.start), pages.size, MADV_DONTNEED); }
+
+bool shadow_forbid_by_mapping(Range pages) {
+  return template_cover((Range){(uintptr_t)shadow_of(pages.start), pages.size}, BYTE_FORBIDDEN);
 }
 
 void shadow_set_defined(Range range) { fill(range, BYTE_DEFINED); }

@@ -18,7 +18,8 @@ typedef struct {
 
 static Lock lock;
 static Template fresh, forbidden;
-static size_t mappings_at_most; // in the whole process: the last count, and all that we have made since
+static size_t mappings_counted; // in the whole process
+static size_t mappings_at_most; // that count, and all that we have made since
 static size_t refusals_left;    // before counting again
 
 void templates_start(void) { lock_enrol(&lock, ORDER_TEMPLATES); }
@@ -32,6 +33,7 @@ static bool afford(size_t mappings) {
     if (refusals_left) return refusals_left--, false;
     mappings_at_most = 0;
     mappings_visit(count_mapping, NULL);
+    mappings_counted = mappings_at_most;
     // Counting takes time in proportion to the count, so near the budget it is done only now and then.
     if (mappings_at_most > MAPPING_BUDGET / 2) refusals_left = MAPPING_BUDGET / 10;
     if (mappings_at_most + mappings > MAPPING_BUDGET) return false;
@@ -74,9 +76,10 @@ static bool map_repeatedly(const Template *template, Range pages) {
 bool template_cover(Range shadow_pages, uint8_t value) {
   Template *template = value == SHADOW_FRESH ? &fresh : &forbidden;
   size_t size = SMALLEST_FILE;
-  // Many ranges together can use up the budget as well as one can.
-  while (size < LARGEST_FILE && (shadow_pages.size / size > MAPPINGS_PER_RANGE ||
-                                 (size < shadow_pages.size && size / SMALLEST_FILE < mappings_at_most / 1024)))
+  // Many ranges together can use up the budget as well as one can, and short ones merge only up to the file's size.
+  while (size < LARGEST_FILE &&
+         (shadow_pages.size / size > MAPPINGS_PER_RANGE || size / SMALLEST_FILE < mappings_counted / 512 ||
+          (size < shadow_pages.size && size / SMALLEST_FILE < mappings_at_most / 1024)))
     size *= 2;
   lock_acquire(&lock);
   grow(template, value, size);

@@ -26,6 +26,25 @@ static void reuse_large_block(void) {
   for (int i = 0; i < 300; i++) free(memset(malloc(4 << 20), i, 4 << 20));
 }
 
+// Returns one that is live, and leaves `kept` pointing at one that is not.
+static char *cycle_thin_blocks(void) {
+  enum { COUNT = 5000, BYTES = 100000 };
+  static char *blocks[COUNT];
+  for (int round = 0; round < 2; round++) {
+    for (int i = 0; i < COUNT; i++) free(blocks[i * 7919 % COUNT]);
+    for (int i = 0; i < COUNT; i++) *(blocks[i] = malloc(BYTES)) = 1;
+    for (int i = 0; i < COUNT; i += 50) blocks[i][BYTES / 2] = 1;
+  }
+  free(kept = blocks[COUNT / 2]);
+  return blocks[COUNT / 2 + 1] + BYTES / 2;
+}
+
+static void misuse_thin_blocks(void) {
+  const char *unwritten = cycle_thin_blocks();
+  if (((char *)kept)[50000] > 1) puts("stale");
+  if (*unwritten > 1) puts("unset");
+}
+
 static void pass_a_peak(void) {
   void *at_peak = malloc(3 << 20);
   kept = malloc(1 << 20);
@@ -45,6 +64,8 @@ int main(int argc, char **argv) {
   if (!strcmp(story, "kinds")) leave_each_kind();
   if (!strcmp(story, "untouched")) kept = malloc(1L << 30), middle = realloc(calloc(1L << 30, 1), 2L << 30);
   if (!strcmp(story, "list")) make_list(3000000);
+  if (!strcmp(story, "thin")) cycle_thin_blocks();
+  if (!strcmp(story, "thin-faults")) misuse_thin_blocks();
   if (!strcmp(story, "loop")) reuse_large_block();
   if (!strcmp(story, "peak")) pass_a_peak();
   if (!strcmp(story, "request")) use_undescribed_request();

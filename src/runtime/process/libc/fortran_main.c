@@ -28,6 +28,16 @@ GUEST static int fortran_main(int argc, char **argv, char **envp) {
 
 __attribute__((noipa)) static StartMain *start_main(void) { return (StartMain *)real_function("__libc_start_main"); }
 
+// With -static-libgfortran there is no symbol to go by. But main passes its seven options to that library, which
+// carries the names of its environment variables.
+static bool calls_static_gfortran(void) {
+  static const char seven_options[] = "\xbf\x07\0\0"; // mov $7, %edi, with the string's own NUL
+  char code[80];
+  size_t size = copy_from_program(code, (uintptr_t)program_main, sizeof code);
+  return memmem(code, size, seven_options, sizeof seven_options) &&
+         image_has_constant(loader_state->r_map, "GFORTRAN_STDIN_UNIT");
+}
+
 // The main function that a Fortran compiler writes begins by calling its run-time library.
 __attribute__((noipa)) static bool is_fortran(void) {
   static const char *const first_calls[] = {"_gfortran_set_args", "_FortranAProgramStart", "for_rtl_init_"};
@@ -36,7 +46,7 @@ __attribute__((noipa)) static bool is_fortran(void) {
   for (const char *name = names; name < end; name += strlen(name) + 1)
     for (size_t i = 0; i < COUNT_OF(first_calls); i++)
       if (!strcmp(name, first_calls[i])) return true;
-  return false;
+  return calls_static_gfortran();
 }
 
 EXPORT GUEST int __libc_start_main(Main *main, int argc, char **argv, void *init, void *fini, void *loader_fini,
