@@ -1,13 +1,15 @@
 """Installations and packages work by themselves, wherever they are put."""
+import os
 import re
 import shutil
 import unittest
 from pathlib import Path
 
-from harness import BUILD, RANKSAN, ROOT, EndToEnd, Result, build, large
+from harness import BUILD, CASES, RANKSAN, ROOT, EndToEnd, Result, build, large
 from harness.jobs import Word, check, run
 
 FAULTY = ROOT / "examples/halo.c"
+MPI_AREAS = "stories reported mpi-calls mpi-clean mpi-errors messages collectives one-sided rma variables".split()
 
 
 class Installation(EndToEnd):
@@ -76,11 +78,14 @@ class FurtherMpis(Installation):
             raise unittest.SkipTest("needs micromamba")
         mpi, prefix = BUILD / f"tests/{name}5", self.install()
         if not (mpi / "bin/mpicc").exists():
-            self.succeed("micromamba", "create", "-qy", "-p", mpi, "-c", "conda-forge", f"{name}=5")
+            self.succeed("micromamba", "create", "-qy", "-p", mpi, "-c", "conda-forge", f"{name}=5", "gfortran")
         self.succeed(prefix / "bin/ranksan-add-mpi", mpi / "bin/mpicc")
-        self.succeed(mpi / "bin/mpicc", "-g", FAULTY, f"-Wl,-rpath,{mpi}/lib", "-o", "faulty",
-                     env={"OMPI_CC": "gcc", "MPICH_CC": "gcc"})
-        self.expect_finding(prefix, self.folder / "faulty")
+        for wrapper in ("mpicc", "mpicxx", "mpif90"):
+            script = (f"#!/bin/sh\nexport OMPI_FC={mpi}/bin/gfortran MPICH_FC={mpi}/bin/gfortran\n"
+                      f'exec {mpi}/bin/{wrapper} "$@" -Wl,-rpath,{mpi}/lib\n')
+            self.write(f"wrappers/{wrapper}.{name}", script).chmod(0o755)
+        self.succeed(ROOT / "tests/run", "--mpi", name, *(CASES / area for area in MPI_AREAS),
+                     env={"PATH": f"{self.folder}/wrappers:{os.environ['PATH']}", "RANKSAN_BUILD": str(prefix)})
 
     @large
     def test_open_mpi_5(self) -> None:

@@ -63,6 +63,7 @@ static Result check_and_perform(Call *call, const Arrival *arrival) {
   if (contract->results) results_expect(call);
   Result result = perform(call);
   if (call->altered) load_arguments(call, arrival);
+  if (error_passed_on) result.integer = error_passed_on, error_passed_on = MPI_SUCCESS;
   call->result = result.integer;
 
   int code = call_is(call, TRAIT_NO_CODE) ? MPI_SUCCESS : (int)result.integer;

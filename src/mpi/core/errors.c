@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 bool job_is_ending;
+THREAD_LOCAL int error_passed_on;
 static MPI_Errhandler catchers[HANDLE_FILE + 1]; // by the kind of object
 
 void job_end(void) {
@@ -150,9 +151,14 @@ static void note_fatal_error(int code) {
 // NOLINTBEGIN(readability-non-const-parameter): MPI fixes these types.
 static void catch_on_comm(MPI_Comm *comm, int *code, ...) {
   // Newer MPICHs fall back on the handler of MPI_COMM_WORLD while MPI_COMM_SELF has none, which ours hides.
-  const Call *call = call_current();
-  bool has_no_object = *comm == MPI_COMM_SELF && call && !(call->scope && call->scope->kind == HANDLE_COMM);
-  if (!has_no_object || errors_are_fatal(NULL)) note_fatal_error(*code);
+  const Call *call = call_current(); // NULL in one that was rejected
+  bool has_no_object = *comm == MPI_COMM_SELF && !(call && call->scope && call->scope->kind == HANDLE_COMM);
+  if (!has_no_object || errors_are_fatal(NULL)) {
+    note_fatal_error(*code);
+    return;
+  }
+  REAL(MPI_Comm_call_errhandler)(MPI_COMM_WORLD, *code);
+  error_passed_on = *code;
 }
 static void catch_on_window(MPI_Win *window __attribute__((unused)), int *code, ...) { note_fatal_error(*code); }
 static void catch_on_file(MPI_File *file __attribute__((unused)), int *code, ...) { note_fatal_error(*code); }

@@ -26,6 +26,7 @@ void results_record(Call *call, bool succeeded);
 void errors_start(void);
 void errors_conclude(Call *call, int code);
 extern bool job_is_ending;
+extern THREAD_LOCAL int error_passed_on; // the call must return it, though MPICH 5 says success once a handler has run
 
 // handles.c
 void handles_start(void);

@@ -150,10 +150,16 @@ bool fortran_call_at(Symbols *symbols, CodeRef code, CodeRef callee, FortranCall
   const SourceFrame *caller, *binding;
   size_t depth = symbols_frames(symbols, callee, &binding);
   symbols_frames(symbols, code, &caller);
-  // A routine of mpif.h is exported under its own name in capitals. Those of mpi_f08, where ierror is optional, have
-  // longer names that no statement spells.
-  *call = (FortranCall){.routine = binding[depth - 1].mangled};
-  return call->routine && caller->file && read_call(symbols, caller, call);
+  // A routine of mpif.h is exported under its own name, or its profiling name, and up to two underscores. Those of
+  // mpi_f08, where ierror is optional, have longer names that no statement spells.
+  const char *exported = binding[depth - 1].mangled;
+  if (!exported || !caller->file) return false;
+  exported += !strncasecmp(exported, "pmpi", strlen("pmpi"));
+  size_t length = strnlen(exported, sizeof call->routine - 1);
+  while (length && exported[length - 1] == '_') length--;
+  *call = (FortranCall){0};
+  memcpy(call->routine, exported, length);
+  return read_call(symbols, caller, call);
 }
 
 bool is_scalar_integer_in(Symbols *symbols, Dwarf_Die *module, const char *name) {

@@ -44,7 +44,7 @@ NamedVariable name_variable(Symbols *symbols, Dwarf_Die *die, int64_t offset);
 bool may_be_in_use(Symbols *symbols, CodeRef code, Dwarf_Die *variable);
 
 typedef struct {
-  const char *routine;
+  char routine[MAX_VARIABLE_NAME];
   uint32_t argument_count;
   char last_but_one[MAX_VARIABLE_NAME]; // that argument, without blanks: the status of a routine that has one
 } FortranCall;

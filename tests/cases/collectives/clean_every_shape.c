@@ -2,10 +2,8 @@
 // Every shape of collective, into fresh memory, with results that show each received byte to be right and defined.
 #include <mpi.h>
 #include <stdlib.h>
-#ifdef OPEN_MPI
+#if defined OPEN_MPI && OMPI_MAJOR_VERSION < 5
 #include <mpi-ext.h>
-#endif
-#if MPI_VERSION < 4
 #define MPI_Allreduce_init MPIX_Allreduce_init
 #endif
 

@@ -8,6 +8,7 @@ int main(int argc, char **argv) {
   MPI_Comm comm = MPI_COMM_WORLD;
   MPI_Init(&argc, &argv);
   MPI_Comm_rank(comm, &rank);
+  for (int i = 0; i < 9; i++) MPI_Bcast(&steps, 1, MPI_INT, 0, comm); // MPICH 5 synchronises in one of the first
   for (int round = 0; round < 12; round++) {
     for (int found = 0; rank == 3 && !found;) MPI_Iprobe(0, 0, comm, &found, MPI_STATUS_IGNORE);
     if (rank > 0) MPI_Recv(&token, 1, MPI_INT, (rank + 1) % 4, 0, comm, MPI_STATUS_IGNORE);
