@@ -40,9 +40,9 @@ def _lammps(example: str, steps: int, ranks: int) -> Workload:
                     answer=r"^ +\d+(?: +[-+.e\d]+){3,} *$|^TotEng.*")
 
 
-def _pattern(name: str, rounds: int, suffix: str = "") -> list[Workload]:
-    return [Workload(f"{name}{suffix}-{mpi}", BENCH / "mpi/patterns.c", rounds, f"{name} {{size}}", ranks=2, mpi=mpi)
-            for mpi in MPIS]
+def _pattern(name: str, rounds: int, suffix: str = "", extra: str = "") -> list[Workload]:
+    return [Workload(f"{name}{suffix}-{mpi}", BENCH / "mpi/patterns.c", rounds, f"{name} {{size}} {extra}",
+                     ranks=2, mpi=mpi) for mpi in MPIS]
 
 
 # Memcheck cannot run AVX-512, so vector code is built for AVX2.
@@ -80,7 +80,9 @@ COMMUNICATION = [
     *_pattern("allreduce", 2000000),
     *_pattern("large-messages", 5000),
     *_pattern("few-requests", 2000000),
+    *_pattern("few-requests", 2000000, "-crowded", "crowded"),
     *_pattern("many-requests", 2000000),
+    *_pattern("polling", 20000000),
     *_pattern("fence-halo", 500000),
     *_pattern("fence-halo", 50000, "-short"),
     *_pattern("lock-counter", 1000000),

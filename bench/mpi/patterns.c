@@ -1,4 +1,4 @@
-// Times one communication pattern on two ranks, without start-up: patterns NAME ROUNDS.
+// Times one communication pattern on two ranks, without start-up: patterns NAME ROUNDS [crowded].
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -52,6 +52,43 @@ static long receive_in_batches(int rounds, int live) {
 static long few_requests(int rounds) { return receive_in_batches(rounds, 100); }
 static long many_requests(int rounds) { return receive_in_batches(rounds, LIVE_REQUESTS); }
 
+// Requests and datatypes that stay live while a pattern runs, which must not notice them.
+static struct {
+  long values[LIVE_REQUESTS];
+  MPI_Request requests[LIVE_REQUESTS];
+  MPI_Datatype types[LIVE_REQUESTS];
+} crowd;
+
+static void gather_crowd(int size) {
+  for (int i = 0; i < size; i++) {
+    MPI_Irecv(&crowd.values[i], 1, MPI_LONG, 0, 0, MPI_COMM_SELF, &crowd.requests[i]);
+    MPI_Type_contiguous(2, MPI_LONG, &crowd.types[i]);
+  }
+}
+
+static void dismiss_crowd(int size) {
+  for (long i = 0; i < size; i++) {
+    MPI_Send(&i, 1, MPI_LONG, 0, 0, MPI_COMM_SELF);
+    MPI_Wait(&crowd.requests[i], MPI_STATUS_IGNORE);
+    MPI_Type_free(&crowd.types[i]);
+  }
+}
+
+static long polling(int rounds) {
+  long message = 0;
+  MPI_Request request;
+  MPI_Irecv(&message, 1, MPI_LONG, peer, 0, MPI_COMM_WORLD, &request);
+  long vain = 0;
+  for (int round = 0, done; round < rounds; round++) {
+    MPI_Test(&request, &done, MPI_STATUS_IGNORE);
+    vain += !done;
+  }
+  MPI_Barrier(MPI_COMM_WORLD);
+  MPI_Send(&vain, 1, MPI_LONG, peer, 0, MPI_COMM_WORLD);
+  MPI_Wait(&request, MPI_STATUS_IGNORE);
+  return message;
+}
+
 static long fence_halo(int rounds) {
   long *ghosts, edge[EDGE] = {0};
   MPI_Win window;
@@ -91,16 +128,19 @@ static const struct {
   const char *name;
   long (*run)(int rounds);
 } patterns[] = {
-    {"ping-pong", ping_pong},       {"large-messages", large_messages}, {"allreduce", allreduce},
-    {"few-requests", few_requests}, {"many-requests", many_requests},   {"fence-halo", fence_halo},
-    {"lock-counter", lock_counter},
+    {"ping-pong", ping_pong},         {"large-messages", large_messages},
+    {"allreduce", allreduce},         {"few-requests", few_requests},
+    {"many-requests", many_requests}, {"fence-halo", fence_halo},
+    {"lock-counter", lock_counter},   {"polling", polling},
 };
 
 int main(int argc, char **argv) {
-  if (argc != 3) return 2;
+  if (argc < 3) return 2;
   MPI_Init(&argc, &argv);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   peer = 1 - rank;
+  int crowd_size = argc > 3 ? LIVE_REQUESTS : 0;
+  gather_crowd(crowd_size);
   for (size_t i = 0; i < sizeof patterns / sizeof *patterns; i++) {
     if (strcmp(argv[1], patterns[i].name) != 0) continue;
     MPI_Barrier(MPI_COMM_WORLD);
@@ -108,5 +148,6 @@ int main(int argc, char **argv) {
     long result = patterns[i].run(atoi(argv[2]));
     if (rank == 0) printf("result %ld\nseconds %f\n", result, MPI_Wtime() - start);
   }
+  dismiss_crowd(crowd_size);
   MPI_Finalize();
 }

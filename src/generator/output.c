@@ -140,6 +140,7 @@ static void write_contract(FILE *out, Texts *expressions, Form form, const Proto
   if (indices.count) fprintf(out, ".parameter_count = %zu, .parameters = parameters_of_%s, ", indices.count, name);
   if (row->variant) fprintf(out, ".variant = %s, ", row->variant);
   if (row->perform) fprintf(out, ".perform = %s, ", row->perform);
+  if (row->repeat) fprintf(out, ".repeat = %s, ", row->repeat);
   write_list(out, "checks", "", row->checks);
   write_list(out, "effects", "", row->effects);
   write_list(out, "index_of", "", indices);

@@ -106,6 +106,7 @@ static void apply_items(const Chapters *chapters, Row *row, Texts items, int dep
     else if (equal(item.head, "LARGE")) row->has_large_form = true;
     else if (equal(item.head, "CHECK")) intern(&row->checks, operand(row, item, 0));
     else if (equal(item.head, "BY")) row->perform = operand(row, item, 0);
+    else if (equal(item.head, "REPEAT")) row->repeat = operand(row, item, 0);
     else if (equal(item.head, "AFTER")) intern(&row->effects, operand(row, item, 0));
     else if (equal(item.head, "NAMED")) row->shown_name = operand(row, item, 0);
     else if (equal(item.head, "VARIANT")) row->variant = operand(row, item, 0);

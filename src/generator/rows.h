@@ -21,7 +21,7 @@ typedef struct {
   Texts items;       // as written
   ARRAY(Argument) arguments;
   Texts traits, checks, effects;
-  const char *perform, *variant, *shown_name;
+  const char *perform, *repeat, *variant, *shown_name;
   bool has_large_form;
 } Row;
 

@@ -51,6 +51,9 @@ function(add_layer abi compile_flags)
                         INTERPROCEDURAL_OPTIMIZATION ON) # a call passes through many small functions
   target_compile_options(ranksan-mpi-${abi} PRIVATE -fno-plt -fno-strict-aliasing -Wno-missing-field-initializers
                          ${compile_flags})
+  # GCC would clear small structures with a string instruction, which takes longer to start than a short call takes.
+  target_link_options(ranksan-mpi-${abi} PRIVATE -mmemset-strategy=vector_loop:512:noalign,rep_8byte:-1:noalign
+                      -mmemcpy-strategy=vector_loop:512:noalign,rep_8byte:-1:noalign)
   target_include_directories(ranksan-mpi-${abi} PRIVATE ${folder})
   add_dependencies(mpi-layers ranksan-mpi-${abi})
 endfunction()

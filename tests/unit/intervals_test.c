@@ -20,16 +20,16 @@ static int depth(const Interval *node) {
 static void finds_what_a_list_finds(void) {
   static Interval nodes[NODES];
   static bool present[NODES];
-  Interval *root = NULL;
+  Intervals set = {0};
   unsigned short seed[3] = {1, 2, 3};
   for (int round = 0; round < ROUNDS; round++) {
     long chosen = nrand48(seed) % NODES;
     if (present[chosen]) {
-      intervals_remove(&root, &nodes[chosen]);
+      intervals_remove(&set, &nodes[chosen]);
     } else {
       nodes[chosen].start = nrand48(seed) % SPACE;
       nodes[chosen].end = nodes[chosen].start + 1 + nrand48(seed) % 50;
-      intervals_add(&root, &nodes[chosen]);
+      intervals_add(&set, &nodes[chosen]);
     }
     present[chosen] ^= true;
 
@@ -40,20 +40,24 @@ static void finds_what_a_list_finds(void) {
       expected += present[i] && nodes[i].start < range.start + range.size && nodes[i].end > range.start;
       if (present[i] && nodes[i].start < lowest) lowest = nodes[i].start;
     }
-    intervals_find(root, range, count_one, &found);
+    EXPECT_EQUAL(intervals_exist(&set) ? intervals_lowest(&set)->start : UINTPTR_MAX, lowest);
+    if (nrand48(seed) % 8) continue; // so that some nodes come and go between two searches
+    intervals_find(&set, range, count_one, &found);
     EXPECT_EQUAL(found, expected);
-    EXPECT_EQUAL(root ? intervals_lowest(root)->start : UINTPTR_MAX, lowest);
   }
 }
 
 static void stays_shallow_when_filled_in_order(void) {
   static Interval nodes[MANY];
-  Interval *root = NULL;
+  Intervals set = {0};
   for (uintptr_t i = 0; i < MANY; i++) {
     nodes[i] = (Interval){.start = i, .end = i + 1};
-    intervals_add(&root, &nodes[i]);
+    intervals_add(&set, &nodes[i]);
   }
-  EXPECT(depth(root) < 100);
+  EXPECT(!set.root);
+  int found = 0;
+  intervals_find(&set, (Range){MANY / 2, 1}, count_one, &found);
+  EXPECT(found == 1 && depth(set.root) < 100);
 }
 
 int main(void) {

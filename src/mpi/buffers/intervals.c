@@ -25,10 +25,10 @@ static void lift_child(Interval **root, int side) {
   *root = child;
 }
 
-void intervals_add(Interval **root, Interval *node) {
+static void tree_add(Interval **root, Interval *node) {
   if (*root) {
     int side = goes_after(node, *root);
-    intervals_add(&(*root)->children[side], node);
+    tree_add(&(*root)->children[side], node);
     if (priority((*root)->children[side]) > priority(*root)) lift_child(root, side);
   } else {
     node->children[0] = node->children[1] = NULL;
@@ -37,7 +37,7 @@ void intervals_add(Interval **root, Interval *node) {
   refresh(*root);
 }
 
-void intervals_remove(Interval **root, Interval *node) {
+static void tree_remove(Interval **root, Interval *node) {
   if (*root == node) {
     if (!node->children[0] || !node->children[1]) {
       *root = node->children[!node->children[0]];
@@ -45,20 +45,53 @@ void intervals_remove(Interval **root, Interval *node) {
     }
     lift_child(root, priority(node->children[1]) > priority(node->children[0]));
   }
-  intervals_remove(&(*root)->children[goes_after(node, *root)], node);
+  tree_remove(&(*root)->children[goes_after(node, *root)], node);
   refresh(*root);
 }
 
-Interval *intervals_find(Interval *root, Range range, bool (*test)(Interval *, void *), void *context) {
+static Interval *tree_find(Interval *root, Range range, bool (*test)(Interval *, void *), void *context) {
   for (; root && root->highest_end > range.start; root = root->children[1]) {
-    Interval *found = intervals_find(root->children[0], range, test, context);
+    Interval *found = tree_find(root->children[0], range, test, context);
     if (found || root->start >= range.start + range.size) return found;
     if (root->end > range.start && test(root, context)) return root;
   }
   return NULL;
 }
 
-Interval *intervals_lowest(Interval *root) {
-  while (root && root->children[0]) root = root->children[0];
-  return root;
+// ---- The set ----
+
+static void plant_waiting(Intervals *set) {
+  while (set->waiting.first) {
+    Interval *node = RECORD_OF(set->waiting.first, Interval, waiting);
+    list_remove(&set->waiting, &node->waiting);
+    tree_add(&set->root, node);
+  }
+  set->lowest_waiting = NULL;
+}
+
+void intervals_add(Intervals *set, Interval *node) {
+  if (!set->waiting.first || (set->lowest_waiting && node->start < set->lowest_waiting->start))
+    set->lowest_waiting = node;
+  node->highest_end = 0;
+  list_append(&set->waiting, &node->waiting);
+  set->count++;
+}
+
+void intervals_remove(Intervals *set, Interval *node) {
+  if (node->highest_end) tree_remove(&set->root, node);
+  else list_remove(&set->waiting, &node->waiting);
+  if (node == set->lowest_waiting) set->lowest_waiting = NULL;
+  set->count--;
+}
+
+Interval *intervals_find(Intervals *set, Range range, bool (*test)(Interval *, void *), void *context) {
+  plant_waiting(set);
+  return tree_find(set->root, range, test, context);
+}
+
+Interval *intervals_lowest(Intervals *set) {
+  if (!set->lowest_waiting) plant_waiting(set);
+  Interval *lowest = set->root;
+  while (lowest && lowest->children[0]) lowest = lowest->children[0];
+  return !lowest || (set->lowest_waiting && set->lowest_waiting->start < lowest->start) ? set->lowest_waiting : lowest;
 }

@@ -14,7 +14,7 @@ typedef struct Region {
   bool is_watched; // marked and in the trees: until its finding, or its last release
   bool is_lost;
   bool is_shared;         // some of its bytes were marked already
-  Interval **stack;       // the tree of its thread's stack, if it lies there
+  Intervals *stack;       // those in its thread's stack, if it lies there
   uintptr_t *return_slot; // of the frame that holds it
   uintptr_t return_address;
   uint64_t checksum;
@@ -33,9 +33,9 @@ enum { BOTH_MARKS = MARK_SENDING | MARK_RECEIVING };
 static const uintptr_t LARGEST_STACK = 1UL << 36;
 
 static Mutex mutex;
-static Interval *regions[2]; // by Access
+static Intervals regions[2]; // by Access
 static size_t shared_regions;
-static THREAD_LOCAL Interval **own_stack; // outlives the thread, as its operations may
+static THREAD_LOCAL Intervals *own_stack; // outlives the thread, as its operations may
 
 static unsigned mark_of(Access access) { return access == ACCESS_READ ? MARK_SENDING : MARK_RECEIVING; }
 static Range span_of(const Buffer *buffer) { return datatype_span(buffer->type, buffer->count, buffer->address); }
@@ -56,7 +56,7 @@ static void stop_watching(Region *region) {
   intervals_remove(&regions[region->access], &region->in_memory);
   if (region->stack) intervals_remove(region->stack, &region->in_stack);
   each_run(&region->buffer, unmark_run, &marks);
-  if (shared_regions) intervals_find(regions[region->access], span_of(&region->buffer), mark_again, &marks);
+  if (shared_regions) intervals_find(&regions[region->access], span_of(&region->buffer), mark_again, &marks);
   shared_regions -= region->is_shared;
 }
 
@@ -94,7 +94,7 @@ static bool report_one_touch(Touching *touching, Access access) {
                                  [TOUCH_FREE] = FAULT_OWNED_BUFFER_FREED};
   Finding finding;
   mutex_lock(&mutex);
-  Region *region = (Region *)intervals_find(regions[access], touching->range, has_byte_in, &touching->range);
+  Region *region = (Region *)intervals_find(&regions[access], touching->range, has_byte_in, &touching->range);
   if (region) {
     finding = finding_about(region, faults[touching->touch]);
     finding.numbers[1] = (int64_t)touching->range.size;
@@ -134,7 +134,7 @@ static bool is_marked(const Buffer *buffer, unsigned marks) {
   return !each_run(buffer, run_is_unmarked, &marks);
 }
 
-static bool any_in(Access access) { return __atomic_load_n(&regions[access], __ATOMIC_RELAXED) != NULL; }
+static bool any_in(Access access) { return intervals_exist(&regions[access]); }
 
 bool ownership_check_unowned(Call *call, const Buffer *buffer, Access access) {
   unsigned marks =
@@ -142,9 +142,9 @@ bool ownership_check_unowned(Call *call, const Buffer *buffer, Access access) {
   if (!marks || !is_marked(buffer, marks)) return true;
   Finding finding;
   mutex_lock(&mutex);
-  Region *region = (Region *)intervals_find(regions[ACCESS_WRITE], span_of(buffer), overlaps_buffer, (void *)buffer);
+  Region *region = (Region *)intervals_find(&regions[ACCESS_WRITE], span_of(buffer), overlaps_buffer, (void *)buffer);
   if (!region && access == ACCESS_WRITE)
-    region = (Region *)intervals_find(regions[ACCESS_READ], span_of(buffer), overlaps_buffer, (void *)buffer);
+    region = (Region *)intervals_find(&regions[ACCESS_READ], span_of(buffer), overlaps_buffer, (void *)buffer);
   if (region) {
     finding = finding_about(region, FAULT_OWNED_BUFFER_REUSED);
     finding.texts[3] = call_name(call);
@@ -162,7 +162,7 @@ bool ownership_check_unowned(Call *call, const Buffer *buffer, Access access) {
 // ---- Their stack frame ends ----
 
 static void watch_frame(Region *region, Place place) {
-  if (!own_stack) own_stack = NEW(Interval *, 1);
+  if (!own_stack) own_stack = NEW(Intervals, 1);
   region->stack = own_stack;
   region->return_slot = (uintptr_t *)place.start - 1;
   region->return_address = *region->return_slot;
@@ -180,10 +180,10 @@ static bool frame_has_ended(const Region *region, const Site *site) {
 
 // Frames end from the lowest address up, so only the lowest region needs a look.
 void ownership_check_frames(Call *call) {
-  while (own_stack && __atomic_load_n(own_stack, __ATOMIC_RELAXED)) {
+  while (own_stack && intervals_exist(own_stack)) {
     Finding finding;
     mutex_lock(&mutex);
-    Interval *lowest = intervals_lowest(*own_stack);
+    Interval *lowest = intervals_lowest(own_stack);
     Region *region = lowest ? (Region *)((char *)lowest - offsetof(Region, in_stack)) : NULL;
     bool has_ended = region && frame_has_ended(region, &call->site);
     if (has_ended) {
@@ -201,17 +201,24 @@ void ownership_check_frames(Call *call) {
 
 // ---- A send buffer changes unseen, at --level=calls ----
 
+static uint64_t stir(uint64_t sum, const char *bytes, size_t size) {
+  uint64_t word = 0;
+  memcpy(&word, bytes, size);
+  return ((sum << 31 | sum >> 33) + word) * 0x9e3779b97f4a7c15U;
+}
+
 static bool add_to_checksum(Range run, void *context) {
-  enum { LANES = 4 }; // independent, so that the multiplications overlap
-  const uint64_t odd = 0x9e3779b97f4a7c15U;
-  uint64_t *sum = context, lanes[LANES] = {0}, words[LANES];
-  const char *bytes = (const char *)run.start;
-  for (size_t done = 0; done < run.size; done += sizeof words) {
-    if (run.size - done >= sizeof words) memcpy(words, bytes + done, sizeof words);
-    else memcpy(memset(words, 0, sizeof words), bytes + done, run.size - done);
-    for (int i = 0; i < LANES; i++) lanes[i] = ((lanes[i] << 31 | lanes[i] >> 33) + words[i]) * odd;
+  enum { WORD = sizeof(uint64_t), LANES = 8, ROUND = LANES * WORD }; // independent, so that the multiplications overlap
+  uint64_t *sum = context, lanes[LANES] = {0};
+  const char *at = (const char *)run.start, *end = at + run.size;
+  for (; end - at >= ROUND; at += ROUND) {
+#pragma GCC unroll 8
+    for (size_t i = 0; i < LANES; i++) lanes[i] = stir(lanes[i], at + i * WORD, WORD);
   }
-  for (int i = 0; i < LANES; i++) *sum = ((*sum << 31 | *sum >> 33) + lanes[i]) * odd;
+#pragma GCC unroll 8
+  for (size_t i = 0; i < LANES; i++) *sum = stir(*sum, (const char *)&(uint64_t){lanes[i]}, WORD);
+  for (; end - at >= WORD; at += WORD) *sum = stir(*sum, at, WORD);
+  for (; at < end; at++) *sum = stir(*sum, at, 1);
   return true;
 }
 
@@ -274,9 +281,9 @@ void ownership_take(Owned **list, Call *call, const Buffer *buffer, Access acces
   *list = owned;
 
   mutex_lock(&mutex);
-  bool is_shared = regions[access] && is_marked(buffer, mark_of(access));
+  bool is_shared = any_in(access) && is_marked(buffer, mark_of(access));
   Region *region =
-      is_shared ? (Region *)intervals_find(regions[access], (Range){span.start, 1}, is_same_buffer, (void *)buffer)
+      is_shared ? (Region *)intervals_find(&regions[access], (Range){span.start, 1}, is_same_buffer, (void *)buffer)
                 : NULL;
   if (!region) region = new_region(buffer, access, is_shared, place);
   owned->region = region;

@@ -54,6 +54,7 @@ typedef struct {
   const Parameter *parameters;        // in the order of checking: handles, values, arrays, buffers
   void (*checks[MAX_STEPS])(Call *);  // CHECK
   int (*perform)(Call *);             // BY
+  bool (*repeat)(Call *);             // REPEAT
   void (*effects[MAX_STEPS])(Call *); // AFTER
   uint8_t index_of[NAME_COUNT];       // 1 + the index in `parameters`; 0 for a name that it lacks
 } Contract;

@@ -1,6 +1,7 @@
 // The layer's entry: takes each call from its stub and leads it through the stages.
 #include "mpi/core/python.h"
 #include "mpi/core/stages.h"
+#include "mpi/core/table.h"
 #include "mpi/core/threading.h"
 #include "mpi/stubs/stub.h"
 #include <dlfcn.h>
@@ -73,6 +74,18 @@ static Result check_and_perform(Call *call, const Arrival *arrival) {
   return result;
 }
 
+// Whether a call that begins with the same two arguments has come from this place before. Notes this one.
+static bool is_repeat(const Site *site, const Arrival *arrival) {
+  enum { SLOTS = 16 };
+  static uint64_t seen[SLOTS];
+  if (!threading_is_exclusive()) return false;
+  const Word *first = arrival->in_registers;
+  uint64_t key = hash_words(site->pc ^ (uint64_t)first[0] << 20, site->sp ^ (uint64_t)first[1] << 16);
+  bool was_seen = seen[key % SLOTS] == key;
+  seen[key % SLOTS] = key;
+  return was_seen;
+}
+
 static Result handle_call(Stub *stub, const Arrival *arrival) {
   const Contract *contract = stub->target;
   Call call; // not zeroed: that would be a good part of a short call's cost
@@ -90,7 +103,8 @@ static Result handle_call(Stub *stub, const Arrival *arrival) {
   load_arguments(&call, arrival);
 
   Result result = {0};
-  if (lifecycle_admit(&call)) result = check_and_perform(&call, arrival);
+  bool is_settled = contract->repeat && is_repeat(&call.site, arrival) && contract->repeat(&call);
+  if (!is_settled && lifecycle_admit(&call)) result = check_and_perform(&call, arrival);
   leave(&call);
   rs_library_leave();
   return result;

@@ -2,7 +2,7 @@
 // They run as the program's own code does, since the program goes on to use the objects that they make.
 #include "mpi/core/python.h"
 #include "mpi/core/support.h"
-#include "mpi/peers/table.h"
+#include "mpi/core/table.h"
 #include <dlfcn.h>
 #include <string.h>
 

@@ -33,6 +33,8 @@ void threading_allow_all(void) {
   world.concurrent = true;
 }
 
+bool threading_is_exclusive(void) { return granted <= MPI_THREAD_FUNNELED && is_main_thread; }
+
 static void occupy(Call *call) {
   Related other = {.label = LABEL_OTHER_THREAD};
   call_stack(call);

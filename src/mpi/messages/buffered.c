@@ -3,7 +3,7 @@
 // program works only by the library's grace.
 #include "mpi/messages/buffered.h"
 #include "mpi/buffers/ownership.h"
-#include "mpi/peers/table.h"
+#include "mpi/core/table.h"
 
 // Owning the start is enough to see the buffer freed or go out of scope; owning all of it would touch all its shadow.
 enum { OWNED_BYTES = 64 << 10, BUFFERED_ORDER = CHANNEL_ORDER - 1 };

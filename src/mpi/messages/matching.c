@@ -11,7 +11,7 @@ struct Stream {
 };
 
 static Table streams;
-static size_t sweep_at = IDLE_STREAMS, wildcards;
+static size_t sweep_at = IDLE_STREAMS, wildcards, unpaired_envelopes;
 static uint64_t postings_made;
 static List awaiting_receipt;
 static bool given_up, dismissing;
@@ -89,6 +89,7 @@ void matching_withdraw(Posting *posting) {
 static void pair(Posting *posting, Stream *stream) {
   posting->envelope = first_envelope(stream);
   list_remove(&stream->envelopes, &posting->envelope->in_stream);
+  unpaired_envelopes--;
   matching_withdraw(posting);
   if (posting->paired) posting->paired(posting); // first, since the sender may go on to end the job
   send_receipt(posting->envelope, true);
@@ -161,8 +162,8 @@ void matching_post(Posting *posting) {
 }
 
 bool matching_may_have_message(const Posting *posting) {
-  return !posting->stream || given_up || has_wildcard(posting->address) || posting->request.cancelled ||
-         first_envelope(posting->stream);
+  return !posting->stream || given_up || posting->request.cancelled ||
+         (has_wildcard(posting->address) ? unpaired_envelopes > 0 : first_envelope(posting->stream) != NULL);
 }
 
 const Envelope *matching_first(Address address) {
@@ -201,6 +202,7 @@ static void take_envelope(int from, const void *bytes, size_t size) {
   known_settled = false;
   Stream *stream = stream_of(envelope->heading.address);
   list_append(&stream->envelopes, &envelope->in_stream);
+  unpaired_envelopes++;
   if (!settle(stream) || !stream->envelopes.first) return;
   if (is_ready) report_early_ready_send(envelope);
   if (dismissing) send_receipt(envelope, false);
@@ -214,6 +216,7 @@ static void take_retraction(int from __attribute__((unused)), const void *bytes,
     Envelope *envelope = (Envelope *)link;
     if (envelope->heading.serial != retraction->serial) continue;
     list_remove(&stream->envelopes, link);
+    unpaired_envelopes--;
     send_receipt(envelope, true);
     rs_private_free(envelope);
     return;

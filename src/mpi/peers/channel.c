@@ -1,7 +1,7 @@
 // Cuts messages into packets, routes each by inbox or relay, and puts them together again.
 #include "mpi/peers/channel.h"
+#include "mpi/core/table.h"
 #include "mpi/peers/connection.h"
-#include "mpi/peers/table.h"
 #include "mpi/peers/transport.h"
 #include <stdalign.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 #include "mpi/peers/communicator.h"
+#include "mpi/core/table.h"
 #include "mpi/peers/connection.h"
-#include "mpi/peers/table.h"
 #include <sched.h>
 #include <string.h>
 

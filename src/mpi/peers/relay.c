@@ -1,5 +1,5 @@
 #include "mpi/core/call.h"
-#include "mpi/peers/table.h"
+#include "mpi/core/table.h"
 #include "mpi/peers/transport.h"
 #include <stdalign.h>
 

@@ -1,6 +1,6 @@
 // Stacks that other ranks know by this rank's ids, and the other way round.
+#include "mpi/core/table.h"
 #include "mpi/peers/channel.h"
-#include "mpi/peers/table.h"
 
 typedef struct {
   Keyed by_rank_and_id;

@@ -2,7 +2,7 @@
 // be used again and again.
 #include "mpi/requests/alias.h"
 #include "mpi/core/call.h"
-#include "mpi/peers/table.h"
+#include "mpi/core/table.h"
 
 static MPI_Request *spares;
 static size_t spare_count, made;

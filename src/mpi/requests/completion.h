@@ -7,3 +7,4 @@ typedef enum { FOR_ONE, FOR_ALL, FOR_ANY, FOR_SOME, QUORUM_BITS = 3 } Quorum;
 typedef enum { BY_WAITING = 0, BY_TESTING = 4, BY_INSPECTING = 8 } Manner;
 
 int complete_requests(Call *call);
+bool test_in_vain(Call *call); // REPEAT; in polling.c

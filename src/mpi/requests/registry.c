@@ -5,7 +5,7 @@
 enum { MPICH_KIND_BITS = 0x3c000000, MPICH_STORAGE_SHIFT = 30, REQUEST_ORDER = 15 };
 
 // It stays after its request has gone, until the library reuses the handle, so that a stale copy can be explained.
-typedef struct {
+typedef struct Entry {
   Keyed by_handle;
   Request *request;
   const char *made_by, *ended_by;
@@ -63,6 +63,7 @@ static void enter(Request *request) {
   Entry *entry = entry_of(request->alias);
   if (!entry) entry = table_add_new(&entries, sizeof *entry, (uint64_t)request->alias, 0);
   entry->request = request;
+  request->entry = entry;
 }
 
 int request_issue(Call *call, Request *request, int code) {
@@ -147,8 +148,8 @@ void request_rekey(Request *request, MPI_Request handle) {
 
 void request_forget(Request *request, Call *call) {
   if (request->alias != request->handle) alias_give_back(request->alias);
-  Entry *entry = entry_of(request->alias);
-  if (!entry || entry->request != request) return;
+  Entry *entry = request->entry;
+  if (entry->request != request) return;
   *entry = (Entry){entry->by_handle, NULL, request->made_by, call_name(call), request->made, call_stack(call)};
 }
 

@@ -6,7 +6,7 @@
 //   return request_issue(call, &gather->request, call_real(call));
 #pragma once
 #include "mpi/buffers/ownership.h"
-#include "mpi/peers/table.h"
+#include "mpi/core/table.h"
 #include "mpi/waiting/wait.h"
 
 typedef struct Request Request;
@@ -48,9 +48,10 @@ struct Request {
   bool done;      // the library is known to have completed it, with `status`
   MPI_Status status;
   // Private to src/mpi/requests.
-  bool delivered;    // `completed` has run, though the program still holds it
-  bool in_library;   // a call that may free the handle is in progress
-  MPI_Request alias; // the program's handle
+  bool delivered;      // `completed` has run, though the program still holds it
+  bool in_library;     // a call that may free the handle is in progress
+  MPI_Request alias;   // the program's handle
+  struct Entry *entry; // of that handle
   const void *variable;
   StackId overwritten;
   uint64_t listed_in;

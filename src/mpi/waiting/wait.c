@@ -8,7 +8,7 @@
 
 // A wait spins for a few microseconds, which is all that most need. After that it yields at every turn, since the rank
 // that it waits for may want this very core.
-enum { SPINS = 64, SPINS_PER_NUDGE = 8, FRUITLESS_TESTS = 32 };
+enum { SPINS = 64, SPINS_PER_NUDGE = 8, FRUITLESS_TESTS = 128 };
 #define LASTING (2 * MILLISECOND)
 
 static void (*chore)(void);

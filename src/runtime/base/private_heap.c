@@ -7,13 +7,15 @@ enum {
   STEP_BITS = 2,     // four classes to each doubling
   CLASSES = ((LARGEST_BITS - SMALLEST_BITS) << STEP_BITS) + 1,
   BATCH_BYTES = 16 << 10,
-  SLAB_BYTES = 16 << 20,
+  SLAB_BYTES = 64 << 10, // or one block, if that is larger
+  ARENA_BYTES = 16 << 20,
 };
 
 // Precedes every block, and keeps it aligned to 16.
 typedef struct Header {
   struct Header *next; // while it is free
-  size_t size;         // as asked for; 0 if the block was never used, and so is still zero
+  size_t size : 48;    // as asked for; 0 if the block was never used, and so is still zero
+  size_t offset : 16;  // in its slab
 } Header;
 
 typedef struct {
@@ -21,9 +23,18 @@ typedef struct {
   size_t count;
 } List;
 
+// Blocks of one class follow it. Once all are back it hands them out in order again, so that records which are made
+// one after another lie one after another, however long the process has run.
+typedef struct Slab {
+  struct Slab *next; // that has room
+  List returned;
+  uint32_t carved, capacity;
+} Slab;
+_Static_assert(sizeof(Slab) % sizeof(Header) == 0, "blocks stay aligned");
+
 static Lock lock;
-static List shared[CLASSES];
-static Range slab;
+static Slab *with_room[CLASSES];
+static Range arena;
 static THREAD_LOCAL List *cached; // CLASSES lists, outside the threads' stacks
 
 static size_t whole_size(size_t size) { return max_size(size + sizeof(Header), 1 << SMALLEST_BITS); }
@@ -53,23 +64,53 @@ static Header *pop(List *list) {
   return block;
 }
 
-static Header *carve(size_t bytes) {
-  if (slab.size < bytes) slab = (Range){(uintptr_t)pages_map(SLAB_BYTES), SLAB_BYTES};
-  slab = (Range){slab.start + bytes, slab.size - bytes};
-  return (Header *)(slab.start - bytes);
+static bool is_full(const Slab *slab) { return !slab->returned.first && slab->carved == slab->capacity; }
+
+static Slab *new_slab(size_t block_bytes) {
+  size_t capacity = max_size((SLAB_BYTES - sizeof(Slab)) / block_bytes, 1),
+         bytes = sizeof(Slab) + capacity * block_bytes;
+  if (arena.size < bytes) arena = (Range){(uintptr_t)pages_map(ARENA_BYTES), ARENA_BYTES};
+  Slab *slab = (Slab *)arena.start;
+  arena = (Range){arena.start + bytes, arena.size - bytes};
+  slab->capacity = (uint32_t)capacity;
+  return slab;
 }
 
 static void refill(unsigned class) {
-  size_t bytes = class_bytes(class);
+  size_t bytes = class_bytes(class), wanted = max_size(BATCH_BYTES / 4 / bytes, 1);
   lock_acquire(&lock);
-  do push(&cached[class], shared[class].first ? pop(&shared[class]) : carve(bytes));
-  while (cached[class].count * bytes < BATCH_BYTES / 4);
+  if (!with_room[class]) with_room[class] = new_slab(bytes);
+  Slab *slab = with_room[class];
+  for (; wanted && slab->returned.first; wanted--) push(&cached[class], pop(&slab->returned));
+  wanted = min_size(wanted, slab->capacity - slab->carved);
+  for (size_t i = slab->carved + wanted; i-- > slab->carved;) {
+    Header *block = (Header *)((char *)(slab + 1) + i * bytes);
+    block->offset = (char *)block - (char *)slab;
+    push(&cached[class], block);
+  }
+  slab->carved += wanted;
+  if (is_full(slab)) with_room[class] = slab->next;
   lock_release(&lock);
 }
 
+static void give_back(unsigned class, Header *block) {
+  Slab *slab = (Slab *)((char *)block - block->offset);
+  if (is_full(slab)) slab->next = with_room[class], with_room[class] = slab;
+  push(&slab->returned, block);
+  if (slab->returned.count == slab->carved) slab->returned = (List){0}, slab->carved = 0;
+}
+
+// The blocks that have waited longest go, or a few of them would keep their slabs from ever starting afresh.
 static void drain(unsigned class, size_t keep) {
+  List *list = &cached[class];
+  Header **rest = &list->first;
   lock_acquire(&lock);
-  while (cached[class].first && cached[class].count > keep) push(&shared[class], pop(&cached[class]));
+  for (list->count = 0; *rest && list->count < keep; list->count++) rest = &(*rest)->next;
+  for (Header *block = *rest, *next; block; block = next) {
+    next = block->next;
+    give_back(class, block);
+  }
+  *rest = NULL;
   lock_release(&lock);
 }
 

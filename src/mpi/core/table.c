@@ -1,4 +1,4 @@
-#include "mpi/peers/table.h"
+#include "mpi/core/table.h"
 
 enum { FIRST_BUCKETS = 64 };
 
@@ -26,7 +26,7 @@ static void grow(Table *table) {
 }
 
 void table_add(Table *table, Keyed *record, uint64_t major, uint64_t minor) {
-  if (table->count++ >= table->mask) grow(table);
+  if (table->count++ >= table->mask / 2) grow(table); // in a large table, each collision is a cache miss
   record->major = major;
   record->minor = minor;
   insert(table, record);

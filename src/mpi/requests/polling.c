@@ -1,0 +1,50 @@
+// A program that polls makes the same test millions of times, and nearly always finds nothing. Such a test changes
+// only its flag and its index, so the rest of its checks can wait for the one that finds something.
+#include "mpi/peers/connection.h"
+#include "mpi/requests/completion.h"
+#include "mpi/requests/readiness.h"
+
+enum {
+  MOST_QUESTIONS = 4, // to the library about single requests; beyond that, its own test of all is cheaper
+  TESTS_PER_NUDGE = 4,
+};
+
+// False also if it cannot tell. `asked` counts the questions to the library.
+static bool is_in_vain(const MPI_Request *handles, int count, bool needs_all, int *asked) {
+  bool any_unfinished = false;
+  for (int i = 0; i < count; i++) {
+    if (handles[i] == MPI_REQUEST_NULL) continue;
+    Request *request = request_find(handles[i]);
+    if (!request || request_is_opaque(request)) return false;
+    if (!request->active) continue;
+    if (!request_is_barred(request)) {
+      if (request->done ? !needs_all : ++*asked > MOST_QUESTIONS) return false;
+      if (request_poll(request) && !needs_all) return false;
+    }
+    any_unfinished |= !request->done;
+  }
+  return any_unfinished;
+}
+
+static int *plain_output(const Call *call, Name name, int *otherwise) {
+  if (!has_arg(call, name)) return otherwise;
+  int *output = arg_pointer(call, name);
+  return rs_is_plain(range_at(output, sizeof *output)) ? output : NULL;
+}
+
+bool test_in_vain(Call *call) {
+  static unsigned tests;
+  Quorum quorum = call->contract->variant & QUORUM_BITS;
+  int unused, asked = 0, count = quorum == FOR_ONE ? 1 : (int)arg(call, ARG_count);
+  const MPI_Request *handles = arg_pointer(call, quorum == FOR_ONE ? ARG_request : ARG_requests);
+  int *flag = plain_output(call, ARG_flag, &unused);
+  int *found = plain_output(call, quorum == FOR_SOME ? ARG_outcount : ARG_index, &unused);
+  if (!flag || !found || !handles || !channel_is_open()) return false;
+  channel_serve();
+  if (!is_in_vain(handles, count, quorum <= FOR_ALL, &asked)) return false;
+  *flag = false;
+  *found = quorum == FOR_SOME ? 0 : MPI_UNDEFINED;
+  if (!asked && ++tests % TESTS_PER_NUDGE == 0) connection_nudge();
+  wait_tested(false);
+  return true;
+}
