@@ -25,6 +25,7 @@ size_t rs_ask(RecordType type, const void *question, size_t size, void *answer, 
 // Runs when the process exits, before the leak scan.
 void rs_at_exit(void (*hook)(void));
 // The live threads that the MPI library did not start. Returns their number, which may exceed `room`.
+// One that has not run yet has the id 0.
 size_t rs_program_threads(int *tids, size_t room);
 
 // ---- Stacks ----

@@ -15,6 +15,7 @@ static Lock lock;
 static Entry *entries;
 static void (*hooks[MAX_HOOKS])(void);
 static size_t hook_count;
+static int expected;
 
 void threads_start(void) { lock_enrol(&lock, ORDER_THREADS); }
 
@@ -26,6 +27,12 @@ void thread_began(Range stack) {
   *entry = (Entry){entries, &entries, (int)RAW_SYSCALL(SYS_gettid), this_thread.of_library};
   if (entries) entries->link = &entry->next;
   entries = entry;
+  lock_release(&lock);
+}
+
+void threads_expect(int more) {
+  lock_acquire(&lock);
+  expected += more;
   lock_release(&lock);
 }
 
@@ -51,11 +58,14 @@ size_t rs_program_threads(int *tids, size_t room) {
   lock_acquire(&lock);
   for (const Entry *entry = entries; entry; entry = entry->next)
     if (!entry->of_library && count++ < room) tids[count - 1] = entry->tid;
+  for (int i = 0; i < expected; i++)
+    if (count++ < room) tids[count - 1] = 0;
   lock_release(&lock);
   return count;
 }
 
 void threads_forked(void) {
   entries = own_entry = NULL;
+  expected = 0;
   thread_began(this_thread.stack);
 }

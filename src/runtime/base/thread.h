@@ -18,6 +18,8 @@ static inline bool library_is_running(void) { return this_thread.mpi_call || thi
 // this_thread.of_library is set first.
 // A hook runs on the ending thread, to hand back its caches; the thread may still allocate afterwards.
 void thread_began(Range stack);
+// With 1 before a thread is started, and with -1 once it has begun or has failed to. It counts as running meanwhile.
+void threads_expect(int more);
 void thread_ending(void);
 void thread_on_ending(void (*hook)(void)); // for start-up only
 void threads_start(void);

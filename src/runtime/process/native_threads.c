@@ -43,6 +43,7 @@ static void *run_thread(void *pointer) {
   rs_private_free(pointer);
   this_thread.of_library = launch.of_library;
   thread_began(own_stack());
+  threads_expect(-1);
   shadow_set_defined(this_thread.stack); // an earlier thread may have left its frames there
   stack_t signal_stack = {.ss_sp = pages_map(SIGNAL_STACK_BYTES), .ss_size = SIGNAL_STACK_BYTES};
   RAW_SYSCALL(SYS_sigaltstack, &signal_stack, NULL);
@@ -57,7 +58,11 @@ EXPORT int pthread_create(pthread_t *restrict thread, const pthread_attr_t *rest
   bool of_library = library_is_running() || (module && module->role == MODULE_MPI);
   Launch *launch = rs_private_alloc(sizeof *launch);
   *launch = (Launch){routine, argument, of_library};
+  threads_expect(1);
   int error = real_create(thread, attributes, run_thread, launch);
-  if (error) rs_private_free(launch);
+  if (error) {
+    threads_expect(-1);
+    rs_private_free(launch);
+  }
   return error;
 }

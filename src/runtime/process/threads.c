@@ -22,6 +22,7 @@ static _Noreturn void begin(const Birth *birth) {
   if (birth->stacks) {
     this_thread.of_library = birth->of_library;
     thread_began(birth->stack);
+    threads_expect(-1);
     translator_adopt_thread(birth->stacks, birth->registers.general[RSP]);
     blocked_faults = birth->blocked_faults;
   }
@@ -60,9 +61,11 @@ static long clone_sharing_memory(long number, const long given[6], struct clone_
   birth->stack = (Range){request->stack, request->stack_size};
   if (own_variables && !request->stack_size) birth->stack = mapping_holding(sp - 1).range;
   if (range_holds(HEAP_SPACE, sp) && !request->stack_size) birth->stack.size = 0; // the mapping is the whole heap
+  threads_expect(own_variables);
   this_thread.translated = own_variables;
   long result = clone_onto(number, given, request, birth, own_dispatch_stack(stacks));
   this_thread.translated = true;
+  if (syscall_failed(result)) threads_expect(-own_variables);
   if (!own_variables || syscall_failed(result)) own_stacks_give_back(stacks);
   return result;
 }
