@@ -12,8 +12,8 @@ static bool check_memory(Call *call, Name name, Range range, bool written) {
   }
   size_t valid = rs_addressable_prefix(range, written, &call->site);
   if (valid == range.size) {
-    for (int i = 0; i < AUDIENCE(array).count && range.size > sizeof(Word); i++)
-      if (!AUDIENCE(array).members[i]->array(call, name, range, written)) break;
+    for (int i = 0; i < AUDIENCE(array).count && range.size > sizeof(Word) && !call->garbled; i++)
+      call->garbled = !AUDIENCE(array).members[i]->array(call, name, range, written);
     return true;
   }
   Finding finding = {.fault = FAULT_BAD_POINTER,

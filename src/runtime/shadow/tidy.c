@@ -19,6 +19,8 @@ uint64_t tidy_due;
 static Lock lock;
 static Watched watched[MAX_WATCHED];
 static size_t next_slot;
+static uint64_t
+    rest_until; // pays for all the looks that found nothing, since a program may make large blocks without end
 
 void tidy_start(void) { lock_enrol(&lock, ORDER_TIDY); }
 
@@ -26,8 +28,9 @@ void tidy_watch(Range pages) {
   if (pages.size < SMALLEST_RUN) return;
   shadow_tidy();
   lock_acquire(&lock);
-  tidy_due = __builtin_ia32_rdtsc();
-  watched[next_slot++ % MAX_WATCHED] = (Watched){pages, tidy_due, tidy_due};
+  uint64_t now = __builtin_ia32_rdtsc();
+  tidy_due = max_size(now, rest_until);
+  watched[next_slot++ % MAX_WATCHED] = (Watched){pages, now, now};
   lock_release(&lock);
 }
 
@@ -72,8 +75,9 @@ static void look_at(Watched *entry) {
   size_t before = entry->pages.size;
   entry->pages = sweep_pages(entry->pages);
   uint64_t now = __builtin_ia32_rdtsc(), cost = now - began;
-  entry->due =
-      now + (entry->pages.size < before / 2 ? cost : max_size(cost * PAUSE_PER_COST, (now - entry->since) / 4));
+  bool paid_off = entry->pages.size < before / 2;
+  entry->due = now + (paid_off ? cost : max_size(cost * PAUSE_PER_COST, (now - entry->since) / 4));
+  if (!paid_off) rest_until = max_size(rest_until, now) + cost * PAUSE_PER_COST;
 }
 
 void tidy_now(void) {
@@ -85,6 +89,6 @@ void tidy_now(void) {
     if (entry->pages.size && entry->due <= now) look_at(entry);
     if (entry->pages.size && (!due || entry->due < due)) due = entry->due;
   }
-  tidy_due = due;
+  tidy_due = due ? max_size(due, rest_until) : 0;
   lock_release(&lock);
 }
