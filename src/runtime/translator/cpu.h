@@ -44,6 +44,12 @@ typedef uint64_t SlotSet;
 enum { CF = 1, PF = 4, AF = 0x10, ZF = 0x40, SF = 0x80, TF = 0x100, DF = 0x400, OF = 0x800 };
 enum { ALL_FLAGS = CF | PF | AF | ZF | SF | OF, REGISTER_ARGUMENTS = 6 };
 
+// Under %gs, an operand with this much more displacement is its own shadow. It is not zero because AMD's processors
+// forward stores to loads by their base register and displacement, whatever the segment, and each wrong guess costs
+// as much as a mispredicted branch: with none, calls are ten times as slow. This one points below the frame, and at no
+// aligned word, and mostly leaves room for a displacement of one byte.
+enum { SHADOW_BIAS = -60 };
+
 // The program's general registers while the thread is outside the code cache.
 typedef struct {
   uint64_t general[16], flags;

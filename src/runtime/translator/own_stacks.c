@@ -45,7 +45,7 @@ void own_stacks_take_signals(const OwnStacks *stacks) {
 }
 
 void translator_adopt_thread(OwnStacks *stacks, uintptr_t sp) {
-  __asm__ volatile("wrgsbase %0" : : "r"(SHADOW_SKEW - (1ULL << SHADOW_BIT)));
+  __asm__ volatile("wrgsbase %0" : : "r"(SHADOW_SKEW - SHADOW_BIAS - (1ULL << SHADOW_BIT)));
   own_stacks_take_signals(stacks);
   own_stacks = stacks;
   cpu.leave = crossing_leave;

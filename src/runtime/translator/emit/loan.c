@@ -72,7 +72,7 @@ bool needs_general_form(const Trace *trace, Rm operand) {
   enum { SMALL_OFFSET = 1 << 21 };
   if (operand.base == RIP)
     return !(operand.offset >> SHADOW_BIT & 1) || !within_reach(trace->hot->at, (uintptr_t)operand.offset);
-  if (operand.segment || operand.base == NO_REG) return true;
+  if (operand.segment || operand.base == NO_REG || !fits_int32(operand.offset + SHADOW_BIAS)) return true;
   if (trace->block->general & 1 << shadow_class_of(operand)) return true;
   return operand.offset >= SMALL_OFFSET && module_at((uintptr_t)operand.offset); // an array of a non-PIE program
 }
@@ -84,7 +84,7 @@ void emit_address(Emitter *e, Rm operand, Reg to) {
 }
 
 Rm emit_shadow_address(Trace *trace, Emitter *e, Rm operand, Reg scratch) {
-  if (!needs_general_form(trace, operand)) return in_segment(operand, SEGMENT_GS);
+  if (!needs_general_form(trace, operand)) return shadow_by_segment(operand);
   if (operand.base == RIP && !operand.segment) {
     LOAD_CONSTANT(e, scratch, (uintptr_t)shadow_of((uintptr_t)operand.offset) - SHADOW_SKEW);
   } else {

@@ -29,5 +29,6 @@ void emit_restore_flags(Emitter *e);
 ShadowClass shadow_class_of(Rm operand);
 bool needs_general_form(const Trace *trace, Rm operand);
 // Returns the operand's shadow. The general form computes it in `scratch`, and clobbers the flags.
+static inline Rm shadow_by_segment(Rm operand) { return in_segment(shifted(operand, SHADOW_BIAS), SEGMENT_GS); }
 Rm emit_shadow_address(Trace *trace, Emitter *e, Rm operand, Reg scratch);
 void emit_address(Emitter *e, Rm operand, Reg to);

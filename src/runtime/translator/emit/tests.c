@@ -66,7 +66,7 @@ static unsigned gather_pieces(Trace *trace, const Layout *layout, const Loan *lo
     if (needs_general_form(trace, span->operand)) continue;
     loan_spot(trace, loan, shadow_class_of(span->operand));
     FOR_EACH_PIECE(offset, span->size, width) {
-      Rm shadow = in_segment(shifted(span->operand, (int64_t)offset), SEGMENT_GS);
+      Rm shadow = shadow_by_segment(shifted(span->operand, (int64_t)offset));
       if (width == VECTOR) (gathered ? AVX_OR : AVX_LOAD)(trace->hot, into, shadow);
       else if (gathered) ALU(trace->hot, ALU_OR, width, into, shadow);
       else LOAD(trace->hot, width, into, shadow);
