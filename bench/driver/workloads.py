@@ -51,6 +51,7 @@ KERNELS = [
     _kernel("sparse", "sparse.c", 40, "-O2"),
     _kernel("allocation", "allocation.cpp", 36, "-O2 -std=c++17"),
     _kernel("templates", "templates.cpp", 340, "-O0 -std=c++17"),
+    _kernel("formatting", "formatting.cpp", 1100000, "-O2 -std=c++17"),
     _kernel("fortran-O0", "shallow_water.f90", 1000, "-O0"),
     _kernel("temporaries", "temporaries.f90", 6000, "-O2"),
     replace(_kernel("openmp", "nbody.c", 160, "-O2 -fopenmp"), env={"OMP_NUM_THREADS": "2"}),

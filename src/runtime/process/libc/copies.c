@@ -162,14 +162,26 @@ static inline bool is_checked(const Site *caller) {
   return mode == CHECKS_ALL_CALLERS ? !library_is_running() : gate_called_by_program(caller);
 }
 
+// Most calls are short copies between plain bytes, for which the work of setting up a check would exceed the copy.
+#define QUICK_copy(to, from, size, overlap, call) \
+  (is_short_and_plain((Range){from, size}) && is_short_and_plain((Range){to, size}) && \
+   ((overlap) == MAY_OVERLAP || !overlaps((Range){to, size}, (Range){from, size})))
+#define QUICK_fill(to, size, ...) is_short_and_plain((Range){to, size})
+#define QUICK_copy_string(...) false
+#define QUICK_append_string(...) false
+
 #define DEFINE(name, widths, effect) \
-  uintptr_t checked_##name(uintptr_t to, uintptr_t b, uintptr_t c, uintptr_t d) { \
-    Site caller = SITE_OF_CALLER(); \
-    if (is_checked(&caller)) { \
-      Call call = {#name, caller_checking(caller, #name, widths)}; \
+  __attribute__((noinline)) static uintptr_t slow_##name(uintptr_t to, uintptr_t b, uintptr_t c, uintptr_t d, \
+                                                         const Site *caller) { \
+    if (is_checked(caller)) { \
+      Call call = {#name, caller_checking(*caller, #name, widths)}; \
       effect; \
     } \
     return real.name(to, b, c, d); \
+  } \
+  uintptr_t checked_##name(uintptr_t to, uintptr_t b, uintptr_t c, uintptr_t d) { \
+    if (mode != NOT_STARTED && !gate_has_undefined_arguments() && QUICK_##effect) return real.name(to, b, c, d); \
+    return slow_##name(to, b, c, d, &SITE_OF_CALLER()); \
   }
 #define X(name, ...) \
   EXPORT Copy checked_##name __asm__(#name); \
@@ -177,7 +189,9 @@ static inline bool is_checked(const Site *caller) {
 EXPORTED_COPIES(X)
 ONLY_EXPORTED_COPIES(X)
 #undef X
-#define X(name, ...) static DEFINE(name, __VA_ARGS__)
+#define X(name, ...) \
+  static Copy checked_##name; \
+  DEFINE(name, __VA_ARGS__)
 ONLY_REDIRECTED_COPIES(X)
 #undef X
 
