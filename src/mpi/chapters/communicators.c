@@ -66,8 +66,11 @@ void check_subgroup(Call *call) {
   if (count) reject_communicator(call, "lacks some ranks of the group");
 }
 
+static void stop_duplicating(Request *request __attribute__((unused))) { wait_count_duplications(-1); }
+
 int start_duplicating(Call *call) {
-  static const RequestKind duplicating = {0};
+  static const RequestKind duplicating = {.destroy = stop_duplicating};
+  wait_count_duplications(1);
   return request_issue(call, request_new(call, &duplicating, sizeof(Request)), call_real(call));
 }
 

@@ -10,13 +10,24 @@
 // that it waits for may want this very core.
 enum { SPINS = 64, SPINS_PER_NUDGE = 8, FRUITLESS_TESTS = 128 };
 #define LASTING (2 * MILLISECOND)
+#define TIME_TO_ARRIVE (100 * MILLISECOND)
 
 static void (*chore)(void);
+static int duplications;
 
 void wait_set_chore(void (*work)(void)) { chore = work; }
 
-static void tend(void) {
-  connection_nudge();
+void wait_count_duplications(int more) { __atomic_add_fetch(&duplications, more, __ATOMIC_RELAXED); }
+
+// Open MPI 4 hangs if pending duplications get ahead on some ranks just before a call that makes a communicator.
+// Natively nothing would move them there, so they are moved only if the others seem to be waiting for that.
+static bool may_nudge(const Wait *wait, Time waited) {
+  return !__atomic_load_n(&duplications, __ATOMIC_RELAXED) || waited > TIME_TO_ARRIVE ||
+         !has_arg(wait->call, ARG_newcomm);
+}
+
+static void tend(const Wait *wait, Time waited) {
+  if (may_nudge(wait, waited)) connection_nudge();
   if (chore) chore();
 }
 
@@ -48,7 +59,7 @@ static Progress wait_long(Wait *wait) {
       channel_unlock();
       deadlock_watch(wait, now);
     }
-    tend();
+    tend(wait, now - began);
     sched_yield();
   }
   channel_lock();
@@ -62,7 +73,7 @@ bool wait_for(Wait *wait) {
   for (int spin = 1; spin <= SPINS; spin++) {
     Progress progress = take_turn(wait);
     if (has_ended(wait, progress)) return progress == PROGRESS_OVER;
-    if (spin % SPINS_PER_NUDGE == 0) tend();
+    if (spin % SPINS_PER_NUDGE == 0) tend(wait, 0);
     __builtin_ia32_pause();
   }
   return wait_long(wait) == PROGRESS_OVER;

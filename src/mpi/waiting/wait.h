@@ -36,6 +36,8 @@ void wait_tested(bool found);
 // Whether the operation at `site` may be held this time. Holding has a budget of time for each site. Needs the lock.
 bool wait_may_hold(StackId site);
 
+void wait_count_duplications(int more); // those of MPI_Comm_idup that are pending
+
 // Sets the work that waits and tests do now and then, without the lock.
 void wait_set_chore(void (*work)(void));
 
