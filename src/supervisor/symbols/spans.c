@@ -1,14 +1,8 @@
 #include "supervisor/symbols/spans.h"
-#include <libiberty/libiberty.h>
-#include <stdlib.h>
+#include "supervisor/base/memory.h"
 
 void spans_add(Spans *spans, Span span) {
-  if (span.end <= span.start) return;
-  if (spans->count == spans->room) {
-    spans->room = spans->room ? 2 * spans->room : 16;
-    spans->all = XRESIZEVEC(Span, spans->all, spans->room);
-  }
-  spans->all[spans->count++] = span;
+  if (span.end > span.start) APPEND(spans->all, spans->count, span);
 }
 
 void spans_add_code(Spans *spans, Dwarf_Die *ranged, Span span) {

@@ -15,7 +15,7 @@ typedef struct {
 
 typedef struct {
   Span *all;
-  size_t count, room;
+  size_t count;
   bool sorted;
 } Spans;
 

@@ -1,6 +1,6 @@
 // Gives each DWARF type an id, and describes it one level at a time.
+#include "supervisor/base/memory.h"
 #include "supervisor/symbols/variables.h"
-#include <libiberty/libiberty.h>
 #include <search.h>
 #include <string.h>
 
@@ -17,10 +17,9 @@ static int compare_types(const void *left, const void *right) {
 static TypeId id_of(Symbols *symbols, Dwarf_Die *die) {
   TypeEntry **found = tfind(&(TypeEntry){.die = *die}, &symbols->type_ids, compare_types);
   if (found) return (*found)->id;
-  size_t count = symbols->type_count++;
-  if ((count & (count - 1)) == 0) symbols->types = XRESIZEVEC(TypeEntry *, symbols->types, 2 * count + 1);
-  TypeEntry *entry = symbols->types[count] = symbols_alloc(symbols, sizeof *entry);
-  *entry = (TypeEntry){*die, (TypeId)count + 1};
+  TypeEntry *entry = symbols_alloc(symbols, sizeof *entry);
+  APPEND(symbols->types, symbols->type_count, entry);
+  *entry = (TypeEntry){*die, (TypeId)symbols->type_count};
   tsearch(entry, &symbols->type_ids, compare_types);
   return entry->id;
 }
