@@ -4,8 +4,10 @@
 // supervisor fills the sentences in:
 //   {n0}  numbers[0] in decimal     {x0}  in hexadecimal     {b0}  as "1 byte" or "400 bytes"
 //   {r0}  as "rank 3"               {s0}  "s" unless it is 1 {t0}  texts[0]
-//   {place}  where the finding's Place lies, as in "4 bytes after a 100-byte heap block"
-// A row of LABEL(id, text) introduces a related stack; its text may use the same fields.
+//   {p0}  rounded, as "23 KB"       {v}   "variable 'x'" if one lies at the Place, or else "a variable"
+//   {place}  where the finding's Place lies, as in "an address 4 bytes after a 100-byte heap block"
+// A row of LABEL(id, text) introduces a related stack. Its text may use the same fields, with no index: a related
+// stack has one number, one text and one Place.
 #pragma once
 
 #define FINDING_KINDS(X) \

@@ -23,7 +23,7 @@ typedef enum {
   RECORD_POSITION,   // PositionRecord, its frames, a text: where the rank was when the job was interrupted
   RECORD_HEAP_SITE,  // HeapSiteRecord, its frames: one call site's share of the heap at its peak
   RECORD_TOTALS,     // TotalsRecord, after the leak scan
-  RECORD_END,        // EndRecord; answered with a Verdict, for END_JOB_* only once the report is written
+  RECORD_END,        // EndRecord; answered with a Verdict, but see EndReason
   RECORD_FINALIZED,  // no body: MPI is finalized, so no rank waits for this one; answered with a Verdict
   RECORD_STARTING,   // no body: MPI_Init begins, and will wait for every rank; answered with a Verdict
   RECORD_LEFT_OUT,   // LeftOutRecord
@@ -96,6 +96,7 @@ typedef struct {
   uint64_t peak_bytes;
 } TotalsRecord;
 
+// A rank gets no answer to END_JOB_ABORT until the job has ended, and none to END_JOB_FAULT: it is killed.
 typedef enum {
   END_EXIT,       // checked to the end
   END_EXEC,       // about to be replaced by another program; if that fails, the records go on
