@@ -119,6 +119,8 @@ static void test_sentences(void) {
   EXPECT_TEXT(place_text(PLACE_HEAP, 4999, 80), "an address 1 byte before an 80-byte heap block");
   EXPECT_TEXT(place_text(PLACE_FREED, 5008, 80), "an address 8 bytes into a freed 80-byte heap block");
   EXPECT_TEXT(place_text(PLACE_UNMAPPED, 0, 0), "address 0x0 (a null pointer)");
+  EXPECT_TEXT(place_text(PLACE_UNMAPPED, 8000, 0), "address 0x1f40 (an offset from a null pointer)");
+  EXPECT_TEXT(place_text(PLACE_UNMAPPED, 1 << 16, 0), "address 0x10000 (not mapped)");
   EXPECT_TEXT(utf8_clean("caf\xc3\xa9 \xe9\xed\xa0\x80\xf4\x90\x80\x80"),
               "caf\xc3\xa9 \\xe9\\xed\\xa0\\x80\\xf4\\x90\\x80\\x80");
 }

@@ -2,7 +2,7 @@
 #include "supervisor/base/memory.h"
 #include <inttypes.h>
 
-enum { NULL_PAGE_BYTES = 4096 };
+enum { NULL_REACH = 1 << 16 }; // below this, the runtime calls an access one through a null pointer
 
 void put_rounded_size(FILE *out, uint64_t bytes) {
   static const char *const units[] = {"KB", "MB", "GB", "TB"};
@@ -72,9 +72,9 @@ static void put_place(FILE *out, Symbols *symbols, const Place *place) {
   case PLACE_DEAD_STACK: fputs("an address in a stack frame that has ended", out); break;
   case PLACE_UNMAPPED:
     fprintf(out, "address 0x%" PRIx64 " (%s)", place->address,
-            !place->address                    ? "a null pointer"
-            : place->address < NULL_PAGE_BYTES ? "an offset from a null pointer"
-                                               : "not mapped");
+            !place->address               ? "a null pointer"
+            : place->address < NULL_REACH ? "an offset from a null pointer"
+                                          : "not mapped");
     break;
   case PLACE_NONE:
   case PLACE_MAPPED: fprintf(out, "address 0x%" PRIx64, place->address); break;
