@@ -106,6 +106,18 @@ static void test_titles_tell_faults_of_one_line_apart(void) {
   EXPECT_EQUAL(merger->report.finding_count, 3);
 }
 
+static void test_leak_total_is_the_programs_own(void) {
+  options.leak_check = LEAKS_SUMMARY;
+  Merger *merger = new_merger();
+  FindingPacket packet = finding_packet(FAULT_LEAK, 0, code(1), 0);
+  packet.finding.numbers[0] = 100;
+  add_packet(merger, 0, packet);
+  packet.finding.flags = FINDING_IN_LIBRARY;
+  add_packet(merger, 0, packet);
+  EXPECT_EQUAL(merger->report.unlisted_leak_bytes, 100);
+  options.leak_check = LEAKS_FULL;
+}
+
 static const char *place_text(PlaceKind kind, uint64_t address, uint64_t size) {
   Place place = {.kind = kind, .address = address, .start = 5000, .size = size};
   return sentence_fill(symbols_new(), "{place}", &(Fields){.place = &place});
@@ -144,6 +156,7 @@ int main(void) {
   test_many_ranks();
   test_flood_hides_no_other_fault();
   test_titles_tell_faults_of_one_line_apart();
+  test_leak_total_is_the_programs_own();
   test_sentences();
   test_every_row_is_filled_in();
   test_both_sides_tell_one_mismatch();

@@ -78,7 +78,8 @@ static void add_to_leak(Merger *merger, ReportFinding *leak, const FindingRecord
 static ReportFinding *add_finding(Merger *merger, const Record *record, const Entry *entry) {
   const FindingRecord *facts = &record->finding;
   if (leak_of(facts) && merger->options->leak_check == LEAKS_SUMMARY) {
-    if (leak_of(facts) == LEAK_DEFINITE) merger->report.unlisted_leak_bytes += facts->numbers[LEAK_BYTES];
+    if (leak_of(facts) == LEAK_DEFINITE && !(facts->flags & FINDING_IN_LIBRARY)) // the library has its own total
+      merger->report.unlisted_leak_bytes += facts->numbers[LEAK_BYTES];
     return NULL;
   }
   ReportFinding *finding = finding_for(merger, record, entry);
