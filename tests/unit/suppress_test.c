@@ -23,6 +23,7 @@ static const Suspect load = SUSPECT(INVALID_READ, READ_FREED, 0, "the program");
 static const Suspect copy = SUSPECT(INVALID_WRITE, WRITE_FREED, 0, "memmove");
 static const Suspect branch = SUSPECT(UNINIT_USE, UNDEFINED_BRANCH, 0, "");
 static const Suspect send = SUSPECT(UNINIT_USE, UNDEFINED_MEMORY, 0, "sendto");
+static const Suspect request = SUSPECT(UNINIT_USE, UNDEFINED_ARGUMENT, 0, "malloc");
 static const Suspect lost = SUSPECT(MEMORY_LEAK, LEAK, LEAK_DEFINITE, "");
 static const Suspect freed = SUSPECT(INVALID_FREE, DOUBLE_FREE, 0, "free");
 static const Suspect buffer = SUSPECT(MPI_BUFFER_TYPE, VARIABLE_TYPE, 0, "MPI_Send");
@@ -69,6 +70,7 @@ static void test_matching(void) {
       {&branch, false, "Memcheck:Cond\nfun:strlen"},
       {&send, true, "Memcheck:Param\nsocketcall.sendto(msg)\n...\nfun:step"},
       {&send, false, "Memcheck:Param\nwrite(buf)\n...\nfun:step"},
+      {&request, false, "Memcheck:FishyValue\nmalloc(size)\nfun:malloc\nfun:at"},
       {&lost, true, "Memcheck:Leak\nfun:*alloc\nfun:at"},
       {&lost, true, "Memcheck:Leak\nmatch-leak-kinds: possible, definite\nfun:malloc\nfun:realloc\n...\nfun:main"},
       {&lost, true, "Memcheck:Leak\nobj:*/vgpreload_memcheck-amd64-linux.so\nfun:at"},

@@ -14,6 +14,7 @@ typedef enum {
   MEMCHECK_OVERLAP = 128,
   MEMCHECK_LEAK = 256,
   MEMCHECK_MEMPOOL = 512,
+  MEMCHECK_FISHY = 1024, // no fault is one, but its entries name an argument as those of MEMCHECK_PARAM do
 } MemcheckClass;
 
 // The function that ranksan checked in place of running it (memcpy, write, MPI_Send); NULL for an instruction.

@@ -38,7 +38,7 @@ static const struct {
     {"Overlap", MEMCHECK_OVERLAP, 0},
     {"Leak", MEMCHECK_LEAK, 0},
     {"Mempool", MEMCHECK_MEMPOOL, 0},
-    {"FishyValue", MEMCHECK_PARAM, 0},
+    {"FishyValue", MEMCHECK_FISHY, 0},
     {"CoreMem", 0, 0},
     {"ReallocZero", 0, 0},
     {"BadAlign", 0, 0},
@@ -161,7 +161,7 @@ static bool parse_step(const Reader *reader, Step *step) {
 static bool read_extra_line(Reader *reader, Entry *entry) {
   char *leak_kinds = value_of(reader, "match-leak-kinds");
   Step step;
-  if (entry->class == MEMCHECK_PARAM) {
+  if (entry->class == MEMCHECK_PARAM || entry->class == MEMCHECK_FISHY) {
     if (line_is(reader, "}") || parse_step(reader, &step))
       return fail(reader, "expected the argument that the entry is about, as in write(buf)");
     const char *routine = reader->line + (starts_with(reader->line, "socketcall.") ? strlen("socketcall.") : 0);
