@@ -55,6 +55,11 @@ class TextReport(JobTest):
         self.calls("--log-file=pid.%p", lone(), "fork", "fault")
         self.assertEqual(sorted("error:" in log.read_text() for log in self.folder.glob("pid.*")), [False, True])
 
+    def test_a_status_of_125_for_findings_is_no_failure_of_a_log(self) -> None:
+        result = self.calls("--error-exitcode=125", "--log-file=log.%p", "--launcher=mpiexec.mpich", "-n", "1",
+                            lone(), "fault", "die")
+        self.assertEqual(result.status, 128 + signal.SIGKILL)
+
     def test_stacks_from_another_program_resolve(self) -> None:
         self.write("pair.c", """#include <mpi.h>
             int main(void) { int x = 0; MPI_Init(0, 0); SIDE; MPI_Finalize(); }""")

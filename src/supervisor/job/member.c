@@ -110,7 +110,7 @@ void member_learn_modules(Member *member) {
 void member_settle(Member *member, int pid, OutcomeEntry outcome) {
   Entry entry = {ENTRY_OUTCOME, 0, pid, member->rank};
   if (member->process_logs.pattern) own_logs_add(&member->process_logs, &entry); // a clean process gets a log too
-  if (own_logs_finish(&member->process_logs) == EXIT_TOOL_FAILURE) outcome.ending = ENDED_IN_FAILURE;
+  if (!own_logs_finish(&member->process_logs)) outcome.ending = ENDED_IN_FAILURE;
   member->process_logs.pattern = NULL;
   entry.size = sizeof outcome;
   member_send(member, entry, &outcome);

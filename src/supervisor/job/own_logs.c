@@ -25,16 +25,15 @@ void own_logs_add(OwnLogs *logs, const Entry *entry) {
   text_update(&log->text, &log->merger->report);
 }
 
-int own_logs_finish(OwnLogs *logs) {
-  int status = 0;
+bool own_logs_finish(OwnLogs *logs) {
+  bool all_written = true;
   for (OwnLog *log = logs->logs; log < logs->logs + logs->count; log++) {
     text_finish(&log->text, &log->merger->report);
     if (log->path && ferror(log->text.out)) {
       complain("cannot write %s", log->path);
-      status = EXIT_TOOL_FAILURE;
+      all_written = false;
     }
-    if (!status) status = merger_status(log->merger);
   }
   logs->count = 0;
-  return status;
+  return all_written;
 }

@@ -20,5 +20,5 @@ typedef struct {
 } OwnLogs;
 
 void own_logs_add(OwnLogs *logs, const Entry *entry);
-// Returns what their findings make of the exit status, or 125 if one could not be written.
-int own_logs_finish(OwnLogs *logs);
+// False, after a complaint, if a file could not be written.
+bool own_logs_finish(OwnLogs *logs);
