@@ -38,6 +38,12 @@ class TextReport(JobTest):
         self.assertNotRegex(result.stderr, "[\x1b\udcfe\udcff]")
         self.assertTrue(result.findings[0]["stack"][0]["file"].endswith("odd\x1b\\xfe.c"))
 
+    def test_a_long_line_is_cut_between_characters(self) -> None:
+        source = (PROGRAMS / "lone.c").read_text().replace("the fault", "x" + "\u00e9" * 200)
+        result = self.calls("--html=page.html", build(self.write("long.c", source), "-w"), "fault")
+        self.assertIn("\u00e9...\n", result.stderr)
+        self.assertIn("\u00e9...</mark>", (self.folder / "page.html").read_text())
+
     def test_colour_only_on_a_terminal(self) -> None:
         for no_colour, coloured in (("", True), ("1", False)):
             command = f"'{RANKSAN}' --level=calls '{lone()}' fault"

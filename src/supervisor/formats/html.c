@@ -40,8 +40,7 @@ static void put_source(const Page *page, const SourceFrame *frame) {
     if (!line) continue;
     markup(page->out, "<span class=\"number\">%d</span>", number);
     for (; *line == '\t'; line++) markup(page->out, "    ");
-    markup_owned(page->out, number == frame->line ? "<mark>%s</mark>\n" : "%s\n",
-                 xasprintf("%.*s%s", LONGEST_LINE, line, strlen(line) > LONGEST_LINE ? "..." : ""));
+    markup_owned(page->out, number == frame->line ? "<mark>%s</mark>\n" : "%s\n", shortened_text(line, LONGEST_LINE));
   }
   markup(page->out, "</pre>");
 }

@@ -55,7 +55,9 @@ static void put_stack(const TextLog *log, const Stack *stack) {
     width += put_frame(log, &stack->frames[i], i == stack->user ? BOLD : PLAIN);
     if (i == stack->user && stack->quote) {
       pad(log, width, QUOTE_COLUMN);
-      put(log, CYAN, "%.*s%s", LONGEST_QUOTE, stack->quote, strlen(stack->quote) > LONGEST_QUOTE ? "..." : "");
+      char *quote = shortened_text(stack->quote, LONGEST_QUOTE);
+      put(log, CYAN, "%s", quote);
+      free(quote);
     } else if (i != stack->user) {
       size_t repeats = 0;
       for (; i + 1 < stack->count && i + 1 != stack->user && same_frame(&stack->frames[i], &stack->frames[i + 1]); i++)

@@ -36,3 +36,13 @@ char *command_text(char *const *words) {
   fclose(out);
   return text;
 }
+
+static bool continues_character(char byte) { return (byte & 0xc0) == 0x80; }
+
+char *shortened_text(const char *line, size_t most_bytes) {
+  enum { MOST_CONTINUATION_BYTES = 3 }; // of UTF-8
+  if (strlen(line) <= most_bytes) return xstrdup(line);
+  size_t kept = most_bytes;
+  while (kept && most_bytes - kept < MOST_CONTINUATION_BYTES && continues_character(line[kept])) kept--;
+  return xasprintf("%.*s...", (int)kept, line);
+}

@@ -7,3 +7,4 @@ char *headline_text(const Report *report, const ReportFinding *finding);       /
 char *related_text(const ReportFinding *finding, const RelatedStack *related); // says whose stack it is
 char *gap_text(const Gap *gap);
 char *command_text(char *const *words);
+char *shortened_text(const char *line, size_t most_bytes); // a longer one is cut between characters, and gets "..."
