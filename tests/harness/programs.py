@@ -1,5 +1,7 @@
-"""Builds test programs, and keeps them in the build tree until their source changes."""
+"""Builds test programs, and keeps them in the build tree until their source or its headers change."""
 import hashlib
+import os
+import re
 import tempfile
 from pathlib import Path
 from typing import Sequence
@@ -9,6 +11,7 @@ from .paths import BUILD
 
 MPIS = ("openmpi", "mpich")
 WRAPPERS = {".c": "mpicc", ".cpp": "mpicxx", ".f90": "mpif90", ".f": "mpif90"}
+QUOTED_INCLUDE = re.compile(rb'^#include "([^"]+)"', re.MULTILINE)
 COMPILERS = {
     "gcc": {".c": "gcc", ".cpp": "g++", ".f90": "gfortran", ".f": "gfortran"},
     "clang": {".c": "clang", ".cpp": "clang++", ".f90": "gfortran", ".f": "gfortran"},
@@ -41,6 +44,12 @@ def build(source: Path, *flags: str, mpi: str | None = None, compiler: str = "gc
 
 def _fingerprint(source: Path, command: Sequence[str]) -> str:
     digest = hashlib.sha256(repr(command).encode())
-    for file in [source, *sorted(source.parent.glob("*.h"))]:
-        digest.update(file.read_bytes())
+    files = [source.resolve(), *sorted(source.resolve().parent.glob("*.h"))]
+    for file in files:  # which grows by the headers that each names by a relative path
+        text = file.read_bytes()
+        digest.update(text)
+        for name in QUOTED_INCLUDE.findall(text):
+            header = (file.parent / os.fsdecode(name)).resolve()
+            if header.is_file() and header not in files:
+                files.append(header)
     return digest.hexdigest()[:16]
