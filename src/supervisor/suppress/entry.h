@@ -22,10 +22,10 @@ typedef struct {
   unsigned leaks;      // LeakKind bits
   Step *steps;
   size_t step_count;
-} Entry;
+} Suppression;
 
 struct Suppressions {
-  Entry *entries;
+  Suppression *entries;
   size_t count;
 };
 

@@ -108,7 +108,7 @@ static bool names_stand_in(const Step *step, const Suspect *suspect, unsigned cl
   return routine && names_routine(step, routine);
 }
 
-static bool type_matches(const Entry *entry, const Suspect *suspect, unsigned classes) {
+static bool type_matches(const Suppression *entry, const Suspect *suspect, unsigned classes) {
   const char *routine = checked_routine(suspect->texts);
   if (classes & MEMCHECK_LEAK && !(entry->leaks & (suspect->leak ? suspect->leak : LEAK_DEFINITE))) return false;
   if (entry->kinds) return entry->kinds >> suspect->kind & 1;
@@ -118,7 +118,7 @@ static bool type_matches(const Entry *entry, const Suspect *suspect, unsigned cl
   return entry->class != MEMCHECK_ADDR || routine || suspect->numbers[0] == entry->size;
 }
 
-static bool entry_matches(const Entry *entry, const Suspect *suspect, unsigned classes) {
+static bool entry_matches(const Suppression *entry, const Suspect *suspect, unsigned classes) {
   if (!type_matches(entry, suspect, classes)) return false;
   const Step *step = entry->steps, *end = step + entry->step_count;
   if (stack_matches(step, end, suspect)) return true;

@@ -100,13 +100,13 @@ static char *value_of(const Reader *reader, const char *key) {
   return *colon == ':' ? trim(colon + 1) : NULL;
 }
 
-static bool read_ranksan_type(Reader *reader, Entry *entry, const char *type) {
+static bool read_ranksan_type(Reader *reader, Suppression *entry, const char *type) {
   for (int kind = 0; kind < KIND_COUNT; kind++)
     if (pattern_matches(type, kind_name(kind))) entry->kinds |= 1ULL << kind;
   return entry->kinds || fail(reader, "'%.80s' is no kind of finding; expected one like Ranksan:mpi-buffer", type);
 }
 
-static bool read_memcheck_type(Reader *reader, Entry *entry, const char *type) {
+static bool read_memcheck_type(Reader *reader, Suppression *entry, const char *type) {
   for (size_t i = 0; i < COUNT_OF(memcheck_types); i++) {
     if (strcmp(type, memcheck_types[i].name)) continue;
     entry->class = memcheck_types[i].class;
@@ -117,7 +117,7 @@ static bool read_memcheck_type(Reader *reader, Entry *entry, const char *type) {
 }
 
 // "Memcheck,Helgrind:Type". An entry for other tools only is valid whatever its body holds.
-static bool read_type(Reader *reader, Entry *entry, bool *is_ours) {
+static bool read_type(Reader *reader, Suppression *entry, bool *is_ours) {
   char *colon = strchr(reader->line, ':');
   if (!colon || value_of(reader, "fun") || value_of(reader, "obj") || value_of(reader, "src"))
     return fail(reader, "expected 'Tool:Type' after the entry's name, as in Memcheck:Leak, but found '%.80s'",
@@ -134,7 +134,7 @@ static bool read_type(Reader *reader, Entry *entry, bool *is_ours) {
   return true;
 }
 
-static bool read_leak_kinds(Reader *reader, Entry *entry, char *list) {
+static bool read_leak_kinds(Reader *reader, Suppression *entry, char *list) {
   entry->leaks = 0;
   for (char *word; (word = strsep(&list, ","));) {
     word = trim(word);
@@ -158,7 +158,7 @@ static bool parse_step(const Reader *reader, Step *step) {
 }
 
 // The line between the type and the stack, which only some types have.
-static bool read_extra_line(Reader *reader, Entry *entry) {
+static bool read_extra_line(Reader *reader, Suppression *entry) {
   char *leak_kinds = value_of(reader, "match-leak-kinds");
   Step step;
   if (entry->class == MEMCHECK_PARAM || entry->class == MEMCHECK_FISHY) {
@@ -172,7 +172,7 @@ static bool read_extra_line(Reader *reader, Entry *entry) {
   return advance_in_entry(reader);
 }
 
-static bool read_step(Reader *reader, Entry *entry) {
+static bool read_step(Reader *reader, Suppression *entry) {
   Step step;
   if (!parse_step(reader, &step))
     return fail(reader, "expected 'fun:', 'obj:', 'src:', '...' or '}', but found '%.80s'", reader->line);
@@ -189,7 +189,7 @@ static bool read_step(Reader *reader, Entry *entry) {
   return true;
 }
 
-static bool read_entry(Reader *reader, Entry *entry) {
+static bool read_entry(Reader *reader, Suppression *entry) {
   bool is_ours = false, has_frame = false;
   reader->entry_number = reader->number;
   if (!line_is(reader, "{")) return fail(reader, "expected '{' on a line of its own, but found '%.80s'", reader->line);
@@ -205,7 +205,7 @@ static bool read_entry(Reader *reader, Entry *entry) {
   return has_frame || !is_ours || fail(reader, "the entry needs a 'fun:', 'obj:' or 'src:' line; 'fun:*' matches all");
 }
 
-static void free_entry(Entry *entry) {
+static void free_entry(Suppression *entry) {
   for (size_t i = 0; i < entry->step_count; i++) free(entry->steps[i].pattern);
   free(entry->steps);
   free(entry->name);
@@ -231,7 +231,7 @@ char *suppressions_load(Suppressions *set, const char *path) {
   Reader reader = {.path = path, .rest = text};
   if (why) reader.error = xasprintf("cannot read the suppression file %s: %s", path, why);
   while (!reader.error && advance(&reader)) {
-    Entry entry = {.leaks = EVERY_LEAK};
+    Suppression entry = {.leaks = EVERY_LEAK};
     if (read_entry(&reader, &entry) && (entry.kinds || entry.class)) APPEND(set->entries, set->count, entry);
     else free_entry(&entry);
   }
