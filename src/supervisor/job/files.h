@@ -16,5 +16,5 @@ static inline bool logs_per_process(const Options *options) {
 FILE *log_open(const char *path);
 
 // Writes each report, with `suffix` after its name. A draft goes only to regular files, since it will be replaced.
-// False, after a complaint, if any could not be written.
+// False if any could not be written; only a draft fails without a complaint.
 bool files_write(const Options *options, const Report *report, int rank, const char *suffix, bool draft);

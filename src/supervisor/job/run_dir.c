@@ -6,7 +6,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
-
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -63,8 +62,8 @@ int run_dir_claim(const RunDir *dir) {
   if (result == state_file) {
     if (lseek(state_file, 0, SEEK_END) > 0) journals_visit(dir, remove_file, (void *)dir);
     mkfifoat(dir->descriptor, DOORBELL, S_IRUSR | S_IWUSR);
-    if (state_publish(state_file, (JobState){.phase = JOB_RUNNING}))
-      return state_file; // which reserves its room on the disk
+    // Writing the state now reserves its room on the disk.
+    if (state_publish(state_file, (JobState){.phase = JOB_RUNNING})) return state_file;
     result = COLLECTOR_FAILED;
   }
   close(state_file);

@@ -53,7 +53,7 @@ static char *why_not_found(const char *name, const char *directory) {
   return error ? xasprintf("cannot run %s: %s", name, strerror(error)) : xasprintf("%s is not executable", name);
 }
 
-// The path of the first library that matches, among those that the loader would load with `file`. None is run.
+// The path of the first library that matches, in a listing from libraries_of.
 static char *library_among(const char *listing, const char *patterns) {
   char *lines = xstrdup(listing), *rest = lines, *found = NULL;
   for (char *line; !found && (line = strsep(&rest, "\n"));) { // "\tNAME => PATH (ADDRESS)"
@@ -66,6 +66,7 @@ static char *library_among(const char *listing, const char *patterns) {
   return found;
 }
 
+// What the loader would load with `file`. None of it is run.
 static char *libraries_of(const char *loader, const char *file) {
   char *real = lrealpath(file); // $ORIGIN is the real file's directory
   char *listing = output_of((char *[]){(char *)loader, "--list", real, NULL});
@@ -154,7 +155,7 @@ static bool gains_privileges(int file) {
          (getuid() && fgetxattr(file, "security.capability", NULL, 0) > 0);
 }
 
-static char *file_problem(Program *program, const char *path, int depth);
+static char *executable_problem(Program *program, const char *path, int depth);
 
 // `line` is what follows #!.
 static char *script_problem(Program *program, const char *path, char *line, int depth) {
@@ -163,13 +164,13 @@ static char *script_problem(Program *program, const char *path, char *line, int 
   const char *interpreter = strtok_r(line, " \t", &line) ?: "", *argument = strtok_r(line, " \t", &line);
   if (depth == NESTED_SCRIPTS || !is_executable(interpreter))
     return xasprintf("%s names the interpreter '%s', which cannot be run", path, interpreter);
-  char *problem = file_problem(program, interpreter, depth + 1);
+  char *problem = executable_problem(program, interpreter, depth + 1);
   bool through_env = argument && !strcmp(lbasename(interpreter), "env");
   program->interpreter = through_env ? program_find(argument, NULL, false) : xstrdup(interpreter);
   return problem;
 }
 
-static char *file_problem(Program *program, const char *path, int depth) {
+static char *executable_problem(Program *program, const char *path, int depth) {
   char start[SCRIPT_LINE_BYTES] = "", *problem;
   int file = open(path, O_RDONLY | O_CLOEXEC);
   if (file < 0) return xasprintf("cannot read %s: %s", path, strerror(errno));
@@ -190,7 +191,7 @@ static char *file_problem(Program *program, const char *path, int depth) {
 
 char *program_inspect(Program *program, const char *name, const char *directory, bool here_too) {
   *program = (Program){.path = program_find(name, directory, here_too)};
-  return program->path ? file_problem(program, program->path, 0) : why_not_found(name, directory);
+  return program->path ? executable_problem(program, program->path, 0) : why_not_found(name, directory);
 }
 
 // Python loads MPI with mpi4py's extension, which the interpreter can find without importing it.
