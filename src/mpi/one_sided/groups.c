@@ -114,7 +114,7 @@ static bool enlist(Window *window, const Call *call, Part part) {
 }
 
 static bool may_open(Window *window, const Call *call, Part part, Finding *finding) {
-  unsigned excluded = part == AS_ORIGIN ? OPEN_ANY & ~OPEN_EXPOSURE : OPEN_FENCE | OPEN_EXPOSURE;
+  unsigned excluded = part == AS_ORIGIN ? OPEN_ANY & ~OPEN_EXPOSURE : OPEN_FENCE | OPEN_EXPOSURE | OPEN_LOCK_ALL;
   if (part == AS_TARGET && window_peer(window, window->rank)->lock) excluded |= OPEN_LOCK;
   if (!epochs_are_closed(window, excluded, finding)) return false;
   if (enlist(window, call, part)) return true;

@@ -29,7 +29,7 @@ static void read_lock_clocks(Window *window, Peer *peer) {
 
 static bool may_lock(Window *window, const Call *call, Finding *finding) {
   unsigned excluded = OPEN_FENCE | OPEN_ACCESS | OPEN_LOCK_ALL;
-  if (!has_arg(call, ARG_rank)) return epochs_are_closed(window, excluded | OPEN_LOCK, finding);
+  if (!has_arg(call, ARG_rank)) return epochs_are_closed(window, excluded | OPEN_LOCK | OPEN_EXPOSURE, finding);
   const Peer *peer = next_named(window, call, NULL);
   if (!peer->lock)
     return epochs_are_closed(window, excluded | (peer->rank == window->rank ? OPEN_EXPOSURE : 0), finding);
