@@ -197,6 +197,9 @@ static void check_transfer(Call *call, Window *window, Transfer *transfer) {
   if (!call->rejected) operands_check_types(call, &operands);
   if (!call->reported && operands.is_atomic && operator_uses_all(call, &operands.source))
     buffer_check_defined(call, &operands.source);
+  if (!call->reported && !call->rejected && operands.compare.count)
+    call_check_input(call, ARG_compare_addr,
+                     (Range){operands.compare.address, (size_t)buffer_bytes(&operands.compare)});
   if (call->rejected) return;
   channel_lock();
   Peer *peer = window ? window_peer(window, (int)arg(call, ARG_target_rank)) : NULL;
