@@ -8,6 +8,7 @@
 #include "runtime/heap/heap.h"
 #include "runtime/process/libc/stand_ins.h"
 #include "runtime/process/life.h"
+#include "runtime/process/requests/pools.h"
 #include "runtime/process/takeover.h"
 #include <linux/limits.h>
 #include <sys/auxv.h>
@@ -73,6 +74,7 @@ void process_start_memory(void) {
   stacks_start();
   check_start();
   heap_start();
+  pools_start();
 }
 
 void process_start(int argc, char **argv, char **envp) {

@@ -24,6 +24,8 @@ static Pool *buckets[1 << BUCKET_BITS];
 static Lock lock;
 static bool blocks_nest; // then an outer block is forgotten, and its release is no fault
 
+void pools_start(void) { lock_enrol(&lock, HEAP_LOCK_ORDER); }
+
 void declare_defined(Range range) {
   range = covered_part(range);
   if (shadow_summary(range) & BYTE_FORBIDDEN) shadow_set_defined(range);

@@ -4,6 +4,8 @@
 
 enum { NO_POOL = 0, POOL_FREES_CONTENTS = 1, POOL_OF_POOLS = 2 };
 
+void pools_start(void);
+
 void declare_defined(Range range); // these also make forbidden bytes addressable
 void declare_undefined(Range range, const Site *site);
 
