@@ -11,4 +11,4 @@ void syscall_note_after(long number, const long args[6], long result, const Site
 const char *syscall_name(long number);
 // How many low bytes of argument `index` the kernel looks at; 0 when it is unused.
 unsigned syscall_argument_bytes(long number, const long args[6], unsigned index);
-const char *syscall_argument_name(long number, unsigned index);
+const char *syscall_argument_name(long number, const long args[6], unsigned index); // of one that is used

@@ -205,7 +205,7 @@ static void check_registers(const Syscall *call, const Reg places[6], const Site
     unsigned bytes = cpu.dirty & SLOT(places[i]) ? syscall_argument_bytes(call->number, call->arguments, i) : 0;
     if (!bytes || !(cpu.shadow[places[i]].words[0] << (64 - 8 * bytes))) continue;
     check_report_use(USE_ARGUMENT, cpu.origins[places[i]], syscall_name(call->number),
-                     syscall_argument_name(call->number, i), site);
+                     syscall_argument_name(call->number, call->arguments, i), site);
     slots_define(SLOT(places[i]));
   }
 }

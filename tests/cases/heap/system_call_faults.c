@@ -29,6 +29,8 @@ int main(void) {
   send(ends[0], unset, 16, 0);                                  // <- here: uninit-use "sendto"
   wanted->fd = null;
   poll(wanted, 1, 0); // <- here: uninit-use "poll"
+  int flags;
+  fcntl(null, F_SETFD, flags); // <- here: uninit-use "argument flags of fcntl"
   free(path);
   access(path, R_OK); // <- here: invalid-read "freed"
 

@@ -192,8 +192,6 @@ unsigned syscall_argument_bytes(long number, const long args[6], unsigned index)
   return row ? arguments_of(row, args)[index].width : 0;
 }
 
-const char *syscall_argument_name(long number, unsigned index) {
-  static const char *const numbers[] = {"1", "2", "3", "4", "5", "6"};
-  const Row *row = syscall_row(number);
-  return row && row->arguments[index].name ? row->arguments[index].name : numbers[index];
+const char *syscall_argument_name(long number, const long args[6], unsigned index) {
+  return arguments_of(syscall_row(number), args)[index].name;
 }
