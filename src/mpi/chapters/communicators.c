@@ -1,4 +1,5 @@
 #include "mpi/chapters/communicators.h"
+#include "mpi/chapters/elements.h"
 #include "mpi/core/errors.h"
 #include "mpi/core/observer.h"
 #include "mpi/core/support.h"
@@ -23,8 +24,7 @@ void require_intracommunicator(Call *call) {
 static void reject_rank(Call *call, Name array, Word index, Word limit) {
   char why[MAX_TEXT];
   snprintf(why, sizeof why, "is not from 0 to %lld", (long long)limit - 1);
-  REJECT(call, INVALID_ELEMENT, .numbers = {arg_element(call, array, index), index},
-         .texts = {[1] = argument_names[array], why});
+  reject_element(call, array, index, why);
 }
 
 bool check_ranks_below(Call *call, Name array, Word length, Word limit) {
@@ -40,7 +40,7 @@ void check_chosen_ranks(Call *call) {
   bool *chosen = NEW(bool, call->scope->size + 1);
   for (Word i = 0; i < arg(call, ARG_n) && !call->rejected; i++) {
     Word rank = arg_element(call, ARG_ranks, i);
-    if (chosen[rank]) REJECT(call, INVALID_ELEMENT, .numbers = {rank, i}, .texts = {[1] = "ranks", "is listed twice"});
+    if (chosen[rank]) reject_element(call, ARG_ranks, i, "is listed twice");
     chosen[rank] = true;
   }
   rs_private_free(chosen);

@@ -1,13 +1,9 @@
 #include "mpi/chapters/datatypes.h"
+#include "mpi/chapters/elements.h"
 #include "mpi/core/handles.h"
 #include "mpi/core/support.h"
 #include "mpi/datatypes/datatype.h"
 #include <limits.h>
-
-static void reject_element(Call *call, Name array, Word index, const char *why) {
-  REJECT(call, INVALID_ELEMENT, .numbers = {arg_element(call, array, index), index},
-         .texts = {[1] = argument_names[array], why});
-}
 
 void check_subarray(Call *call) {
   for (Word d = 0; d < arg(call, ARG_ndims) && !call->rejected; d++) {

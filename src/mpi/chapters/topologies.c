@@ -1,5 +1,6 @@
 #include "mpi/chapters/topologies.h"
 #include "mpi/chapters/communicators.h"
+#include "mpi/chapters/elements.h"
 #include "mpi/core/support.h"
 #include <limits.h>
 
@@ -30,7 +31,7 @@ void check_grid(Call *call) {
   for (Word d = 0; d < arg(call, ARG_ndims); d++) {
     Word length = arg_element(call, ARG_dims, d);
     if (length <= 0) {
-      REJECT(call, INVALID_ELEMENT, .numbers = {length, d}, .texts = {[1] = "dims", "must be positive"});
+      reject_element(call, ARG_dims, d, "must be positive");
       return;
     }
     nodes = smaller(nodes, INT_MAX) * length;
@@ -46,8 +47,7 @@ void check_coordinates(Call *call) {
   for (int d = 0; d < dimensions && !call->rejected; d++) {
     Word at = arg_element(call, ARG_coords, d);
     if (!periodic[d] && (at < 0 || at >= lengths[d]))
-      REJECT(call, INVALID_ELEMENT, .numbers = {at, d},
-             .texts = {[1] = "coords", "lies outside a dimension that is not periodic"});
+      reject_element(call, ARG_coords, d, "lies outside a dimension that is not periodic");
   }
   rs_private_free(lengths);
 }
@@ -65,9 +65,7 @@ void check_graph(Call *call) {
     REJECT(call, INVALID_VALUE, .numbers = {nodes}, .texts = {[1] = "nnodes", "is more than there are ranks"});
   for (Word i = 0; i < nodes && !call->rejected; i++) {
     Word so_far = arg_element(call, ARG_index, i);
-    if (so_far < edges)
-      REJECT(call, INVALID_ELEMENT, .numbers = {so_far, i},
-             .texts = {[1] = "index", "is less than the one before; they are running totals"});
+    if (so_far < edges) reject_element(call, ARG_index, i, "is less than the one before; they are running totals");
     edges = so_far;
   }
   check_ranks_below(call, ARG_edges, edges, nodes);

@@ -1,0 +1,8 @@
+// elements.h: rejects a call for one element of an array that it is given.
+#pragma once
+#include "mpi/core/call.h"
+
+static inline void reject_element(Call *call, Name array, Word index, const char *why) {
+  REJECT(call, INVALID_ELEMENT, .numbers = {arg_element(call, array, index), index},
+         .texts = {[1] = argument_names[array], why});
+}
