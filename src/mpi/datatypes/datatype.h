@@ -53,8 +53,8 @@ Datatype *datatype_decode(MPI_Datatype handle);    // a new reference, from what
 int64_t datatype_ingredients(MPI_Datatype handle); // how many types its constructor took
 bool datatype_is_predefined(MPI_Datatype handle);
 Datatype *datatype_of(MPI_Datatype handle); // borrowed; NULL unless the handle is live and committed
-Datatype *datatype_hold(Datatype *type);
-void datatype_drop(Datatype *type); // takes NULL too
+Datatype *datatype_hold(Datatype *type);    // takes NULL too
+void datatype_drop(Datatype *type);         // likewise
 const Datatype *datatype_basic(unsigned basic_id);
 
 // A tree that another rank can load, for the target of a one-sided call. The bytes are for rs_private_free.

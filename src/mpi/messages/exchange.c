@@ -147,7 +147,7 @@ int exchange_messages(Call *call) {
   Request *request = &exchange->receive.posting.request;
   const Buffer *sent = &exchange->send.buffer, *received = &exchange->receive.buffer;
   prepare(exchange, call);
-  if (received->type) datatype_hold(received->type);
+  datatype_hold(received->type);
   channel_serve();
   channel_lock();
   int code = begin_or_give_up(exchange, call, arg_pointer(call, ARG_request));

@@ -114,7 +114,7 @@ int init_partitioned(Call *call) {
     return call_real(call);
   Partitioned *whole = (Partitioned *)request_new(call, &partitioned_kind, sizeof *whole);
   whole->receive.buffer = buffer;
-  if (buffer.type) datatype_hold(buffer.type);
+  datatype_hold(buffer.type);
   whole->sends = sends;
   whole->count = count;
   whole->partitions = NEW(Partition, count + 1);

@@ -29,7 +29,7 @@ static bool count_leftovers(const Envelope *first, const void *context) {
 static void report_leftover(int from, const void *bytes, size_t size __attribute__((unused))) {
   const Leftover *leftover = bytes;
   const Heading *heading = &leftover->first;
-  Description contents = heading->signature.bytes ? signature_describe(heading->signature) : (Description){"no data"};
+  Description contents = signature_describe(heading->signature);
   rs_raise(
       &(Finding){.fault = FAULT_MESSAGE_UNRECEIVED,
                  .stack = heading->stack,

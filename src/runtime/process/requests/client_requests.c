@@ -4,7 +4,6 @@
 #include "runtime/check/verdicts.h"
 #include "runtime/heap/leaks.h"
 #include "runtime/process/requests/pools.h"
-#include <errno.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -90,9 +89,7 @@ typedef struct {
 
 static void print(void *argument) {
   Message *message = argument;
-  int saved = errno;
   message->length = vdprintf(STDERR_FILENO, message->format, *message->values);
-  errno = saved;
 }
 
 uintptr_t client_request(const uintptr_t args[6], uintptr_t fallback, const Site *site) {
