@@ -23,6 +23,9 @@ static inline Range whole_pages_in(Range range) {
   return (Range){first, last > first ? last - first : 0};
 }
 static inline bool range_holds(Range range, uintptr_t address) { return address - range.start < range.size; }
+static inline bool range_contains(Range outer, Range inner) {
+  return range_holds(outer, inner.start) && inner.size <= range_end(outer) - inner.start;
+}
 static inline bool ranges_overlap(Range a, Range b) { return a.start < range_end(b) && b.start < range_end(a); }
 
 // Words at any alignment.
@@ -41,6 +44,10 @@ static inline uint64_t hash_text(uint64_t hash, const char *text) {
   return hash_step(hash, 0);
 }
 static inline bool starts_with(const char *text, const char *prefix) { return !strncmp(text, prefix, strlen(prefix)); }
+static inline const char *base_name(const char *path) {
+  const char *slash = strrchr(path, '/');
+  return slash ? slash + 1 : path;
+}
 
 // Returns the kernel's answer: a negative errno on failure.
 static inline long raw_syscall6(long number, long a, long b, long c, long d, long e, long f) {

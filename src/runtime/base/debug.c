@@ -102,9 +102,8 @@ static size_t describe_instruction(char *text, size_t room, uintptr_t pc) {
 void check_failed(uintptr_t pc, const char *condition, const char *file, int line) {
   locks_abandon();
   char why[MAX_TEXT];
-  const char *name = strrchr(file, '/');
   size_t length = format_text(why, sizeof why, "internal error: `%s` is false (%s:%d) in thread %ld", condition,
-                              name ? name + 1 : file, line, RAW_SYSCALL(SYS_gettid));
+                              base_name(file), line, RAW_SYSCALL(SYS_gettid));
   if (pc) describe_instruction(why + length, sizeof why - length, pc);
   rs_fail(why);
 }

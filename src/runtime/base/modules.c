@@ -217,8 +217,7 @@ void modules_unmapped(Range range) {
   lock_acquire(&lock);
   mappings_generation++;
   for (Loaded **link = &live; *link;) {
-    Range span = (*link)->module.span;
-    if (range.start <= span.start && range_end(range) >= range_end(span)) retire(link);
+    if (range_contains(range, (*link)->module.span)) retire(link);
     else link = &(*link)->next;
   }
   lock_release(&lock);

@@ -80,19 +80,14 @@ static void reconsider_needs(Loaded *list, const Loaded *user) {
   }
 }
 
-static const char *file_name(const char *path) {
-  const char *slash = strrchr(path, '/');
-  return slash ? slash + 1 : path;
-}
-
 void role_assign(Loaded *list, Loaded *added) {
   const char *name = image_text(added->map, DT_SONAME, 0);
-  name = file_name(name ? name : added->module.path);
+  name = base_name(name ? name : added->module.path);
   added->name = hash_text(0, name);
   for (added->need_count = 0; image_text(added->map, DT_NEEDED, added->need_count);) added->need_count++;
   added->needs = rs_private_resize(added->needs, added->need_count * sizeof *added->needs);
   for (size_t i = 0; i < added->need_count; i++)
-    added->needs[i] = hash_text(0, file_name(image_text(added->map, DT_NEEDED, i)));
+    added->needs[i] = hash_text(0, base_name(image_text(added->map, DT_NEEDED, i)));
 
   ModuleRole role;
   added->role_is_own = own_role(added->map, name, &role);

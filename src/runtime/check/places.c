@@ -68,10 +68,6 @@ static size_t ask_kernel(Range range, bool for_writing) {
   return good ? first + good * PAGE_BYTES - range.start : 0;
 }
 
-static bool contains(Range outer, Range inner) {
-  return range_holds(outer, inner.start) && inner.size <= range_end(outer) - inner.start;
-}
-
 // A stale entry can only hide a fault until the access itself raises a signal.
 static size_t ask_kernel_once(Range range, bool for_writing) {
   static THREAD_LOCAL struct {
@@ -83,7 +79,7 @@ static size_t ask_kernel_once(Range range, bool for_writing) {
   known.generation = mappings_generation;
   Range *ranges = known.ranges[for_writing];
   for (size_t i = 0; i < KNOWN_RANGES; i++)
-    if (contains(ranges[i], range)) return range.size;
+    if (range_contains(ranges[i], range)) return range.size;
   size_t prefix = ask_kernel(range, for_writing);
   uintptr_t first = round_down(range.start, PAGE_BYTES);
   if (prefix) ranges[known.next++ % KNOWN_RANGES] = (Range){first, round_up(range.start + prefix, PAGE_BYTES) - first};
@@ -94,8 +90,8 @@ size_t mapped_prefix(Range range, bool for_writing) {
   if (!range.size) return 0;
   if (range_holds(HEAP_SPACE, range.start)) {
     HeapBlock block;
-    if (heap_block_near(range.start, &block) && block.live && contains(block.range, range)) return range.size;
-  } else if (contains(this_thread.stack, range) && range.start > (uintptr_t)__builtin_frame_address(0)) {
+    if (heap_block_near(range.start, &block) && block.live && range_contains(block.range, range)) return range.size;
+  } else if (range_contains(this_thread.stack, range) && range.start > (uintptr_t)__builtin_frame_address(0)) {
     return range.size;
   }
   return ask_kernel_once(range, for_writing);

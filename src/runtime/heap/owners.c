@@ -13,10 +13,10 @@ Owner owner_by_stack(StackId stack, Owner owner) {
 }
 
 static void clear_if_run_time_library(const Module *module, void *argument) {
-  static const char *const names[] = {"/libgomp", "/libomp", "/libiomp", "/libgfortran"};
+  static const char *const names[] = {"libgomp", "libomp", "libiomp", "libgfortran"};
   uint32_t *key = argument;
-  const char *name = strrchr(module->path, '/');
-  for (size_t i = 0; name && module->key == *key && i < COUNT_OF(names); i++)
+  const char *name = base_name(module->path);
+  for (size_t i = 0; module->key == *key && i < COUNT_OF(names); i++)
     if (starts_with(name, names[i])) *key = MODULE_KEY_NONE;
 }
 

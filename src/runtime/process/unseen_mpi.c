@@ -12,7 +12,7 @@ typedef struct {
 
 static void count_module(const Module *module, void *argument) {
   Census *census = argument;
-  const char *slash = strrchr(module->path, '/'), *name = slash ? slash + 1 : module->path;
+  const char *name = base_name(module->path);
   census->has_layer |= starts_with(name, "libranksan-mpi-");
   if (module->role == MODULE_MPI && starts_with(name, "libmpi")) census->library = module->path;
 }

@@ -13,15 +13,11 @@ static size_t altered_count;
 static Range executable[REMEMBERED];
 static size_t answers;
 
-static bool contains(Range outer, Range inner) {
-  return outer.start <= inner.start && range_end(inner) <= range_end(outer);
-}
-
 void code_note_change(Range range, int protection) {
   for (size_t i = 0; i < REMEMBERED; i++)
     if (ranges_overlap(executable[i], range)) executable[i].size = 0;
   for (size_t i = altered_count; i--;)
-    if (contains(range, altered[i])) altered[i] = altered[--altered_count];
+    if (range_contains(range, altered[i])) altered[i] = altered[--altered_count];
   if (protection == UNMAPPED || protection == (PROT_READ | PROT_EXEC)) return;
   const Module *module = module_at(range.start);
   if (!module || !ranges_overlap(module->code, range)) return;
