@@ -103,8 +103,8 @@ static void stop_with_program_registers(void) {
   RAW_SYSCALL(SYS_timer_create, CLOCK_MONOTONIC, &event, &halt.timer);
   uint64_t ours = SIGNAL_BIT(STOP_SIGNAL) | SIGNAL_BIT(SWAP_SIGNAL);
   signal_self(SWAP_SIGNAL);
-  RAW_SYSCALL(SYS_rt_sigprocmask, SIG_UNBLOCK, &ours, NULL, sizeof ours);
-  RAW_SYSCALL(SYS_rt_sigprocmask, SIG_BLOCK, &ours, NULL, sizeof ours);
+  change_signal_mask(SIG_UNBLOCK, ours);
+  change_signal_mask(SIG_BLOCK, ours);
   RAW_SYSCALL(SYS_timer_delete, halt.timer);
   RAW_SYSCALL(SYS_rt_sigaction, STOP_SIGNAL, &stop, NULL, sizeof stop.mask);
   RAW_SYSCALL(SYS_rt_sigaction, SWAP_SIGNAL, &swap, NULL, sizeof swap.mask);
@@ -134,6 +134,6 @@ void halt_for_debugger(void) {
   pages_unmap(own_stack.ss_sp, HANDLER_STACK_BYTES);
   RAW_SYSCALL(SYS_setpgid, 0, group);
   RAW_SYSCALL(SYS_prctl, PR_SET_PTRACER, 0);
-  RAW_SYSCALL(SYS_rt_sigprocmask, SIG_SETMASK, &mask, NULL, sizeof mask);
+  change_signal_mask(SIG_SETMASK, mask);
   lock_release(&halt.lock);
 }

@@ -16,8 +16,6 @@ typedef struct {
   bool of_library;
 } Birth;
 
-static void set_mask(SignalSet mask) { RAW_SYSCALL(SYS_rt_sigprocmask, SIG_SETMASK, &mask, NULL, sizeof mask); }
-
 static _Noreturn void begin(const Birth *birth) {
   if (birth->stacks) {
     this_thread.of_library = birth->of_library;
@@ -26,7 +24,7 @@ static _Noreturn void begin(const Birth *birth) {
     translator_adopt_thread(birth->stacks, birth->registers.general[RSP]);
     blocked_faults = birth->blocked_faults;
   }
-  set_mask(birth->mask | (birth->stacks ? 0 : birth->blocked_faults));
+  change_signal_mask(SIG_SETMASK, birth->mask | (birth->stacks ? 0 : birth->blocked_faults));
   (birth->stacks ? translator_run : translator_run_natively)(&birth->registers);
   __builtin_unreachable();
 }
@@ -109,13 +107,13 @@ long threads_clone(long number, const long arguments[6], Registers *after) {
   long result = request.flags & CLONE_VM
                     ? clone_sharing_memory(number, arguments, &request, &birth)
                     : clone_copying_memory(number, arguments, &request, after, birth.registers.general[RSP]);
-  set_mask(birth.mask);
+  change_signal_mask(SIG_SETMASK, birth.mask);
   return result;
 }
 
 // The stack may be used again for anything, by code that keeps no shadow.
 void threads_exit(void) {
-  set_mask(~0ULL);
+  change_signal_mask(SIG_SETMASK, ~0ULL);
   Range stack = this_thread.stack;
   thread_ending();
   if (cpu.program_sp - stack.start <= stack.size)

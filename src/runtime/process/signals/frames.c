@@ -77,7 +77,7 @@ static uintptr_t frame_top(const SignalAction *action, uintptr_t sp, stack_t *st
 
 static void set_program_mask(SignalSet mask) {
   blocked_faults = mask & FAULT_SIGNALS;
-  RAW_SYSCALL(SYS_rt_sigprocmask, SIG_SETMASK, &(SignalSet){mask & ~FAULT_SIGNALS}, NULL, sizeof mask);
+  change_signal_mask(SIG_SETMASK, mask & ~FAULT_SIGNALS);
 }
 
 // Returns false if there is no room for it.
@@ -118,19 +118,19 @@ void signal_deliver(Registers *registers) {
   PendingSignal signal = pending_signal;
   pending_signal.waiting = false;
   int number = signal.info.si_signo;
-  bool is_fault = SIGNAL_BIT(number) & FAULT_SIGNALS && signal.info.si_code > 0;
+  bool faulted = is_fault(&signal.info);
   ucontext_t context = {0};
   describe(&context, registers, &signal);
   SignalAction action;
   if (!signal_take_action(number, &action)) {
-    if (!action.handler || is_fault) signal_die(&signal.info, &context);
+    if (!action.handler || faulted) signal_die(&signal.info, &context);
     set_program_mask(signal.mask | blocked_faults); // it is ignored
     if (signal.in_native_code) translator_run_natively(registers);
     return;
   }
-  if (is_fault && blocked_faults & SIGNAL_BIT(number)) signal_die(&signal.info, &context);
+  if (faulted && blocked_faults & SIGNAL_BIT(number)) signal_die(&signal.info, &context);
   if (!enter_handler(registers, &signal, &action, &context))
-    signal_die(is_fault ? &signal.info : &(siginfo_t){.si_signo = SIGSEGV, .si_code = SI_KERNEL}, &context);
+    signal_die(faulted ? &signal.info : &(siginfo_t){.si_signo = SIGSEGV, .si_code = SI_KERNEL}, &context);
   set_program_mask(signal.mask | blocked_faults | action.mask | (action.flags & SA_NODEFER ? 0 : SIGNAL_BIT(number)));
 }
 

@@ -20,9 +20,6 @@ static THREAD_LOCAL struct {
   gregset_t registers;
 } in_handler;
 
-static bool is_fault(const siginfo_t *info) { return SIGNAL_BIT(info->si_signo) & FAULT_SIGNALS && info->si_code > 0; }
-static void set_mask(int how, SignalSet set) { RAW_SYSCALL(SYS_rt_sigprocmask, how, &set, NULL, sizeof set); }
-
 static void send_to_self(const siginfo_t *info) {
   RAW_SYSCALL(SYS_rt_tgsigqueueinfo, RAW_SYSCALL(SYS_getpid), RAW_SYSCALL(SYS_gettid), info->si_signo, info);
 }
@@ -53,7 +50,7 @@ void signal_die(const siginfo_t *info, const ucontext_t *context) {
     position_report(&(Site){machine[REG_RIP], machine[REG_RSP], machine[REG_RBP]});
   if (is_fault(info) || !report_handled_fault((uintptr_t)machine[REG_RSP])) crash_report(signal, info, context);
   RAW_SYSCALL(SYS_rt_sigaction, signal, &(SignalAction){0}, NULL, sizeof(SignalSet));
-  set_mask(SIG_UNBLOCK, SIGNAL_BIT(signal));
+  change_signal_mask(SIG_UNBLOCK, SIGNAL_BIT(signal));
   RAW_SYSCALL(SYS_tgkill, RAW_SYSCALL(SYS_getpid), RAW_SYSCALL(SYS_gettid), signal);
   exit_now(KILLED_BY_SIGNAL + signal); // the action has changed, and the signal is harmless
 }
@@ -71,8 +68,8 @@ static void run_natively(siginfo_t *info, ucontext_t *context) {
   Site mpi_site = this_thread.mpi_site;
   signal_note_handled(info, context, frame);
   this_thread.mpi_call = NULL; // the handler is the program's, and may never return to the library
-  set_mask(SIG_SETMASK,
-           load_word(&context->uc_sigmask) | action.mask | (action.flags & SA_NODEFER ? 0 : SIGNAL_BIT(signal)));
+  change_signal_mask(SIG_SETMASK, load_word(&context->uc_sigmask) | action.mask |
+                                      (action.flags & SA_NODEFER ? 0 : SIGNAL_BIT(signal)));
   action.handler(signal, info, context);
   SignalSet waiting = 0;
   RAW_SYSCALL(SYS_rt_sigpending, &waiting, sizeof waiting);
@@ -113,7 +110,7 @@ static THREAD_LOCAL SignalSet held_back;
 static void let_through(void) {
   SignalSet set = held_back;
   held_back = 0;
-  set_mask(SIG_UNBLOCK, set);
+  change_signal_mask(SIG_UNBLOCK, set);
 }
 
 // The handler may want a lock that the thread holds.

@@ -12,6 +12,13 @@ typedef uint64_t SignalSet;
 #define FAULT_SIGNALS \
   (SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) | SIGNAL_BIT(SIGILL) | SIGNAL_BIT(SIGFPE) | SIGNAL_BIT(SIGTRAP))
 
+static inline bool is_fault(const siginfo_t *info) {
+  return SIGNAL_BIT(info->si_signo) & FAULT_SIGNALS && info->si_code > 0;
+}
+static inline void change_signal_mask(int how, SignalSet set) {
+  RAW_SYSCALL(SYS_rt_sigprocmask, how, &set, NULL, sizeof set);
+}
+
 // As the system call takes it.
 typedef struct {
   void (*handler)(int, siginfo_t *, void *);
