@@ -15,7 +15,8 @@ typedef enum {
 bool epochs_are_closed(const Window *window, unsigned epochs, Finding *finding);
 // Rejects the call, and releases the lock. Returns what the library makes of it.
 int refuse_call(Call *call, Finding *finding);
-void check_no_store(Window *window, Call *call); // for MPI_MODE_NOSTORE; every synchronisation starts it anew
+// For MPI_MODE_NOSTORE: looks at the stores since the last fence, post, wait, unlock or sync.
+void check_no_store(Window *window, Call *call);
 
 // The peer's pending records end now. Updates that `at_wait` end only with the target's MPI_Win_wait.
 typedef enum { END_FETCHES, END_ALL, END_AT_WAIT } Ending;

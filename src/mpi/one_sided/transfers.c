@@ -95,7 +95,7 @@ static Epoch find_epoch(Call *call, const Window *window, const Peer *peer) {
   return EPOCH_NONE;
 }
 
-static void check_promise(Call *call, const Window *window, const Peer *peer) {
+static void report_broken_promise(Call *call, const Window *window, const Peer *peer) {
   int rank = peer_world_rank(window, peer);
   RAISE(call, PUT_AFTER_NOPUT, .numbers = {rank},
         .related = {{.label = LABEL_POSTED,
@@ -160,7 +160,7 @@ static void take_buffers(Call *call, const Operands *operands, Unfinished *unfin
 static void begin_access(Call *call, const Operands *operands, Window *window, Peer *peer, Epoch epoch,
                          Transfer *transfer) {
   if (epoch == EPOCH_FENCE && !window->first_in_fence) window->first_in_fence = call_stack(call);
-  if (epoch == EPOCH_GROUP && operands->writes && peer->forbade_puts) check_promise(call, window, peer);
+  if (epoch == EPOCH_GROUP && operands->writes && peer->forbade_puts) report_broken_promise(call, window, peer);
   if (transfer) enlist(transfer, window, peer);
   Unfinished *unfinished = transfer ? &transfer->unfinished : &peer->unfinished;
   take_buffers(call, operands, unfinished);

@@ -71,11 +71,11 @@ static bool visit_granules(const Exposure *exposure, const Pattern *bytes, bool 
   return all;
 }
 
-// A dynamic window has no base, and is never skimmed.
 bool is_contested(const Exposure *exposure, const Pattern *bytes) {
   return exposure->contested && visit_granules(exposure, bytes, false);
 }
 
+// A dynamic window has no base, and is never skimmed.
 void contest(Exposure *exposure, const Pattern *bytes) {
   if (!exposure->base || !exposure->region_count) return;
   if (!exposure->contested) exposure->contested = NEW(uint64_t, exposure->regions[0].range.size / GRANULE / 64 + 1);
