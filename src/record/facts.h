@@ -24,6 +24,8 @@ typedef enum {
   MODULE_RANKSAN,     // never shown in a stack
 } ModuleRole;
 
+enum { NULL_REACH = 1 << 16 }; // the kernel maps nothing below this, so such an address comes from a null pointer
+
 typedef enum {
   PLACE_NONE,
   PLACE_UNMAPPED,

@@ -92,7 +92,7 @@ typedef struct {
 } HeapSiteRecord;
 
 typedef struct {
-  uint64_t library_bytes, library_blocks; // what the MPI library kept
+  uint64_t library_bytes; // what the MPI library kept
   uint64_t peak_bytes;
 } TotalsRecord;
 

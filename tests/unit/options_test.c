@@ -32,6 +32,9 @@ static void test_defaults(void) {
   EXPECT_TEXT(parse("--num-callers=5 a", " --num-callers=9\t--suppressions='my file' "), "");
   EXPECT_EQUAL(options.frames, 5);
   EXPECT_TEXT(options.suppressions.items[0], "/tmp/my file");
+  EXPECT_TEXT(parse("--log-fd=1 --xml-file=/x a", "--log-file=log --xml-fd=3"), "");
+  EXPECT(!options.log_file && options.log_fd == 1);
+  EXPECT_TEXT(options.reports[FORMAT_XML], "/x");
   EXPECT_TEXT(parse("a", "oops"), "in RANKSAN_OPTS: 'oops' is not an option");
 }
 

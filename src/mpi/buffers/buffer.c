@@ -3,7 +3,7 @@
 #include "mpi/core/support.h"
 #include "mpi/datatypes/signature.h"
 
-enum { NULL_PAGE_END = 4096, X87_BYTES = 10, X87_SLOT = 16 };
+enum { X87_BYTES = 10, X87_SLOT = 16 };
 
 Buffer call_buffer(const Call *call, Name name) {
   const Parameter *parameter = parameter_of(call, name);
@@ -54,7 +54,7 @@ static bool stays_in_block(Probe *probe, uintptr_t origin, Range span) {
 }
 
 static Fault fault_of_bad_buffer(const Buffer *buffer, Place home, Place bad) {
-  if (bad.address < NULL_PAGE_END) return FAULT_NULL_BUFFER;
+  if (bad.address < NULL_REACH) return FAULT_NULL_BUFFER;
   if (home.kind == PLACE_FREED && holds(home, home.address)) return FAULT_BUFFER_FREED;
   if (home.kind == PLACE_DEAD_STACK) return FAULT_BUFFER_OUT_OF_SCOPE;
   if (home.kind != PLACE_HEAP || !holds(home, home.address)) return FAULT_BUFFER_INVALID;

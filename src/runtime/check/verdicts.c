@@ -49,7 +49,6 @@ typedef struct {
 } FaultPair;
 
 static FaultPair faults_at(uintptr_t address, bool writes, const Site *site) {
-  enum { NULL_REACH = 1 << 16 }; // the kernel maps nothing below this
   HeapBlock block;
   if (address < NULL_REACH) return (FaultPair){FAULT_READ_NULL, FAULT_WRITE_NULL};
   bool in_heap = heap_block_near(address, &block);

@@ -90,7 +90,7 @@ LeakTotals leaks_search(LeakSearch search, const Site *site) {
 
 static void inspect_survivor(Block block, void *argument) {
   TotalsRecord *record = argument;
-  if (block.record->owner == OWNER_LIBRARY) record->library_bytes += block.range.size, record->library_blocks++;
+  if (block.record->owner == OWNER_LIBRARY) record->library_bytes += block.range.size;
   if (!block.record->excused && !canaries_intact(block.range, block.record->slack)) misuse_damage(block, NULL);
 }
 

@@ -203,7 +203,8 @@ static JobState write_report(Collector *collector) {
 static FILE *open_text(const Options *options) {
   if (logs_per_process(options)) return log_open("/dev/null"); // the supervisors write those
   if (options->log_file) return log_open(file_name_expand(options->log_file, 0, 0));
-  return options->log_fd >= 0 ? fdopen(options->log_fd, "w") : stderr;
+  FILE *given = options->log_fd >= 0 ? fdopen(options->log_fd, "w") : NULL; // a launcher need not pass it on
+  return given ?: stderr;
 }
 
 static bool anyone_present(const Collector *collector) {

@@ -80,6 +80,11 @@ bool files_write(const Options *options, const Report *report, int rank, const c
   for (Format format = 0; format < FORMAT_COUNT; format++) {
     if (!options->reports[format]) continue;
     char *path = file_name_expand(options->reports[format], report->pid, rank);
+    if (!path) { // on a node that reports for itself, whose environment the launching ranksan could not check
+      if (!draft) complain("%s names a variable that is not set", options->reports[format]);
+      all_written = false;
+      continue;
+    }
     bool stream = is_stream(path);
     if (!stream) path = reconcat(path, path, suffix, NULL);
     if (!(draft && stream) && !write_file(path, format, report)) {

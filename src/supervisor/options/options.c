@@ -95,6 +95,10 @@ static char *parse_option(Options *options, char ***words) {
   const char *settled = made_absolute(row, value);
   char *fault = parse_value(row, settled, (char *)options + row->field);
   if (fault) return xasprintf("bad value '%s' for %s: %s", value, name, fault);
+  // Of a descriptor and a file for the same output, the later one counts.
+  if (row->field == offsetof(Options, xml_fd)) options->reports[FORMAT_XML] = xasprintf("/dev/fd/%d", options->xml_fd);
+  if (row->field == offsetof(Options, log_fd)) options->log_file = NULL;
+  if (row->field == offsetof(Options, log_file)) options->log_fd = -1;
   if (!counts_ranks && row->field != offsetof(Options, launcher))
     words_add(&options->for_ranks, concat(name, "=", settled, NULL));
   return NULL;
@@ -136,7 +140,6 @@ char *options_parse(Options *options, char **argv, const char *defaults) {
   bool defaults_included = argv[1] && starts_with(argv[1], "--join="); // by the ranksan that wrote this command
   char *fault = defaults_included ? NULL : parse_defaults(options, defaults);
   if (!fault) fault = parse_options(options, &options->command);
-  if (options->xml_fd >= 0) options->reports[FORMAT_XML] = xasprintf("/dev/fd/%d", options->xml_fd);
   return fault;
 }
 

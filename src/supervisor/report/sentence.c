@@ -2,8 +2,6 @@
 #include "supervisor/base/memory.h"
 #include <inttypes.h>
 
-enum { NULL_REACH = 1 << 16 }; // below this, the runtime calls an access one through a null pointer
-
 void put_rounded_size(FILE *out, uint64_t bytes) {
   static const char *const units[] = {"KB", "MB", "GB", "TB"};
   if (bytes < 1024) {
