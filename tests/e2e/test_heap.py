@@ -34,8 +34,8 @@ class Heap(EndToEnd):
     def test_a_fortran_main_program_keeps_its_arrays_with_a_static_library_too(self) -> None:
         for optimisation in ("-O0", "-O2"):
             source = CASES / "heap/fortran_main_keeps_its_arrays.f90"
-            shared, static = (self.check(build(source, optimisation, "-fopenmp", *more)).findings
-                              for more in ([], ["-static-libgfortran"]))
+            shared, static = (self.check(build(source, optimisation, "-fopenmp", linking)).findings
+                              for linking in ("-shared-libgcc", "-static-libgfortran"))
             self.assertEqual([finding["message"] for finding in static], [finding["message"] for finding in shared])
 
     def test_memory_stays_in_proportion(self) -> None:
