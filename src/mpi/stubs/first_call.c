@@ -76,7 +76,7 @@ static void load_layer(void) {
 
 static Result call_target(Stub *stub, const Arrival *arrival) { return pass_on(stub->target, arrival); }
 
-// Some programs ask this only if the symbol exists, which with us it always does.
+// Some programs ask this only if dlsym finds the symbol, which with us it always does.
 static Result answer_without_mpi(const Stub *stub, const Arrival *arrival) {
   char why[MAX_TEXT];
   if (strstr(stub->name, "MPI_Initialized") || strstr(stub->name, "MPI_Finalized")) {
@@ -89,6 +89,7 @@ static Result answer_without_mpi(const Stub *stub, const Arrival *arrival) {
 }
 
 static bool bind_stub(Stub *stub) {
+  rs_withdraw_absent_functions();
   if (!layer) load_layer();
   void *hidden = hidden_definition(stub->name);
   if (!hidden) return false;

@@ -93,6 +93,8 @@ bool rs_library_enter(const char *call, const Site *site);
 void rs_library_leave(void);
 // Names the module at `address`, and what it was loaded with, as the MPI library.
 void rs_library_claim(const void *address);
+// Makes weak references null again if they lead to an MPI function that only ranksan defines.
+void rs_withdraw_absent_functions(void);
 
 // Returns a function that native code can call in place of `function`, with up to 16 integer arguments.
 // A callback runs checked and outside the library; a reduction may also touch buffers that operations own.

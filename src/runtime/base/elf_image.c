@@ -97,6 +97,20 @@ static const Elf64_Sym *find_symbol(const struct link_map *map, const char *symb
   return NULL;
 }
 
+void image_visit_weak_references(const struct link_map *map, void (*visit)(const char *name, uintptr_t *reference)) {
+  const Elf64_Rela *relocations = table_of(map, DT_RELA);
+  const Elf64_Sym *symbols = table_of(map, DT_SYMTAB);
+  const char *names = table_of(map, DT_STRTAB);
+  size_t count = image_entry(map, DT_RELASZ) / sizeof *relocations;
+  for (size_t i = image_entry(map, DT_RELACOUNT); i < count; i++) { // the first ones name no symbol
+    const Elf64_Sym *symbol = &symbols[ELF64_R_SYM(relocations[i].r_info)];
+    unsigned type = ELF64_R_TYPE(relocations[i].r_info);
+    if ((type == R_X86_64_GLOB_DAT || type == R_X86_64_64) && symbol->st_shndx == SHN_UNDEF &&
+        ELF64_ST_BIND(symbol->st_info) == STB_WEAK)
+      visit(names + symbol->st_name, (uintptr_t *)(map->l_addr + relocations[i].r_offset));
+  }
+}
+
 bool image_defines(const struct link_map *map, const char *name) { return find_symbol(map, name); }
 
 void *image_function(const struct link_map *map, const char *name) {

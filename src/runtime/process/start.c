@@ -86,5 +86,6 @@ void process_start(int argc, char **argv, char **envp) {
   interposers_start();
   native_threads_start();
   stand_ins_start();
+  rs_withdraw_absent_functions();
   takeover_prepare();
 }
