@@ -59,7 +59,9 @@ FaultOrigin translator_recover(siginfo_t *info, ucontext_t *context) {
   machine[REG_RIP] = (greg_t)spot.pc + (greg_t)past;
   machine[REG_RSP] += spot.pushed;
   if (spot.spilled != NO_REG) *context_register(context, spot.spilled) = *(greg_t *)(machine[REG_RSP] + LOAN_AT);
-  if (spot.has_second) *context_register(context, spot.second) = (greg_t)cpu.spill;
+  if (spot.second_in == IN_CPU_SPILL) *context_register(context, spot.second) = (greg_t)cpu.spill;
+  if (spot.second_in == IN_SECOND_LOAN)
+    *context_register(context, spot.second) = *(greg_t *)(machine[REG_RSP] + SECOND_LOAN_AT);
   if (spot.flags_saved) {
     greg_t flags = (greg_t)(cpu.saved_flags >> 8 & 0xff) | (cpu.saved_flags & 1 ? OF : 0);
     machine[REG_EFL] = (machine[REG_EFL] & ~ALL_FLAGS) | (flags & ALL_FLAGS);

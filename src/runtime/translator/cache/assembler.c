@@ -82,6 +82,10 @@ void LOAD_SIGNED(Emitter *e, unsigned size, Reg to, Rm from) {
   emit_legacy(e, 8, size == 4 ? 0x63 : 0x8b, to, from, 0);
 }
 
+void LOAD_IF(Emitter *e, Condition condition, Reg to, Rm from) {
+  emit_legacy(e, 8, TWO_BYTE | 0x40 | condition, to, from, 0);
+}
+
 void STORE(Emitter *e, unsigned size, Rm to, Reg from) { emit_legacy(e, size, sized(0x88, size), from, to, 0); }
 
 void STORE_CONSTANT(Emitter *e, unsigned size, Rm to, int32_t value) {

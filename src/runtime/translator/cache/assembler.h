@@ -37,6 +37,7 @@ void emit_patchable(Emitter *e, unsigned offset, unsigned size);
 
 void LOAD(Emitter *e, unsigned size, Reg to, Rm from);        // narrow values are zero-extended
 void LOAD_SIGNED(Emitter *e, unsigned size, Reg to, Rm from); // of 4 or 8 bytes
+void LOAD_IF(Emitter *e, Condition condition, Reg to, Rm from);
 void STORE(Emitter *e, unsigned size, Rm to, Reg from);
 void STORE_CONSTANT(Emitter *e, unsigned size, Rm to, int32_t value);
 void LOAD_CONSTANT(Emitter *e, Reg to, uint64_t value);

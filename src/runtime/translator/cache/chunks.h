@@ -12,6 +12,7 @@ typedef enum { SHADOW_NONE, SHADOW_OF_DATA, SHADOW_OF_STACK } ShadowClass;
 // Fast code keeps borrowed values just below the red zone, where no signal frame comes. Processors forward a store to
 // the stack at no cost, while one through %fs takes seven cycles to come back.
 enum { LOAN_AT = -ABI_RED_ZONE - 8, BRIEF_LOAN_AT = LOAN_AT - 8, TARGET_AT = BRIEF_LOAN_AT };
+enum { SECOND_LOAN_AT = BRIEF_LOAN_AT - 8 };
 
 // An indirect branch goes to the entry that the low 16 bits of its target select, in the table for its kind.
 typedef enum { LOOKUP_RETURN, LOOKUP_JUMP, LOOKUP_CALL, LOOKUP_KINDS } LookupKind;
@@ -22,10 +23,10 @@ typedef struct {
   struct Block *block;
   uint32_t offset;
   uint8_t spilled; // this register's value is at LOAN_AT, or NO_REG
-  uint8_t second;  // with `has_second`: this register's is in cpu.spill
+  uint8_t second;  // this register's is where `second_in` says
   uint8_t pushed;  // bytes that are already on the stack
   uint8_t shadow;  // a ShadowClass, if a fault here is one in the shadow
-  bool has_second : 1;
+  enum __attribute__((packed)) { NO_SECOND, IN_CPU_SPILL, IN_SECOND_LOAN } second_in : 2;
   bool flags_saved : 1; // they are in cpu.saved_flags
   bool verbatim : 1;    // the program's own bytes, so the pc advances with the offset
 } Spot;

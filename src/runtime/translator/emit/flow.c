@@ -39,8 +39,10 @@ static void emit_far_instruction(Trace *trace, const Instruction *instruction) {
   Reg base = any_register_but(instruction->reads | instruction->writes | ~encodable);
   STORE(trace->hot, 8, CPU(spill), base);
   LOAD_CONSTANT(trace->hot, base, (uint64_t)instruction->operand.offset);
-  spot_add(trace->chunk, trace->hot,
-           (Spot){.pc = instruction->pc, .block = trace->block, .spilled = NO_REG, .second = base, .has_second = true});
+  spot_add(
+      trace->chunk, trace->hot,
+      (Spot){
+          .pc = instruction->pc, .block = trace->block, .spilled = NO_REG, .second = base, .second_in = IN_CPU_SPILL});
   uint8_t *modrm = trace->hot->at + instruction->modrm_at;
   emit_bytes(trace->hot, (const void *)instruction->pc, instruction->length);
   *modrm = WITH_DISPLACEMENT | (*modrm & REGISTER_FIELD) | (base & 7);

@@ -51,7 +51,7 @@ static Spot spot_of(const Trace *trace, const Loan *loan, ShadowClass shadow, Re
                 .block = trace->block,
                 .spilled = loan->spilled ? loan->scratch : NO_REG,
                 .second = second,
-                .has_second = second != NO_REG,
+                .second_in = second == NO_REG ? NO_SECOND : IN_SECOND_LOAN,
                 .flags_saved = loan->flags_saved,
                 .shadow = (uint8_t)shadow};
 }

@@ -15,7 +15,7 @@ Loan loan_take(Trace *trace, const Position *position, unsigned needs, SlotSet i
 void loan_repay(Emitter *e, const Loan *loan);
 // What is emitted next may fault, and the program's state is then that before the loan's position.
 void loan_spot(Trace *trace, const Loan *loan, ShadowClass shadow);
-// Likewise in cold code, which has also put `second` in cpu.spill.
+// Likewise in cold code, which has also put `second` at SECOND_LOAN_AT, unless it is NO_REG.
 void loan_cold_spot(Trace *trace, const Loan *loan, ShadowClass shadow, Reg second);
 
 Reg any_register_but(SlotSet in_use);

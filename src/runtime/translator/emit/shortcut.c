@@ -5,7 +5,7 @@
 
 // The maps lie at the address with these bits flipped, less the shadow's skew.
 enum { MAP_NONE = 0, MAP_SHADOW = 1, MAP_ORIGINS = 2, MAP_BITS = 3 };
-enum { SECOND_LOAN_AT = BRIEF_LOAN_AT - 8, ROOM = 16 << 10 };
+enum { ROOM = 16 << 10 };
 
 typedef struct {
   const Shortcut *shortcut;

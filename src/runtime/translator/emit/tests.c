@@ -104,41 +104,62 @@ static void test_layout(Trace *trace, const Layout *layout, const Loan *loan, co
 void emit_refuse_dead_stack(Emitter *e, Rm operand, size_t red_zone, Reg scratch, const uint8_t *failed) {
   emit_address(e, operand, scratch);
   ALU(e, ALU_CMP, 8, scratch, CPU(stack_floor));
-  uint8_t *elsewhere = SKIP(e, IF_BELOW);
+  LOAD_IF(e, IF_BELOW, scratch, reg(RSP));
   if (red_zone) LEA(e, scratch, at(scratch, (int64_t)red_zone));
   ALU(e, ALU_CMP, 8, scratch, reg(RSP));
   BRANCH(e, IF_BELOW, failed);
-  land(e, elsewhere);
 }
+
+// The only piece of a batch is known not to be defined.
+static void define_piece(Emitter *e, Rm shadow, unsigned width, bool alone, Reg value, const uint8_t *failed) {
+  if (alone) {
+    ALU_CONSTANT(e, ALU_CMP, width, shadow, FRESH_PIECE);
+  } else {
+    LOAD(e, width, value, shadow);
+    ALU_CONSTANT(e, ALU_SUB, width, reg(value), FRESH_PIECE);
+    ALU_CONSTANT(e, ALU_CMP, width, reg(value), 1);
+  }
+  BRANCH(e, alone ? IF_NOT_ZERO : IF_ABOVE, failed);
+  STORE_CONSTANT(e, width, shadow, 0);
+}
+
+static bool may_be_dead_stack(Rm operand) { return operand.base < NO_REG && operand.base != RSP; }
 
 // Defines the bytes of each store, as long as every piece is wholly fresh or wholly defined.
 static const uint8_t *emit_define_fresh(Trace *trace, const Batch *batch, const Layout *layout, const Loan *loan,
                                         const uint8_t *failed) {
   Emitter *e = trace->cold;
-  Reg value = any_register_but(layout->registers | SLOT(loan->scratch));
-  if (value == NO_REG) return failed;
-  const uint8_t *give_up = e->at;
-  LOAD(e, 8, value, CPU(spill));
-  BRANCH(e, ALWAYS, failed);
-  const uint8_t *start = e->at;
-  STORE(e, 8, CPU(spill), value);
+  const Span *first = batch->spans;
+  bool alone = batch->count == 1 && piece_width(first->size, WORD) == first->size;
+  SlotSet in_use = layout->registers | SLOT(loan->scratch);
+  Reg value = any_register_but(in_use | ~loan->position->dead), spilled = NO_REG;
+  if (value == NO_REG && (!alone || may_be_dead_stack(first->operand))) {
+    value = spilled = any_register_but(in_use);
+    if (value == NO_REG) return failed;
+  }
+  const uint8_t *give_up = failed, *start = e->at;
+  if (spilled != NO_REG) {
+    give_up = e->at;
+    LOAD(e, 8, spilled, at(RSP, SECOND_LOAN_AT));
+    BRANCH(e, ALWAYS, failed);
+    start = e->at;
+    loan_cold_spot(trace, loan, SHADOW_NONE, NO_REG); // the stack may overflow
+    STORE(e, 8, at(RSP, SECOND_LOAN_AT), spilled);
+  }
   for (const Span *span = layout->spans; span < layout->spans + layout->count; span++)
-    if (span->operand.base < NO_REG && span->operand.base != RSP)
+    if (may_be_dead_stack(span->operand))
       emit_refuse_dead_stack(e, span->operand, red_zone_for(loan->position->instruction.pc, span->operand), value,
                              give_up);
-  for (const Span *span = batch->spans; span < batch->spans + batch->count; span++) {
-    if (layout->count > 1) loan_cold_spot(trace, loan, shadow_class_of(span->operand), value); // else it has been read
+  for (const Span *span = first; span < first + batch->count; span++) {
+    if (layout->count > 1)
+      loan_cold_spot(trace, loan, shadow_class_of(span->operand), spilled); // else it has been read
     Rm shadow = emit_shadow_address(trace, e, span->operand, loan->scratch);
     for (unsigned offset = 0, width; offset < span->size; offset += width) {
       width = piece_width(span->size - offset, WORD);
-      LOAD(e, width, value, shifted(shadow, offset));
-      ALU_CONSTANT(e, ALU_SUB, width, reg(value), FRESH_PIECE);
-      ALU_CONSTANT(e, ALU_CMP, width, reg(value), 1);
-      BRANCH(e, IF_ABOVE, give_up);
-      STORE_CONSTANT(e, width, shifted(shadow, offset), 0);
+      define_piece(e, shifted(shadow, offset), width, alone, value, give_up);
     }
   }
-  LOAD(e, 8, value, CPU(spill));
+  if (spilled != NO_REG) LOAD(e, 8, spilled, at(RSP, SECOND_LOAN_AT));
   return start;
 }
 
