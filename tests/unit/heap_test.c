@@ -72,6 +72,27 @@ static void warm_blocks_of_changing_sizes_are_guarded(const Site *site) {
   }
 }
 
+static size_t resident_bytes(void) {
+  size_t pages = 0;
+  FILE *file = fopen("/proc/self/statm", "r");
+  EXPECT(file && fscanf(file, "%*u %zu", &pages) == 1); // NOLINT(cert-err34-c)
+  fclose(file);
+  return pages * PAGE_BYTES;
+}
+
+// Enough of each size for sparse spans, and for mapped red zones to give way to narrow ones.
+static void untouched_blocks_cost_little(size_t size, size_t allowed_each, const Site *site) {
+  static uint8_t *blocks[3000];
+  size_t before = resident_bytes();
+  for (size_t i = 0; i < COUNT_OF(blocks); i++) blocks[i] = heap_allocate_zeroed(size, site);
+  EXPECT(resident_bytes() < before + allowed_each * COUNT_OF(blocks));
+  for (size_t i = 0; i < COUNT_OF(blocks); i++) {
+    if (i % 50 == 0) expect_guarded((Range){(uintptr_t)blocks[i], size});
+    EXPECT(!blocks[i][0] && !blocks[i][size / 2] && !blocks[i][size - 1]);
+    heap_release(blocks[i], FREE, HEAP_ANY_SIZE, site);
+  }
+}
+
 static void custom_blocks_match_a_map_of_bytes(void) {
   enum { SPACE = 2000, BASE = 1 << 20 };
   static Range holder[SPACE + 64];
@@ -94,6 +115,8 @@ int main(void) {
   heap_start();
   heap_observers = (HeapObservers){check_release, check_copy_definedness};
   each_size_gets_the_smallest_class_that_holds_it();
+  untouched_blocks_cost_little(2 * MIB, 20 * KIB, &SITE_OF_CALLER());
+  untouched_blocks_cost_little(60 * KIB, 90 * KIB, &SITE_OF_CALLER());
   blocks_stay_apart_and_guarded(&SITE_OF_CALLER());
   warm_blocks_of_changing_sizes_are_guarded(&SITE_OF_CALLER());
   custom_blocks_match_a_map_of_bytes();

@@ -114,7 +114,8 @@ static inline uint8_t shadow_for(Owner owner) {
 // CLASS_COUNT if no span can hold the block.
 static inline unsigned class_for(size_t size, size_t alignment) {
   if (UNLIKELY(size > MAX_SLOT - MAX_RED_ZONE || alignment > SPAN_LEAD)) return CLASS_COUNT;
-  size_t red_zone = spans.carved_bytes < ROOMY_BYTES ? max_size(32, size / 8) : 8 + size / 32;
+  size_t red_zone =
+      spans.carved_bytes < ROOMY_BYTES ? max_size(32, size / 8) : 8 + round_down(size / 32, MIN_ALIGNMENT);
   unsigned size_class = class_of_bytes(max_size(size + min_size(red_zone, MAX_RED_ZONE), 32));
   if (UNLIKELY(alignment > MIN_ALIGNMENT))
     while (bytes_of_class(size_class) & (alignment - 1)) size_class++;
@@ -133,6 +134,19 @@ __attribute__((noinline)) static void paint_sparsely(Range block, size_t slack, 
   memset(shadow_of(range_end(middle)), shadow, range_end(block) - range_end(middle));
   shadow_set_forbidden((Range){block.start - ZONE_BEFORE, ZONE_BEFORE});
   shadow_set_forbidden((Range){range_end(block), slack});
+}
+
+// Pages that the program has not touched stay so. A stray pointer may have written to them, though.
+__attribute__((noinline)) static void clear_sparsely(Range block) {
+  Range middle = whole_pages_in(block);
+  memset((void *)block.start, 0, middle.start - block.start);
+  space_discard(middle);
+  memset((void *)range_end(middle), 0, range_end(block) - range_end(middle));
+}
+
+static inline void clear_small_block(Block block) {
+  if (UNLIKELY(span_of(block.range.start)->sparse) && !block.record->used) clear_sparsely(block.range);
+  else fill_words((uint8_t *)block.range.start, 0, block.range.size);
 }
 
 static inline Block new_small_block(unsigned size_class, size_t size, uint8_t shadow, uint16_t *slack) {
@@ -162,7 +176,7 @@ __attribute__((always_inline)) static inline void *allocate(size_t size, size_t 
                     ? new_small_block(size_class, size, shadow, &slack)
                     : large_allocate(size, max_size(alignment, MIN_ALIGNMENT), shadow, zeroed);
   if (UNLIKELY(!block.record)) return NULL;
-  if (zeroed && slack) fill_words((uint8_t *)block.range.start, 0, size);
+  if (zeroed && slack) clear_small_block(block);
   bool watched = !checks_accesses && stack;
   if (watched) canaries_place(block.range, slack);
   *block.record = (Record){.allocated = stack,

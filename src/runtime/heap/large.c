@@ -14,13 +14,16 @@ enum {
   MAX_WARM_BYTES = 256 * MIB,
   WARM_SLOTS = 64,
   MERGED_ROOM = 4 * MIB,
-  WARM_HEAD = 16 * KIB, // what is forbidden of a warm block when accesses are not checked
+  MAPPED_ZONE = 16 * KIB, // a red zone of this size is mapped, not written
+  FEW_BLOCKS = 2048,      // further live ones get red zones of a page, since the kernel allows only so many mappings
+  WARM_HEAD = 16 * KIB,   // what is forbidden of a warm block when accesses are not checked
 };
 
 typedef struct Slot {
   Record record;
   Range room, block;
   size_t extent; // how much of the room may have pages or shadow
+  bool crowded;  // its block came after FEW_BLOCKS
   bool dense;    // most of its pages have been touched
   struct Slot *next;
 } Slot;
@@ -42,7 +45,7 @@ static Chunk **chunks; // by address
 static size_t chunk_count;
 static Size sizes[64];
 static Slot *warm[WARM_SLOTS]; // oldest first
-static size_t warm_count, warm_bytes, live_bytes, peak_bytes;
+static size_t warm_count, warm_bytes, live_blocks, live_bytes, peak_bytes;
 static uint8_t heat[4093]; // how many blocks each stack has freed, by hash
 static bool forbids_whole_blocks;
 
@@ -160,11 +163,14 @@ static void cool_surplus(void) {
 
 // ---- Blocks ----
 
-static size_t red_zone(size_t size) { return min_size(max_size(round_up(size / 64, PAGE_BYTES), PAGE_BYTES), MIB); }
+static size_t red_zone(size_t size, bool crowded) {
+  return crowded && size <= MAX_WARM_BLOCK ? PAGE_BYTES
+                                           : min_size(max_size(round_up(size / 64, PAGE_BYTES), PAGE_BYTES), MIB);
+}
 static Range zone_before(const Slot *slot) { return (Range){slot->room.start, slot->block.start - slot->room.start}; }
 static Range zone_after(const Slot *slot) {
   uintptr_t end = range_end(slot->block);
-  return (Range){end, round_up(end + red_zone(slot->block.size), PAGE_BYTES) - end};
+  return (Range){end, round_up(end + red_zone(slot->block.size, slot->crowded), PAGE_BYTES) - end};
 }
 static Range warm_part(const Slot *slot) {
   return (Range){slot->block.start, forbids_whole_blocks ? slot->block.size : min_size(slot->block.size, WARM_HEAD)};
@@ -176,8 +182,18 @@ static void paint_lazily(Range range, uint8_t shadow) {
   else shadow_set_defined(range);
 }
 
-static void fence(Slot *slot) {
-  shadow_set_forbidden(zone_after(slot));
+static void forbid_zone(Range zone, bool by_mapping) {
+  Range pages = whole_pages_in(zone);
+  if (by_mapping && pages.size >= MAPPED_ZONE && shadow_forbid_by_mapping(pages)) {
+    paint((Range){zone.start, pages.start - zone.start}, BYTE_FORBIDDEN);
+    paint((Range){range_end(pages), range_end(zone) - range_end(pages)}, BYTE_FORBIDDEN);
+  } else {
+    shadow_set_forbidden(zone);
+  }
+}
+
+static void fence(Slot *slot, bool by_mapping) {
+  forbid_zone(zone_after(slot), by_mapping);
   slot->extent = max_size(slot->extent, range_end(zone_after(slot)) - slot->room.start);
 }
 
@@ -195,12 +211,14 @@ static bool system_would_grant(size_t size) {
 
 Block large_allocate(size_t size, size_t alignment, uint8_t shadow, bool zeroed) {
   if (size > large_space().size || alignment > large_space().size || !system_would_grant(size)) return (Block){0};
-  size_t extent = round_up(size + 2 * red_zone(size) + max_size(alignment, PAGE_BYTES), PAGE_BYTES);
+  bool crowded = live_blocks >= FEW_BLOCKS;
+  size_t zone = red_zone(size, crowded),
+         extent = round_up(size + 2 * zone + max_size(alignment, PAGE_BYTES), PAGE_BYTES);
   unsigned bits = max_size(64 - __builtin_clzl(extent - 1), MIN_SLOT_BITS);
   lock_acquire(&lock);
   Slot *slot = warm_slot(bits, extent);
   if (!slot) slot = cold_slot(bits);
-  if (slot) count_live(size);
+  if (slot) count_live(size), live_blocks++;
   lock_release(&lock);
   if (!slot) return (Block){0};
 
@@ -211,8 +229,9 @@ Block large_allocate(size_t size, size_t alignment, uint8_t shadow, bool zeroed)
   }
   // Arrays that all began at the same offset in a page would compete for the same cache sets.
   size_t colour = (slot->room.start >> bits) * 7 * 64 % PAGE_BYTES;
-  uintptr_t start = slot->room.start + red_zone(size) + round_down(colour, alignment);
+  uintptr_t start = slot->room.start + zone + round_down(colour, alignment);
   slot->block = (Range){round_up(start, alignment), size};
+  slot->crowded = crowded;
   if (slot->dense) {
     if (forbids_whole_blocks) paint(slot->block, shadow);
     if (zeroed) memset((void *)slot->block.start, 0, size);
@@ -222,18 +241,18 @@ Block large_allocate(size_t size, size_t alignment, uint8_t shadow, bool zeroed)
     cool_surplus();
     spans_trim(size);
   }
-  shadow_set_forbidden(zone_before(slot));
-  fence(slot);
+  forbid_zone(zone_before(slot), !slot->dense);
+  fence(slot, !slot->dense);
   return (Block){slot->block, &slot->record};
 }
 
 bool large_extend(Block block, size_t size, uint8_t shadow) {
   Slot *slot = slot_at(block.range.start);
   size_t room = range_end(slot->room) - block.range.start, added = size - block.range.size;
-  if (size > room || size + red_zone(size) > room || !system_would_grant(added)) return false;
+  if (size > room || size + red_zone(size, slot->crowded) > room || !system_would_grant(added)) return false;
   slot->block.size = size;
   paint_lazily((Range){range_end(block.range), added}, shadow);
-  fence(slot);
+  fence(slot, false);
   lock_acquire(&lock);
   count_live(added);
   lock_release(&lock);
@@ -269,6 +288,7 @@ void large_release(Block block) {
 
   lock_acquire(&lock);
   live_bytes -= block.range.size;
+  live_blocks--;
   Slot *leaving = !stays_warm ? slot : warm_count == WARM_SLOTS ? take_warm(0) : NULL;
   if (stays_warm) {
     warm[warm_count++] = slot;
