@@ -1,6 +1,6 @@
 #include "runtime/process/faulting.h"
+#include "runtime/translator/decode/instruction.h"
 #include "runtime/translator/translator.h"
-#include <Zydis/Zydis.h>
 
 static uintptr_t value_of(ZydisRegister reg, const ucontext_t *context) {
   size_t number = ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, reg) - ZYDIS_REGISTER_RAX;
@@ -44,4 +44,11 @@ Faulting faulting_instruction(const ucontext_t *context) {
   else if (faulting.jumps)
     copy_from_program(&faulting.target, faulting.operands[0].range.start, sizeof faulting.target);
   return faulting;
+}
+
+SlotSet faulting_results(uintptr_t pc) {
+  uint8_t bytes[ZYDIS_MAX_INSTRUCTION_LENGTH];
+  Instruction instruction;
+  instruction_decode((uintptr_t)bytes, (uintptr_t)bytes + copy_from_program(bytes, pc, sizeof bytes), &instruction);
+  return instruction.flow == FLOW_UNDECODABLE ? ~0ULL : instruction.writes | (instruction.reads & X87_SLOTS);
 }

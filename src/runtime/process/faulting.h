@@ -1,6 +1,7 @@
 // faulting.h: what the instruction that raised a signal was about to do.
 #pragma once
 #include "runtime/process/process.h"
+#include "runtime/translator/cpu.h"
 
 typedef struct {
   Range range;
@@ -19,3 +20,5 @@ typedef struct {
 } Faulting;
 
 Faulting faulting_instruction(const ucontext_t *context);
+// The registers that it writes; all, if it cannot be read. The vector state must be saved.
+SlotSet faulting_results(uintptr_t pc);

@@ -83,6 +83,7 @@ long signal_stack_change(const stack_t *given, stack_t *old, uintptr_t sp) {
 
 void signals_start(void) {
   lock_enrol(&lock, LOCK_ORDER);
+  set_aside_start();
   real_sigaction = (__typeof__(real_sigaction))real_function("sigaction");
   SignalAction inherited = {0}, libcs = {0};
   kernel_action(SIGSYS, NULL, &inherited);

@@ -18,6 +18,7 @@ typedef struct {
   bool in_native_code;
   uintptr_t library_sp, top;
   ThreadFacts facts;
+  uint64_t ticket; // for the shadows of the registers
 } Interrupted;
 
 typedef struct {
@@ -57,6 +58,10 @@ static void save_vectors(char *area) {
   __asm__ volatile("fninit; ldmxcsr %0; vzeroupper" : : "m"((uint32_t){DEFAULT_MXCSR}));
 }
 
+static Range vectors_below(uintptr_t top) {
+  return (Range){round_down(top - layout.state.extended_size, XSAVE_ALIGNMENT), layout.state.xstate_size};
+}
+
 static void describe(ucontext_t *context, const Registers *registers, const PendingSignal *signal) {
   greg_t *machine = context->uc_mcontext.gregs;
   for (Reg name = RAX; name < NO_REG; name++) *context_register(context, name) = (greg_t)registers->general[name];
@@ -85,19 +90,19 @@ static bool enter_handler(Registers *registers, const PendingSignal *signal, con
                           const ucontext_t *context) {
   stack_t stack;
   uintptr_t top = frame_top(action, registers->general[RSP], &stack);
-  uintptr_t vectors = round_down(top - layout.state.extended_size, XSAVE_ALIGNMENT);
+  uintptr_t vectors = vectors_below(top).start;
   SignalFrame *frame = (SignalFrame *)(round_down(vectors - sizeof *frame, 16) - sizeof(void *));
   if (!page_is_writable(top - 1) || !page_is_writable(vectors) || !page_is_writable((uintptr_t)frame)) return false;
   *frame = (SignalFrame){action->restorer,
                          {layout.flags, NULL, stack, context->uc_mcontext, signal->mask | blocked_faults},
                          signal->info,
-                         {OUR_FRAME, signal->in_native_code, cpu.library_sp, top, this_thread}};
+                         {OUR_FRAME, signal->in_native_code, cpu.library_sp, top, this_thread, 0}};
   frame->context.machine.fpregs = (fpregset_t)vectors;
   save_vectors((char *)vectors);
   rs_mark_defined((Range){(uintptr_t)frame, top - (uintptr_t)frame});
   signal_note_handled(&signal->info, context, (uintptr_t)frame);
 
-  // The registers' shadows are dropped, which can hide a fault but never invent one.
+  frame->interrupted.ticket = shadows_set_aside(&frame->context.machine, vectors_below(top), is_fault(&signal->info));
   slots_define(~0ULL);
   cpu.library_sp = cpu.undefined_arguments = 0;
   this_thread.mpi_call = NULL;
@@ -148,6 +153,7 @@ long signal_return(Registers *registers) {
   signal_stack_change(&frame.context.stack, NULL, (uintptr_t)frame.context.machine.gregs[REG_RSP]);
   slots_define(~0ULL);
   if (interrupted->mark == OUR_FRAME) {
+    shadows_take_back(interrupted->ticket, &frame.context.machine, vectors_below(interrupted->top));
     shadow_set_fresh((Range){address, interrupted->top - address});
     cpu.library_sp = interrupted->library_sp;
     this_thread = interrupted->facts;
