@@ -3,10 +3,16 @@
 #pragma once
 #include "runtime/base/base.h"
 
+// The room that a call was offered, which the kernel overwrites with a length that may be greater. recvmmsg has most.
+enum { MAX_OFFERS = 1024 };
+typedef struct {
+  uint32_t rooms[MAX_OFFERS];
+} Offers;
+
 // Checks the memory that the call will read or write. Both run on the calling thread, with the same arguments.
-void syscall_check_before(long number, const long args[6], const Site *site);
+void syscall_check_before(long number, const long args[6], Offers *offers, const Site *site);
 // Marks what the kernel wrote as defined. `result` is a negative errno on failure.
-void syscall_note_after(long number, const long args[6], long result, const Site *site);
+void syscall_note_after(long number, const long args[6], long result, Offers *offers, const Site *site);
 
 const char *syscall_name(long number);
 // How many low bytes of argument `index` the kernel looks at; 0 when it is unused.

@@ -219,12 +219,13 @@ void syscalls_perform(Registers *registers, uintptr_t next_pc) {
   for (unsigned i = 0; i < 6; i++) call.arguments[i] = (long)registers->general[places[i]];
   Site site = site_of(registers);
   check_registers(&call, places, &site);
-  syscall_check_before(call.number, call.arguments, &site);
+  Offers offers;
+  syscall_check_before(call.number, call.arguments, &offers, &site);
 
   bool followed = (size_t)call.number < COUNT_OF(handlers) && handlers[call.number];
   long result = (followed ? handlers[call.number] : pass_on)(&call);
   if (result != SYSCALL_NOT_MADE) {
-    syscall_note_after(call.number, call.arguments, result, &site);
+    syscall_note_after(call.number, call.arguments, result, &offers, &site);
     slots_define(SLOT(RAX) | SLOT(RCX) | SLOT(R11));
     *registers = after;
     registers->general[RAX] = (uint64_t)result;

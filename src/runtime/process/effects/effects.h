@@ -1,7 +1,7 @@
 // effects.h: the vocabulary of the system-call table. An argument's effect is one function that names the memory which
 // the kernel reads and writes through it. It runs before the call and again after it.
 #pragma once
-#include "runtime/base/base.h"
+#include "runtime/process/syscall_effects.h"
 
 typedef enum {
   PHASE_BEFORE,  // ranges are checked
@@ -19,6 +19,8 @@ typedef struct {
   long result; // 0 before the call
   const Site *site;
   bool reported; // one call draws one finding
+  Offers *offers;
+  size_t offers_seen;
 } SystemCall;
 
 typedef void Effect(SystemCall *call, uintptr_t value);
@@ -53,6 +55,8 @@ const Row *syscall_row(long number); // NULL for an unknown call
 void call_reads(SystemCall *call, uintptr_t start, size_t size);
 void call_reads_fields(SystemCall *call, uintptr_t start, size_t size, uint64_t fields);
 void call_writes(SystemCall *call, uintptr_t start, size_t room, size_t written);
+// `length` is the room before the call, and afterwards what the kernel had to give, whether or not it fitted.
+void call_writes_what_fits(SystemCall *call, uintptr_t start, uint32_t length);
 void call_may_have_written(Range object);              // defines it, and whatever it may point to
 bool call_peek(void *to, uintptr_t from, size_t size); // false if the memory is not there
 size_t call_count(const SystemCall *call);             // of the running argument's elements

@@ -26,11 +26,13 @@
 
 const Form open_forms[] = {
     MASKED(O_CREAT, O_CREAT, TEXT(path), INT(flags), SHORT(mode)),
+    MASKED(O_TMPFILE, O_TMPFILE, TEXT(path), INT(flags), SHORT(mode)),
     OTHERWISE(TEXT(path), INT(flags)),
 };
 
 const Form openat_forms[] = {
     MASKED(O_CREAT, O_CREAT, INT(dirfd), TEXT(path), INT(flags), SHORT(mode)),
+    MASKED(O_TMPFILE, O_TMPFILE, INT(dirfd), TEXT(path), INT(flags), SHORT(mode)),
     OTHERWISE(INT(dirfd), TEXT(path), INT(flags)),
 };
 

@@ -98,7 +98,7 @@ static void message(SystemCall *call, uintptr_t address, bool received, size_t l
   if (name) call_reads(call, MEMBER(address, struct msghdr, msg_namelen));
   vectors(call, (uintptr_t)header.msg_iov, header.msg_iovlen, received, length);
   if (received) {
-    call_writes(call, name, header.msg_namelen, SIZE_MAX);
+    call_writes_what_fits(call, name, header.msg_namelen);
     call_writes(call, control, header.msg_controllen, SIZE_MAX);
     call_writes(call, MEMBER(address, struct msghdr, msg_flags), SIZE_MAX);
   } else {

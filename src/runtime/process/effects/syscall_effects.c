@@ -44,6 +44,12 @@ void call_writes(SystemCall *call, uintptr_t start, size_t room, size_t written)
     rs_mark_defined((Range){start, min_size(written, room)});
 }
 
+void call_writes_what_fits(SystemCall *call, uintptr_t start, uint32_t length) {
+  uint32_t *room = &call->offers->rooms[call->offers_seen++ % MAX_OFFERS];
+  if (call->phase == PHASE_BEFORE) *room = length;
+  call_writes(call, start, *room, length);
+}
+
 bool call_peek(void *to, uintptr_t from, size_t size) {
   if (mapped_prefix(covered_part((Range){from, size}), false) < size) return false;
   memcpy(to, (const void *)from, size);
@@ -117,7 +123,7 @@ void effect_sized_by_pointer(SystemCall *call, uintptr_t value) {
   if (!value || !call_peek(&length, pointer, sizeof length)) return;
   call_reads(call, pointer, sizeof length);
   call_writes(call, pointer, sizeof length, SIZE_MAX);
-  if (length > 0) call_writes(call, value, length, SIZE_MAX);
+  if (length >= 0) call_writes_what_fits(call, value, length);
 }
 
 // ---- What is not described ----
@@ -163,23 +169,23 @@ static const Argument *arguments_of(const Row *row, const long args[6]) {
   return form->arguments;
 }
 
-static void run_effects(long number, const long args[6], Phase phase, long result, const Site *site) {
+static void run_effects(long number, const long args[6], Phase phase, long result, Offers *offers, const Site *site) {
   static const Row unknown = {.arguments = {OPAQUE(1), OPAQUE(2), OPAQUE(3), OPAQUE(4), OPAQUE(5), OPAQUE(6)}};
   const Row *row = syscall_row(number);
   if (!row) row = &unknown;
-  SystemCall call = {number, row->name, args, arguments_of(row, args), NULL, phase, result, site, false};
+  SystemCall call = {number, row->name, args, arguments_of(row, args), NULL, phase, result, site, false, offers, 0};
   for (size_t i = 0; i < 6; i++) {
     call.argument = &call.arguments[i];
     if (call.argument->effect) call.argument->effect(&call, args[i]);
   }
 }
 
-void syscall_check_before(long number, const long args[6], const Site *site) {
-  run_effects(number, args, PHASE_BEFORE, 0, site);
+void syscall_check_before(long number, const long args[6], Offers *offers, const Site *site) {
+  run_effects(number, args, PHASE_BEFORE, 0, offers, site);
 }
 
-void syscall_note_after(long number, const long args[6], long result, const Site *site) {
-  run_effects(number, args, result == -EFAULT ? PHASE_FAULTED : PHASE_AFTER, result, site);
+void syscall_note_after(long number, const long args[6], long result, Offers *offers, const Site *site) {
+  run_effects(number, args, result == -EFAULT ? PHASE_FAULTED : PHASE_AFTER, result, offers, site);
 }
 
 const char *syscall_name(long number) {
