@@ -6,12 +6,14 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
+#include <sched.h>
 #include <stdalign.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { LINE = 64, PAGE = 4096, RING_BYTES = 256 << 10, HEAD_STEP = RING_BYTES / 16 };
+enum { LINE = 64, PAGE = 4096, RING_BYTES = 256 << 10, HEAD_STEP = RING_BYTES / 16, SEATS = 512 };
+#define SEAT_MEMORY (50 * MILLISECOND)
 static const uint64_t STAMP_KEY = 0xb5ad4eceda1ce2a9; // so that old packets' bodies do not pass for stamps
 
 typedef struct {
@@ -24,9 +26,16 @@ typedef struct {
   alignas(2 * LINE) char ring[RING_BYTES + PAGE]; // the last packet runs over the end
 } Inbox;
 
+// Which of the job's threads last waited on a core.
+typedef struct {
+  alignas(LINE) uint64_t waiter;
+  Time taken;
+} Seat;
+
 static char name[NAME_MAX];
 static void *mapping;
 static size_t mapped;
+static Seat *seats;   // by core
 static bool *present; // by rank
 static Inbox *inboxes, *own;
 static uint64_t head;
@@ -38,7 +47,7 @@ void inboxes_open(uint64_t job) {
   snprintf(name, sizeof name, "/ranksan-%" PRIx64, job);
   int file = shm_open(name, O_RDWR | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR);
   if (file < 0) return;
-  size_t directory = ((size_t)world.size + PAGE - 1) / PAGE * PAGE;
+  size_t directory = (SEATS * sizeof(Seat) + (size_t)world.size + PAGE - 1) / PAGE * PAGE;
   mapped = directory + world.size * sizeof(Inbox);
   // Pages are taken now, since touching one that a full file system cannot supply would raise SIGBUS.
   bool usable = ftruncate(file, (off_t)mapped) == 0 && fallocate(file, 0, 0, (off_t)directory) == 0 &&
@@ -47,7 +56,8 @@ void inboxes_open(uint64_t job) {
   close(file);
   if (mapping == MAP_FAILED) return;
   madvise(mapping, mapped, MADV_DONTDUMP);
-  present = mapping;
+  seats = mapping;
+  present = (bool *)(seats + SEATS);
   inboxes = (Inbox *)((char *)mapping + directory);
   own = &inboxes[world.rank];
   head = 0;
@@ -67,6 +77,16 @@ void inboxes_close(void) {
 }
 
 bool inbox_is_near(int rank) { return own && present[rank]; }
+
+bool inboxes_show_shared_core(Time now) {
+  static THREAD_LOCAL char thread;
+  if (!own) return true;
+  Seat *seat = &seats[(unsigned)sched_getcpu() % SEATS];
+  uint64_t waiter = (uintptr_t)&thread ^ (uint64_t)world.rank << 47;
+  if (__atomic_exchange_n(&seat->waiter, waiter, __ATOMIC_RELAXED) != waiter)
+    __atomic_store_n(&seat->taken, now, __ATOMIC_RELAXED);
+  return now - __atomic_load_n(&seat->taken, __ATOMIC_RELAXED) < SEAT_MEMORY;
+}
 
 Packet *inbox_reserve(int rank, size_t body) {
   Inbox *inbox = &inboxes[rank];

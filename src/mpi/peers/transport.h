@@ -2,6 +2,7 @@
 // All of it needs the channel's lock.
 #pragma once
 #include "mpi/core/library.h"
+#include "mpi/peers/time.h"
 
 enum { PACKET_BYTES = 4000 }; // small enough for any library to send without waiting for the receiver
 
@@ -25,6 +26,8 @@ Packet *inbox_reserve(int rank, size_t body); // NULL while that inbox is full
 void inbox_publish(Packet *packet);
 bool inbox_has_mail(void); // needs no lock
 void inbox_drain(PacketHandler *handler);
+// Whether another of the job's threads has lately asked this on the caller's core; true if unknown. Needs no lock.
+bool inboxes_show_shared_core(Time now);
 
 // ---- Messages on a private communicator, between all other ranks. ----
 

@@ -1,14 +1,17 @@
 #include "mpi/waiting/wait.h"
 #include "mpi/peers/connection.h"
+#include "mpi/peers/transport.h"
 #include "mpi/waiting/blocked.h"
 #include "mpi/waiting/budget.h"
 #include "mpi/waiting/deadlock.h"
 #include "mpi/waiting/standing.h"
 #include <sched.h>
 
-// A wait spins for a few microseconds, which is all that most need. After that it yields at every turn, since the rank
-// that it waits for may want this very core.
+// A wait spins for a few microseconds, which is all that most need. After that it yields at every turn if the rank
+// that it waits for may want this very core. Otherwise it keeps the core for a while: on a busy machine, a yield
+// hands some other job a whole time slice.
 enum { SPINS = 64, SPINS_PER_NUDGE = 8, FRUITLESS_TESTS = 128 };
+#define TIME_TO_KEEP_CORE (250 * MICROSECOND)
 #define LASTING (2 * MILLISECOND)
 #define TIME_TO_ARRIVE (100 * MILLISECOND)
 
@@ -60,7 +63,7 @@ static Progress wait_long(Wait *wait) {
       deadlock_watch(wait, now);
     }
     tend(wait, now - began);
-    sched_yield();
+    if (inboxes_show_shared_core(now) || now - began >= TIME_TO_KEEP_CORE) sched_yield();
   }
   channel_lock();
   if (sleeper.wait) blocked_leave(&sleeper);
@@ -89,7 +92,7 @@ void wait_tested(bool found) {
   // A program that computes between its tests must not give its core away each time.
   static THREAD_LOCAL Time last;
   Time now = time_now();
-  if (now - last < FRUITLESS_TESTS * MICROSECOND) sched_yield();
+  if (inboxes_show_shared_core(now) && now - last < FRUITLESS_TESTS * MICROSECOND) sched_yield();
   last = time_now();
   fruitless = 0;
 }
