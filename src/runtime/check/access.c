@@ -1,4 +1,5 @@
 // Judges loads, stores and copies, and keeps the shadow in step with them.
+#include "runtime/base/modules.h"
 #include "runtime/base/thread.h"
 #include "runtime/check/check.h"
 #include "runtime/check/places.h"
@@ -100,7 +101,7 @@ static OriginId load_speculatively(Range range, uint8_t *bits, uintptr_t bad, co
   shadow_read_bits(range, bits);
   for (size_t i = bad - range.start; i < range.size; i++)
     if (state_at(range.start + i) == BYTE_FORBIDDEN) bits[i] = 0xff;
-  return origin_of_overread((Overread){rs_stack_at(site), range, bad});
+  return origin_of_overread((Overread){rs_stack_at(site), range, bad, site->pc});
 }
 
 // Most addresses with no shadow fault by themselves. Those inside the maps do not.
@@ -142,6 +143,13 @@ static bool any_set(const uint8_t *bits, size_t size) {
   return size;
 }
 
+// Lanes that a function has thrown away stay in its registers, which other functions save without looking.
+static bool saves_leftover(Range range, OriginId origin, const Site *site) {
+  Overread overread;
+  return range_holds(this_thread.stack, range.start) && overread_of(origin, &overread) &&
+         !range_holds(function_around(site->pc), overread.pc) && function_around(overread.pc).size;
+}
+
 __attribute__((noinline)) static void store_with_care(Range range, const uint8_t *bits, OriginId origin,
                                                       const Site *site) {
   if (!has_shadow(range, true, site)) return;
@@ -152,7 +160,8 @@ __attribute__((noinline)) static void store_with_care(Range range, const uint8_t
     report_access((BadAccess){range, bad, true, NULL}, rs_stack_at(site), 0, site);
   else if (UNLIKELY(summary & ALL_MARKS) && scrutiny == JUDGE_ALL) call_hooks(range, TOUCH_STORE, summary, site);
 
-  bool overread = UNLIKELY(origin_is_overread(origin)) && any_set(bits, range.size);
+  bool overread =
+      UNLIKELY(origin_is_overread(origin)) && any_set(bits, range.size) && !saves_leftover(range, origin, site);
   if (overread && scrutiny == JUDGE_ALL) report_overread(origin, site);
   if (LIKELY(scrutiny == JUDGE_ALL && !overread) && keeps_undefined(range.start))
     shadow_write_bits(range, bits, origin);

@@ -21,7 +21,7 @@ OriginId origin_at(uintptr_t address, const Site *site); // of a byte that has a
 typedef struct {
   StackId stack;
   Range range;
-  uintptr_t first_bad;
+  uintptr_t first_bad, pc;
 } Overread;
 OriginId origin_of_overread(Overread overread);
 bool origin_is_overread(OriginId origin);

@@ -119,6 +119,22 @@ static bool follows_from_use_in_library(OriginId origin, const Site *site) {
   return origin && library_uses[origin % LIBRARY_USES].origin == origin && role_at(site->pc) == MODULE_LIBC;
 }
 
+static bool is_in_library(uintptr_t pc, const char *name) {
+  const Module *module = module_at(pc);
+  return module && starts_with(base_name(module->path), name);
+}
+
+// For a conditional loop, compilers pass these functions all lanes and keep only some. Their branches and tables only
+// choose how each lane is computed, so an undefined lane gives an undefined result, to be judged where it is used.
+static bool is_in_vector_function(const Site *site) {
+  enum { SCALAR_FRAMES = 4 }; // a hard lane is handed to libm
+  Walk walk = walk_from(site, NULL);
+  Frame frame;
+  for (int depth = 0; depth < SCALAR_FRAMES && is_in_library(walk.site.pc, "libm.so") && walk_next(&walk, &frame);)
+    depth++;
+  return is_in_library(walk.site.pc, "libmvec.so");
+}
+
 static void report_undefined(Finding *finding, OriginId origin) {
   if (is_library_stack(finding->stack)) return;
   rs_relate_origin(finding, origin);
@@ -130,7 +146,7 @@ void check_report_use(Use use, OriginId origin, const char *routine, const char 
                                  [USE_ADDRESS] = FAULT_UNDEFINED_ADDRESS,
                                  [USE_JUMP_TARGET] = FAULT_UNDEFINED_JUMP,
                                  [USE_ARGUMENT] = FAULT_UNDEFINED_ARGUMENT};
-  if (scrutiny_of(site) != JUDGE_ALL) return;
+  if (scrutiny_of(site) != JUDGE_ALL || is_in_vector_function(site)) return;
   if (origin_is_overread(origin)) {
     report_overread(origin, site);
     return;
@@ -148,9 +164,10 @@ bool check_defined(Range range, const char *routine, const char *argument, const
   StackId stack = rs_stack_at(site);
   uintptr_t first = range.start + defined;
   OriginId origin = origin_at(first, site);
+  if (origin_is_overread(origin)) report_overread(origin, site);
   // Dead stack is fresh as well, and has drawn its finding as a bad read.
-  if (!is_dead_stack(first, site) && !follows_from_use_in_library(origin, site) &&
-      !finding_repeated(FAULT_UNDEFINED_MEMORY, stack, routine, argument))
+  else if (!is_dead_stack(first, site) && !follows_from_use_in_library(origin, site) &&
+           !finding_repeated(FAULT_UNDEFINED_MEMORY, stack, routine, argument))
     report_undefined(&(Finding){.fault = FAULT_UNDEFINED_MEMORY,
                                 .stack = stack,
                                 .numbers = {(int64_t)range.size, (int64_t)defined},

@@ -10,6 +10,7 @@
 #include <asm/prctl.h>
 #include <errno.h>
 #include <sys/mman.h>
+#include <sys/shm.h>
 
 typedef struct {
   long number, arguments[6];
@@ -57,6 +58,14 @@ static long remap(const Syscall *call) {
   size_t kept = old.start == now.start ? min_size(old.size, now.size) : 0;
   note_replaced((Range){old.start + kept, old.size - kept}, UNMAPPED);
   note_replaced((Range){now.start + kept, now.size - kept}, UNMAPPED);
+  return result;
+}
+
+static long attach(const Syscall *call) {
+  struct shmid_ds status;
+  long result = pass_on(call);
+  if (!syscall_failed(result) && !RAW_SYSCALL(SYS_shmctl, call->arguments[0], IPC_STAT, &status))
+    note_replaced(pages_at(result, (long)status.shm_segsz), UNMAPPED);
   return result;
 }
 
@@ -181,6 +190,7 @@ static long (*const handlers[])(const Syscall *) = {
     [SYS_mmap] = map,
     [SYS_munmap] = unmap,
     [SYS_mremap] = remap,
+    [SYS_shmat] = attach,
     [SYS_mprotect] = protect,
     [SYS_pkey_mprotect] = protect,
     [SYS_madvise] = advise,

@@ -162,7 +162,8 @@ uint64_t finding_key(const ReportFinding *finding) {
   // One runaway loop passes the end of its block, and then meets freed blocks and the starts of others.
   if (finding->kind == KIND_INVALID_READ || finding->kind == KIND_INVALID_WRITE)
     key = hash_number(key, finding->ends_job);
-  else key = hash_text(key, finding->title);
+  // One undefined value is compared, indexed by and passed on, as in a switch.
+  else if (finding->kind != KIND_UNINIT_USE) key = hash_text(key, finding->title);
   return hash_number(key, finding->leak << 2 | finding->in_library << 1 | finding->severity);
 }
 

@@ -47,6 +47,15 @@ static inline uint64_t sum_undefined(Partial a, Partial b, Partial carry) {
   return a.undefined | b.undefined | ((least(a) + least(b) + least(carry)) ^ (most(a) + most(b) + most(carry)));
 }
 
+// An undefined bit reaches no lower than the other factor's lowest possible one, and no higher than the largest
+// product.
+static inline uint64_t product_undefined(Partial a, Partial b) {
+  uint64_t from_a = (a.undefined & -a.undefined) * (most(b) & -most(b)), largest;
+  uint64_t from_b = (b.undefined & -b.undefined) * (most(a) & -most(a));
+  if (__builtin_mul_overflow(most(a), most(b), &largest)) return -from_a | -from_b;
+  return largest ? (-from_a | -from_b) & low_bits(64 - (unsigned)__builtin_clzll(largest)) : 0;
+}
+
 // Any function of up to three bits, given as vpternlog's table, at each bit position. A result bit is defined when
 // every row of the table that its inputs allow gives the same.
 static inline Partial bitwise(uint8_t table, Partial a, Partial b, Partial c) {

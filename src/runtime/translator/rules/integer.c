@@ -121,20 +121,12 @@ void rule_address(Step *step) {
   step->out[0].words[0] = step->plan->narrow_address ? (uint32_t)undefined : undefined;
 }
 
-// An undefined bit reaches no lower than the other factor's lowest possible one, and no higher than the largest
-// product.
-static uint64_t product_undefined(Partial a, Partial b) {
-  uint64_t lowest = (a.undefined & -a.undefined) * (most(b) & -most(b)), largest;
-  if (__builtin_mul_overflow(most(a), most(b), &largest)) return -lowest;
-  return largest ? -lowest & low_bits(64 - (unsigned)__builtin_clzll(largest)) : 0;
-}
-
 void rule_multiply(Step *step) {
   const Plan *plan = step->plan;
   rule_general(step);
   if (plan->result_count > 1 || plan->results[0].size != plan->sources[0].size) return;
   Partial a = source_partial(step, 0), b = source_partial(step, 1);
-  step->out[0].words[0] = product_undefined(a, b) | product_undefined(b, a);
+  step->out[0].words[0] = product_undefined(a, b);
 }
 
 // Moves the bits of `x` as the instruction would; `fill` comes in from the side. Gives the last bit out in `carry`.
@@ -251,11 +243,13 @@ void rule_move_if(Step *step) {
 }
 
 // The sources are the destination, the new value and the accumulator; the results, the first and the last.
-// With the comparison undecided, the flags carry that to the loop's branch.
+// An atomic structure is compared with its padding, and a loop repeats until that matches too. So the comparison is
+// undecided only if it has no defined bit to go by.
 void rule_compare_exchange(Step *step) {
   Partial held = source_partial(step, 0), expected = source_partial(step, 2);
   bool equal = held.value == expected.value;
   step->out[0].words[0] = equal ? step->in[1].words[0] : held.undefined;
   step->out[1].words[0] = equal ? expected.undefined : held.undefined;
-  if (held.undefined | expected.undefined) step->flags = known_to_differ(held, expected) ? ALL_FLAGS & ~ZF : ALL_FLAGS;
+  uint64_t undefined = held.undefined | expected.undefined;
+  if (undefined) step->flags = undefined == ones(width(step)) ? ALL_FLAGS : ALL_FLAGS & ~ZF;
 }

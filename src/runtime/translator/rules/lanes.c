@@ -62,6 +62,28 @@ static uint64_t add_lane(const Plan *plan, Partial a, Partial b) {
 
 void rule_lane_add(Step *step) { for_each_pair(step, add_lane); }
 
+// Compilers multiply narrow numbers in wide lanes whose upper halves hold anything, or are cancelled by a zero.
+static uint64_t multiply_lane(const Plan *plan, Partial a, Partial b) {
+  if (plan->rule.variant != ADDS_PAIRS) return product_undefined(a, b);
+  uint64_t low = ones(plan->rule.lane / 2), undefined = a.undefined | b.undefined;
+  bool in_low = undefined & low && most(a) & low && most(b) & low;
+  return in_low || (undefined & ~low && most(a) & ~low && most(b) & ~low) ? ~0ULL : 0;
+}
+
+void rule_lane_multiply(Step *step) { for_each_pair(step, multiply_lane); }
+
+// In each block, the constant's high half picks the lanes that are summed, and its low half those that get the sum.
+void rule_dot_product(Step *step) {
+  unsigned lane = step->plan->rule.lane, per_block = BLOCK / lane;
+  uint64_t picks = step->plan->immediate;
+  for (unsigned i = lane_count(step->plan); i--;) {
+    if (!(picks >> (4 + i % per_block) & 1) || !(lane_of(&step->in[0], i, lane) | lane_of(&step->in[1], i, lane)))
+      continue;
+    for (unsigned to = 0; to < per_block; to++)
+      if (picks >> to & 1) spoil(step, i - i % per_block + to);
+  }
+}
+
 static Partial in_order(const Plan *plan, Partial x) {
   return plan->rule.variant & SIGNED ? biased(x, plan->rule.lane) : x;
 }

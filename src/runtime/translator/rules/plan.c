@@ -203,7 +203,7 @@ static void plan_operands(Plan *plan, uintptr_t pc, const Decoded *given) {
 
 static const Sketch *sketch_of_branch(const Instruction *branch) {
   Sketch *sketch = cache_allocate(sizeof *sketch);
-  *sketch = (Sketch){.pc = branch->pc, .next_pc = pc_after(branch), .target = branch->target};
+  *sketch = (Sketch){.pc = branch->pc, .next_pc = pc_after(branch), .target = branch->target, .root = sketch};
   return sketch;
 }
 

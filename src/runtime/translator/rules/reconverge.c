@@ -1,27 +1,52 @@
 // reconverge.c: tells whether a branch on an undefined value decides anything.
 // For `guard && value > 0` an optimiser may test the value first. If the guard then fails, both ways arrive at the same
-// place with the same state. So both are tried on paper, for as long as they only compute in registers.
+// place, or at copies of the same code, with the same state. So both are tried on paper, for as long as they only
+// compute in registers.
 #include "runtime/base/thread.h"
 #include "runtime/translator/rules/sketch.h"
 
-enum { MAX_INSTRUCTIONS = 24 };
+enum { MAX_INSTRUCTIONS = 256, MAX_FORKS = 4 };
+
+// Bits that were not worked out count as undefined, and `term` then says how they came about. It is 0 for bits that
+// really are undefined: those may differ between the ways, since any use of them is still to be reported.
+typedef struct {
+  Partial bits;
+  uint64_t term;
+} Value;
 
 typedef struct {
-  Partial general[NO_REG];
-  uint64_t flags;
-  bool flags_known;
+  const Sketch *at;
+  Value slots[SLOT_X87];
 } Path;
 
-static const Partial NOTHING = {0, 0};
+static const Partial NOTHING = {0, 0}, UNKNOWN = {0, ~0ULL};
 
-static bool read_memory(const Path *path, const Sketch *sketch, unsigned size, Partial *x) {
-  Rm rm = sketch->memory;
-  Partial base = rm.base < NO_REG ? path->general[rm.base] : NOTHING;
-  Partial index = rm.index < NO_REG ? path->general[rm.index] : NOTHING;
-  Range range = {base.value + index.value * rm.scale + (uintptr_t)rm.offset, size};
-  if (base.undefined || index.undefined || rm.segment || !shadow_covers(range)) return false;
-  *x = NOTHING;
-  if (range_holds(this_thread.stack, range.start) && range.start >= path->general[RSP].value)
+static uint64_t mixed(uint64_t term, Value x) {
+  return hash_step(hash_step(hash_step(term, least(x.bits)), x.bits.undefined), x.term);
+}
+
+static Value made_from(Partial bits, const Sketch *sketch, Value a, Value b) {
+  return (Value){bits, bits.undefined && (a.term || b.term) ? mixed(mixed(sketch->identity, a), b) : 0};
+}
+
+static Value narrowed(Value x, unsigned size) {
+  return (Value){{x.bits.value & ones(size), x.bits.undefined & ones(size)},
+                 x.bits.undefined & ones(size) ? x.term : 0};
+}
+
+// ---- One instruction ----
+
+static bool read_address(const Path *path, Rm rm, uint64_t *address) {
+  Partial base = rm.base < NO_REG ? path->slots[rm.base].bits : NOTHING;
+  Partial index = rm.index < NO_REG ? path->slots[rm.index].bits : NOTHING;
+  *address = base.value + index.value * rm.scale + (uintptr_t)rm.offset;
+  return !base.undefined && !index.undefined && !rm.segment;
+}
+
+static bool read_memory(const Path *path, Rm rm, unsigned size, Partial *x) {
+  Range range = {0, size};
+  if (!read_address(path, rm, &range.start) || !shadow_covers(range)) return false;
+  if (range_holds(this_thread.stack, range.start) && range.start >= path->slots[RSP].bits.value)
     memcpy(&x->value, (const void *)range.start, size);
   else if (copy_from_program(&x->value, range.start, size) < size) return false;
   for (unsigned i = 0; i < size; i++)
@@ -29,68 +54,143 @@ static bool read_memory(const Path *path, const Sketch *sketch, unsigned size, P
   return true;
 }
 
-static bool read_operand(const Path *path, const Sketch *sketch, Operand operand, Partial *x) {
-  if (operand.place == IN_MEMORY) return read_memory(path, sketch, operand.size, x);
-  *x = operand.place == IN_SLOT ? path->general[operand.slot] : (Partial){sketch->immediate, 0};
-  *x = (Partial){x->value & ones(operand.size), x->undefined & ones(operand.size)};
+static bool read_operand(const Path *path, Operand operand, Value *x) {
+  const Sketch *sketch = path->at;
+  if (operand.place == IN_MEMORY)
+    return sketch->rule.class == RULE_ADDRESS ? read_address(path, sketch->memory, &x->bits.value)
+                                              : read_memory(path, sketch->memory, operand.size, &x->bits);
+  *x =
+      narrowed(operand.place == IN_SLOT ? path->slots[operand.slot] : (Value){{sketch->immediate, 0}, 0}, operand.size);
   return true;
 }
 
-static void set_flags(Path *path, Partial result, unsigned size, bool carry, bool overflow) {
-  path->flags_known = !(result.undefined & ones(size));
-  path->flags = (result.value & ones(size) ? 0 : ZF) | (result.value & sign_bit(size) ? SF : 0) | (carry ? CF : 0) |
-                (overflow ? OF : 0) | (__builtin_parity(result.value & 0xff) ? 0 : PF);
+static uint64_t shifted_by(unsigned kind, uint64_t x, unsigned size, uint64_t count) {
+  count &= size == 8 ? 63 : 31;
+  return kind == LEFT ? x << count : kind == RIGHT ? x >> count : (uint64_t)(sign_extended(x, size) >> count);
 }
 
-static bool compute(Path *path, const Sketch *sketch) {
+// Also gives CF and OF.
+static Partial result_of(const Sketch *sketch, Partial a, Partial b, Partial flags, uint64_t *carries) {
+  unsigned size = sketch->operands[0].size, from = sketch->operands[1].size, variant = sketch->rule.variant;
+  bool holds = condition_holds(flags.value, sketch->condition), decided = !(flags.undefined & sketch->flags_read);
+  switch (sketch->rule.class) {
+  case RULE_SET_IF: return (Partial){holds, !decided};
+  case RULE_MOVE_IF:
+    return !decided ? (Partial){a.value, a.undefined | b.undefined | (a.value ^ b.value)} : holds ? b : a;
+  case RULE_SIGN_EXTEND: return (Partial){sign_extended(b.value, from), sign_extended(b.undefined, from)};
+  case RULE_BITWISE: return bitwise(variant, a, b, NOTHING);
+  case RULE_SHIFT:
+    return (Partial){shifted_by(variant, a.value, size, b.value), shifted_by(variant, a.undefined, size, b.value)};
+  case RULE_ADD: {
+    variant &= SUBTRACTS;
+    uint64_t sum = (variant ? a.value - b.value : a.value + b.value) & ones(size), added = variant ? ~b.value : b.value;
+    if (variant ? a.value < b.value : sum < a.value) *carries |= CF;
+    if ((a.value ^ sum) & (added ^ sum) & sign_bit(size)) *carries |= OF;
+    return a.undefined | b.undefined ? UNKNOWN : (Partial){sum, 0};
+  }
+  default: return b;
+  }
+}
+
+static bool compute(Path *path) {
+  const Sketch *sketch = path->at;
   Operand first = sketch->operands[0];
-  Partial a = NOTHING, b = NOTHING, result;
-  if (sketch->reads && !(read_operand(path, sketch, first, &a) && read_operand(path, sketch, sketch->operands[1], &b)))
-    return false;
-  if (sketch->rule.class == RULE_SET_IF) {
-    result = (Partial){condition_holds(path->flags, sketch->condition), !path->flags_known};
-  } else if (sketch->rule.class == RULE_COPY) {
-    result = b;
-  } else if (sketch->rule.class == RULE_BITWISE) {
-    result = bitwise(sketch->rule.variant, a, b, NOTHING);
-    set_flags(path, result, first.size, false, false);
-  } else {
-    result = (Partial){a.value - b.value, a.undefined | b.undefined ? ~0ULL : 0};
-    set_flags(path, result, first.size, a.value < b.value,
-              (a.value ^ b.value) & (a.value ^ result.value) & sign_bit(first.size));
+  Value a = {NOTHING, 0}, b = a, flags = sketch->sources & SLOT(SLOT_FLAGS) ? path->slots[SLOT_FLAGS] : a;
+  bool reads_first = sketch->reads && (first.place == IN_MEMORY || sketch->rule.class == RULE_MOVE_IF ||
+                                       sketch->results & SLOT(SLOT_FLAGS));
+  if (reads_first && !read_operand(path, first, &a)) return false;
+  if (sketch->reads && !read_operand(path, sketch->operands[1], &b)) return false;
+  uint64_t carries = 0;
+  Partial bits = result_of(sketch, a.bits, b.bits, flags.bits, &carries);
+  Value result = narrowed(made_from(bits, sketch, made_from(UNKNOWN, sketch, a, b), flags), first.size);
+  if (sketch->results & SLOT(SLOT_FLAGS)) {
+    uint64_t x = result.bits.value;
+    Partial known = {
+        carries | (x ? 0 : ZF) | (x & sign_bit(first.size) ? SF : 0) | (__builtin_parity(x & 0xff) ? 0 : PF), 0};
+    Value *after = &path->slots[SLOT_FLAGS];
+    *after = (Value){result.bits.undefined ? UNKNOWN : known, result.term};
+    if (sketch->rule.class == RULE_SHIFT || sketch->keeps_some_flags)
+      *after = (Value){{after->bits.value, after->bits.undefined | CF | OF}, mixed(sketch->identity, a)};
   }
   if (!sketch->writes) return true;
-  Partial *to = &path->general[first.slot];
-  uint64_t part = ones(first.size), kept = first.size < 4 ? ~part : 0;
-  *to = (Partial){(to->value & kept) | (result.value & part), (to->undefined & kept) | (result.undefined & part)};
+  Value *to = &path->slots[first.slot];
+  uint64_t kept = first.size < 4 ? ~ones(first.size) : 0;
+  bits = (Partial){(to->bits.value & kept) | result.bits.value, (to->bits.undefined & kept) | result.bits.undefined};
+  *to = kept ? made_from(bits, sketch, *to, result) : result;
   return true;
 }
 
-// Returns the first instruction that has an effect or cannot be foreseen.
-static const Sketch *follow(Path *path, const Sketch *sketch) {
-  for (unsigned count = 0; count < MAX_INSTRUCTIONS; count++) {
-    bool foreseen = sketch->flow == FLOW_BRANCH && path->flags_known;
-    bool taken = sketch->flow == FLOW_JUMP || (foreseen && condition_holds(path->flags, sketch->condition));
-    if (!taken && !foreseen && sketch->flow != FLOW_NOTHING && !(sketch->computes && compute(path, sketch))) break;
-    sketch = sketch_after(sketch, taken);
+// Nothing is stored on either way, so equal addresses load equal values.
+static void compute_terms(Path *path) {
+  const Sketch *sketch = path->at;
+  uint64_t term = sketch->identity;
+  FOR_EACH_SLOT(slot, sketch->sources & (SLOT(SLOT_X87) - 1)) term = mixed(term, path->slots[slot]);
+  FOR_EACH_SLOT(slot, sketch->results) {
+    bool partly = slot == SLOT_FLAGS && sketch->keeps_some_flags;
+    path->slots[slot] = (Value){UNKNOWN, (partly ? mixed(term, path->slots[slot]) : term) | 1};
   }
-  return sketch;
+}
+
+// ---- Two ways ----
+
+static bool is_at_fork(const Path *path) {
+  return path->at->flow == FLOW_BRANCH && path->slots[SLOT_FLAGS].bits.undefined & path->at->flags_read;
+}
+
+static bool can_go_on(const Path *path) {
+  const Sketch *sketch = path->at;
+  return sketch->act != ACT_EFFECT || sketch->flow == FLOW_JUMP || (sketch->flow == FLOW_BRANCH && !is_at_fork(path));
+}
+
+static void go_on(Path *path) {
+  const Sketch *sketch = path->at;
+  if (sketch->act == ACT_OPAQUE || (sketch->act == ACT_PLAIN && !compute(path))) compute_terms(path);
+  bool taken = sketch->flow == FLOW_JUMP ||
+               (sketch->flow == FLOW_BRANCH && condition_holds(path->slots[SLOT_FLAGS].bits.value, sketch->condition));
+  path->at = sketch_after(sketch, taken);
+}
+
+static bool have_same_state(const Path *a, const Path *b) {
+  FOR_EACH_SLOT(slot, a->at->live | b->at->live) {
+    Value x = a->slots[slot], y = b->slots[slot];
+    if (known_to_differ(x.bits, y.bits) || x.bits.undefined != y.bits.undefined || x.term != y.term) return false;
+  }
+  return true;
+}
+
+static bool end_alike(Path *a, Path *b, unsigned forks, int *budget);
+
+// Whether both ways from the branch that `forking` is at end as `other` does.
+static bool both_end_alike(const Path *forking, const Path *other, unsigned forks, int *budget) {
+  if (!forks || !is_at_fork(forking)) return false;
+  for (unsigned taken = 0; taken < 2; taken++) {
+    Path a = *forking, b = *other;
+    a.at = sketch_after(a.at, taken);
+    if (!end_alike(&a, &b, forks - 1, budget)) return false;
+  }
+  return true;
+}
+
+// The way at the lower address goes first, since it mostly lags behind.
+static bool end_alike(Path *a, Path *b, unsigned forks, int *budget) {
+  for (; *budget > 0; --*budget) {
+    if (a->at == b->at && have_same_state(a, b)) return true;
+    Path *lower = a->at->pc <= b->at->pc ? a : b, *higher = lower == a ? b : a;
+    if (can_go_on(lower)) go_on(lower);
+    else if (can_go_on(higher)) go_on(higher);
+    else
+      return (have_same_state(a, b) && sketches_are_twins(a->at, b->at)) ||
+             both_end_alike(lower, higher, forks, budget) || both_end_alike(higher, lower, forks, budget);
+  }
+  return false;
 }
 
 bool branch_decides_nothing(const Step *step) {
-  Path paths[2];
-  const Sketch *ends[2];
-  for (unsigned taken = 0; taken < 2; taken++) {
-    for (Reg name = RAX; name < NO_REG; name++)
-      paths[taken].general[name] = (Partial){step->registers->general[name], cpu.shadow[name].words[0]};
-    paths[taken].flags = paths[taken].flags_known = false;
-    ends[taken] = follow(&paths[taken], sketch_after(step->plan->sketch, taken));
-  }
-  // Compilers copy a function's last instructions to each of its exits.
-  if (ends[0]->pc != ends[1]->pc && (!ends[0]->epilogue || ends[0]->epilogue != ends[1]->epilogue)) return false;
-  FOR_EACH_SLOT(name, ends[0]->live) {
-    Partial a = paths[0].general[name], b = paths[1].general[name];
-    if (known_to_differ(a, b) || a.undefined != b.undefined) return false;
-  }
-  return true;
+  Path a = {.at = sketch_after(step->plan->sketch, false)};
+  for (Reg name = RAX; name < NO_REG; name++)
+    a.slots[name].bits = (Partial){step->registers->general[name], cpu.shadow[name].words[0]};
+  for (unsigned slot = SLOT_FLAGS; slot < COUNT_OF(a.slots); slot++) a.slots[slot] = (Value){UNKNOWN, slot};
+  Path b = a;
+  b.at = sketch_after(step->plan->sketch, true);
+  return end_alike(&a, &b, MAX_FORKS, &(int){MAX_INSTRUCTIONS});
 }

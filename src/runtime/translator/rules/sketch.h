@@ -2,15 +2,28 @@
 #pragma once
 #include "runtime/translator/rules/step.h"
 
+typedef enum {
+  ACT_EFFECT, // stores, calls, or changes state that has no slot
+  ACT_NOTHING,
+  ACT_OPAQUE, // writes only registers
+  ACT_PLAIN,  // and is simple enough to be worked out
+} Act;
+
 typedef struct Sketch {
   uintptr_t pc, next_pc, target;
-  struct Sketch *after[2]; // not taken, and taken
-  SlotSet live;            // the general registers that may be read from here on
-  uint64_t epilogue;       // a hash of the code from here to a return, if no branch comes first; else 0
+  struct Sketch *after[2];       // not taken, and taken
+  struct Sketch *root, *another; // the branch, and the list of all that were reached from it
+  const struct Sketch *twin, *no_twin;
+  SlotSet live; // the registers that may be read from here on
+  SlotSet sources, results;
+  uint64_t identity; // the same for a copy of the instruction at another address
   Flow flow;
+  Act act;
   uint8_t condition;
-  // It is a move, a setcc, logic or a subtraction, and writes no more than the flags and a general register.
-  bool computes, reads, writes;
+  uint16_t flags_read;
+  bool keeps_some_flags;
+  // Of a plain one:
+  bool reads, writes;
   Rule rule;
   Operand operands[2];
   Rm memory;
@@ -18,3 +31,5 @@ typedef struct Sketch {
 } Sketch;
 
 const Sketch *sketch_after(const Sketch *sketch, bool taken);
+// Whether the code from `a` on is a copy of that from `b` on, as far as they run apart.
+bool sketches_are_twins(const Sketch *a, const Sketch *b);

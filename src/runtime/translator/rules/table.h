@@ -28,6 +28,8 @@
   X(LANEWISE, rule_lanewise) /* an undefined bit spoils its lane and no other */ \
   X(SCALAR, rule_scalar) \
   X(LANE_ADD, rule_lane_add) \
+  X(LANE_MULTIPLY, rule_lane_multiply) \
+  X(DOT_PRODUCT, rule_dot_product) \
   X(LANE_COMPARE, rule_lane_compare) \
   X(LANE_EXTREME, rule_lane_extreme) \
   X(PACK, rule_pack) \
@@ -68,6 +70,7 @@ typedef enum {
 /* BIT_FIELD */ enum { CLEAR_HIGH, EXTRACT, DEPOSIT, COLLECT };
 /* REPLAY */ enum { CONTROL_0 = 1, CONTROL_1, CONTROL_2, CONTROL_BITS = 3, ONE_COUNT = 4, BY_MASK = 8, PACKED = 16 };
 /* LANEWISE */ enum { LOW_HALVES = 1 };
+/* LANE_MULTIPLY */ enum { ADDS_PAIRS = 1 };
 /* SCALAR */ enum { ALL_SOURCES, LAST_SOURCE, MOVES };
 /* LANE_COMPARE, LANE_EXTREME */ enum { EQUAL, ORDER, ANY_BIT, BY_PREDICATE, SIGNED = 4, LARGER = 8 };
 /* COPY */ enum { BY_SIGNS = 1 }; // the second operand masks it
