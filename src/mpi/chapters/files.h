@@ -5,7 +5,11 @@
 
 int read_file(Call *call);
 int start_transfer(Call *call);
-void note_representation(Call *call);
+void note_mode(Call *call);
+void note_view(Call *call);
+void check_view(Call *call);
+void check_file_access(Call *call);
+void check_no_transfers(Call *call);
 
 // Split collectives, of which a file has one at a time.
 void check_no_split(Call *call);

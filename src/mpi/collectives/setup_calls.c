@@ -1,6 +1,7 @@
 // setup_calls.c: agreement on the collective calls that move none of the program's data through a communicator: those
 // that make and free communicators, windows and files, collective file access, and MPI_Finalize.
-#include "mpi/collectives/agreement.h"
+#include "mpi/collectives/setup_calls.h"
+#include "mpi/collectives/pairs.h"
 
 typedef enum { UNUSED, NUMBER, TRUTH } Meaning;
 
@@ -50,11 +51,46 @@ static void state_terms(Agreement *agreement, const Call *call) {
 static void agree_on_call(Call *call) {
   Party *party = party_of(call->scope);
   if (!party) return;
-  Agreement *agreement = agreement_new(call, party, NULL, sizeof *agreement);
+  Agreement *agreement = pairs_agreement_new(call, party);
   state_terms(agreement, call);
   if (has_arg(call, ARG_request)) agreement_begin(agreement, party);
   else agreement_reach(agreement, party, call, false, false);
   agreement_drop(agreement);
+}
+
+static void meet(Call *call, Party *party) {
+  Agreement *agreement = agreement_new(call, party, NULL, sizeof *agreement);
+  agreement_reach(agreement, party, call, false, false);
+  agreement_drop(agreement);
+}
+
+// A party for this call alone. The next may have the same id: the library lets none return before all have left this.
+static void meet_among(Call *call, const Party *parent, Members members, int position) {
+  uint64_t id = scramble(scramble(parent->id + call->contract->id) + (uint64_t)arg(call, ARG_tag));
+  for (int i = 0; i < members.count; i++) id = scramble(id + (uint64_t)member_at(&members, i) + 1);
+  Communicator among = {id, members, members};
+  meet(call, &(Party){.id = id, .comm = call->scope, .members = &among, .size = members.count, .position = position});
+}
+
+int create_among_group(Call *call) {
+  const Handle *group = arg_handle(call, ARG_group);
+  const Party *parent = party_of(call->scope);
+  Members members = {0};
+  if (parent && group->size > 1 && group->rank != MPI_UNDEFINED && members_of_group((MPI_Group)group->value, &members))
+    meet_among(call, parent, members, group->rank);
+  members_free(&members);
+  return call_real(call);
+}
+
+// The others wait for their leader here and not in the library, where no deadlock through them could be proved.
+int create_between_leaders(Call *call) {
+  const Party *bridge = party_of(arg_handle(call, ARG_peer_comm));
+  int other = bridge ? member_at(&bridge->members->peers, (int)arg(call, ARG_remote_leader)) : world.rank;
+  int first = (int)smaller(world.rank, other), last = (int)larger(world.rank, other);
+  if (first != last)
+    meet_among(call, bridge, (Members){.count = 2, .first = first, .stride = last - first}, world.rank == last);
+  if (party_of(call->scope)) meet(call, party_of(call->scope));
+  return call_real(call);
 }
 
 static void agree_on_finalize(Call *call) {

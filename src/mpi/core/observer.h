@@ -24,7 +24,7 @@ typedef struct Observer {
   void (*collective)(Call *call);
   // From buffer_check, for a buffer that is not empty and lies in valid memory. False if it raised a finding.
   bool (*buffer)(Call *call, const Buffer *buffer, bool written);
-  // Likewise for any other memory of over 8 bytes that an argument points to, such as an array or a status.
+  // Likewise for any other memory that an argument points to: an 8-byte output, or a longer array or status.
   bool (*array)(Call *call, Name name, Range range, bool written);
   void (*entered)(Call *call);                           // before the arguments are checked
   void (*received)(const Buffer *buffer, int64_t bytes); // from buffer_received

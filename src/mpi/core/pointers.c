@@ -4,6 +4,12 @@
 
 enum { PAGE_BYTES = 4096 };
 
+// An address or an attribute may be stored into an int. Other single words are handles, which short calls are full of.
+static bool is_worth_observing(const Call *call, Name name, Range range) {
+  if (range.size != sizeof(Word)) return range.size > sizeof(Word);
+  return name != ARG_request && parameter_of(call, name)->role == ROLE_OUT;
+}
+
 static bool check_memory(Call *call, Name name, Range range, bool written) {
   const char *argument = argument_names[name];
   if (!range.start) {
@@ -12,7 +18,8 @@ static bool check_memory(Call *call, Name name, Range range, bool written) {
   }
   size_t valid = rs_addressable_prefix(range, written, &call->site);
   if (valid == range.size) {
-    for (int i = 0; i < AUDIENCE(array).count && range.size > sizeof(Word) && !call->garbled; i++)
+    if (!is_worth_observing(call, name, range)) return true;
+    for (int i = 0; i < AUDIENCE(array).count && !call->garbled; i++)
       call->garbled = !AUDIENCE(array).members[i]->array(call, name, range, written);
     return true;
   }

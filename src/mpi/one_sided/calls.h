@@ -6,6 +6,7 @@
 void check_window_memory(Call *call);
 void open_window(Call *call);
 int free_window(Call *call);
+void note_sharing(Call *call);
 int attach_memory(Call *call);
 int detach_memory(Call *call);
 

@@ -102,6 +102,7 @@ static void expose_memory(Window *window, Call *call) {
   if (window->flavor == MPI_WIN_FLAVOR_SHARED) window->made[1] = whole_of_shared(window);
   for (size_t i = 0; i < COUNT_OF(window->made); i++)
     if (window->made[i].size) rs_window_made(window->made[i], call_stack(call), call_name(call));
+  window->guard = guard_new(window->made[window->flavor == MPI_WIN_FLAVOR_SHARED], call);
   window->exposure = exposure_new(own.start, call_stack(call));
   if (!call->reported) exposure_attach(window->exposure, own, call, window->flavor == MPI_WIN_FLAVOR_CREATE);
 }
@@ -139,12 +140,39 @@ void open_window(Call *call) {
     rs_fail("cannot learn the sizes of a window");
 }
 
+// Since MPI 4.1 other windows may be shared too, and the next rank's part may lie right behind this one's.
+void note_sharing(Call *call) {
+  Window *window = window_of(call->scope);
+  channel_lock();
+  if (window && window->flavor != MPI_WIN_FLAVOR_SHARED) guard_free(&window->guard);
+  channel_unlock();
+}
+
 // ---- Dynamic windows ----
 
 static bool is_dynamic(Call *call, const Window *window) {
   if (window->flavor != MPI_WIN_FLAVOR_DYNAMIC)
     REJECT(call, WINDOW_NOT_DYNAMIC, .related = {{.label = LABEL_WINDOW_CREATED, .stack = window->handle->made}});
   return !call->rejected;
+}
+
+typedef struct {
+  Keyed by_address;
+  size_t count;
+} EmptyRegions;
+
+static EmptyRegions *empty_regions_at(Window *window, uintptr_t address) {
+  EmptyRegions *regions = table_find(&window->empty_regions, address, 0);
+  return regions ? regions : table_add_new(&window->empty_regions, sizeof *regions, address, 0);
+}
+
+static bool detach_empty_region(Window *window, uintptr_t address) {
+  EmptyRegions *regions = table_find(&window->empty_regions, address, 0);
+  if (!regions) return false;
+  if (--regions->count) return true;
+  table_remove(&window->empty_regions, &regions->by_address);
+  rs_private_free(regions);
+  return true;
 }
 
 int attach_memory(Call *call) {
@@ -157,7 +185,7 @@ int attach_memory(Call *call) {
   int code = call_real(call);
   if (code != MPI_SUCCESS || call->rejected) return code;
   channel_lock();
-  if (!range.size) window->empty_regions++;
+  if (!range.size) empty_regions_at(window, range.start)->count++;
   exposure_attach(window->exposure, range, call, true);
   ledger_attach(window, range);
   channel_unlock();
@@ -170,8 +198,8 @@ int detach_memory(Call *call) {
   uintptr_t start = (uintptr_t)arg(call, ARG_base);
   channel_lock();
   if (exposure_detach(window->exposure, start, call)) ledger_detach(window, start);
-  else if (window->empty_regions) window->empty_regions--;
-  else return refuse_call(call, &(Finding){.fault = FAULT_NOT_ATTACHED, .numbers = {(int64_t)start}});
+  else if (!detach_empty_region(window, start))
+    return refuse_call(call, &(Finding){.fault = FAULT_NOT_ATTACHED, .numbers = {(int64_t)start}});
   channel_unlock();
   return call_real(call);
 }
@@ -214,6 +242,8 @@ static void close_window(Window *window) {
     next = peer->next;
     peer_free(peer);
   }
+  guard_free(&window->guard);
+  table_free(&window->empty_regions);
   records_free(&window->exposed);
   rs_private_free(window->peers);
   rs_private_free(window->extents);

@@ -3,6 +3,8 @@
 #pragma once
 #include "mpi/buffers/ownership.h"
 #include "mpi/collectives/party.h"
+#include "mpi/core/table.h"
+#include "mpi/one_sided/guard.h"
 #include "mpi/one_sided/ledger.h"
 #include "mpi/races/exposure.h"
 
@@ -60,13 +62,15 @@ typedef struct Window {
   int flavor;
   Extent *extents; // by rank
   Range made[2];   // what the library allocated: this rank's part, and all that it can address of a shared window
+  Guard *guard;
   Exposure *exposure;
   Ledger ledger;
   Peer **peers;    // by rank, made on first use
   Peer *used;      // those that exist
   size_t unsent;   // records in outboxes
   Records exposed; // other ranks' updates, which the next MPI_Win_wait completes
-  unsigned checkpoints, empty_regions;
+  unsigned checkpoints;
+  Table empty_regions; // by address; they hold no byte that the exposure could know them by
 
   // Each epoch is the call that opened it, or 0.
   StackId started, posted, locked_all;

@@ -82,6 +82,8 @@ static Offence offence_against(const Use *use, const View *view, bool is_sized) 
   } else if (!offence.kind && is_sized && leaves(use, view->start + view->size)) {
     offence.kind = OFFENCE_OVERRUN;
     offence.room = view->start + view->size - start;
+  } else if (!offence.kind && is_sized && layout_takes_pointer_for_text(view, use->buffer, &offence.clash)) {
+    offence.kind = OFFENCE_TYPE;
   }
   return offence;
 }

@@ -132,3 +132,22 @@ bool layout_splits_sibling(const MemberAt *member, uintptr_t end) {
   const Variable *sibling = member_holding(member->parent, offset);
   return sibling && sibling->at.offset < offset;
 }
+
+const TypeFacts *layout_first_word(TypeId id) {
+  const VariableAnswer *answer = inquire_type(id);
+  for (const Variable *member = answer->variables; member < answer->variables + answer->count; member++)
+    if (member->at.offset == 0 && inquire_type(member->type)->type.size >= (int64_t)sizeof(void *))
+      return layout_first_word(member->type);
+  return &answer->type;
+}
+
+bool layout_takes_pointer_for_text(const View *view, const Buffer *buffer, Clash *clash) {
+  const Datatype *basic = buffer->type->uniform;
+  if (!basic || basic->basic_class != CLASS_CHARACTER || buffer->address != view->start ||
+      buffer_bytes(buffer) == view->size)
+    return false;
+  const TypeFacts *first = layout_first_word(view->type);
+  if (first->kind != TYPE_POINTER || inquire_type(first->target)->type.size != basic->size) return false;
+  *clash = (Clash){view->start, basic, NULL, first};
+  return true;
+}

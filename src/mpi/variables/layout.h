@@ -25,6 +25,10 @@ static inline bool is_nameable(const Variable *member) { return member->name[0] 
 // Only what lies inside the view is compared. Bytes and characters agree with everything.
 bool layout_clashes(const View *view, const Buffer *buffer, Clash *clash);
 
+// Whether the buffer is characters, and the view a char pointer or a string object that it does not copy as a whole.
+bool layout_takes_pointer_for_text(const View *view, const Buffer *buffer, Clash *clash);
+const TypeFacts *layout_first_word(TypeId id); // a vector's is the pointer to its elements
+
 // The innermost member that holds an address.
 typedef struct {
   const char *name;

@@ -68,17 +68,8 @@ static void search_in(Search *search, TypeId id, uintptr_t at, const char *name,
     search_in(search, member->type, at + member->at.offset, is_nameable(member) ? member->name : name, hops, depth + 1);
 }
 
-// The type of a variable's first word: a vector's is the pointer to its elements.
-static const TypeFacts *first_word(TypeId id) {
-  const VariableAnswer *answer = inquire_type(id);
-  for (const Variable *member = answer->variables; member < answer->variables + answer->count; member++)
-    if (member->at.offset == 0 && inquire_type(member->type)->type.size >= (int64_t)sizeof(void *))
-      return first_word(member->type);
-  return &answer->type;
-}
-
 static void search_register(Search *search, const Variable *variable) {
-  const TypeFacts *type = first_word(variable->type);
+  const TypeFacts *type = layout_first_word(variable->type);
   const Call *call = search->scene->call;
   Location at = variable->at;
   if (type->kind != TYPE_POINTER) return;

@@ -96,22 +96,66 @@ static bool check_array(Call *call, Name name, Range range, bool written) {
   return !bytes.type || check_use(&use); // no datatype exists before MPI_Init
 }
 
-// ---- Fortran's ierror ----
+// ---- Fortran calls that no explicit interface has checked ----
 
-// Without an explicit interface nothing counts the arguments, and the binding stores the error code through whatever
-// the next register or stack slot holds.
-static void check_ierror(Call *call) {
+// The binding stores the error code through whatever the register or stack slot after the last real argument holds.
+static bool check_argument_count(Call *call, int64_t given) {
+  int64_t wanted = call->contract->parameter_count + 1 - (has_arg(call, ARG_argc) ? 2 : 0);
+  if (given == wanted || call->contract->id == ID_MPI_Pcontrol) return true; // which has no ierror
+  call_raise(call, &(Finding){.fault = given == wanted - 1 ? FAULT_IERROR_MISSING : FAULT_ARGUMENT_COUNT,
+                              .numbers = {given, wanted}});
+  return false;
+}
+
+static bool is_wide_integer(const Call *call, const Parameter *parameter) {
+  switch (call->contract->id) { // MPI 1 gave these default integers in Fortran
+  case ID_MPI_Address:
+  case ID_MPI_Type_extent:
+  case ID_MPI_Type_hindexed:
+  case ID_MPI_Type_hvector:
+  case ID_MPI_Type_struct: return false;
+  default: break;
+  }
+  switch (parameter->name) {
+  case ARG_address:
+  case ARG_disp:
+  case ARG_displacements:
+  case ARG_extent:
+  case ARG_lb:
+  case ARG_offset:
+  case ARG_size:
+  case ARG_stride:
+  case ARG_target_disp: return (parameter->element ? parameter->element : parameter->size) == sizeof(Word);
+  default: return false;
+  }
+}
+
+static bool check_argument_kinds(Call *call, const VariableAnswer *arguments) {
+  for (unsigned i = 0; i < call->contract->parameter_count; i++) {
+    const Parameter *parameter = &call->contract->parameters[i];
+    if (parameter->position >= arguments->count || !is_wide_integer(call, parameter)) continue;
+    const Variable *given = &arguments->variables[parameter->position];
+    if (!given->unit || given->unit >= (int64_t)sizeof(Word)) continue;
+    RAISE(call, INTEGER_TOO_NARROW, .numbers = {given->unit},
+          .texts = {[1] = argument_names[parameter->name],
+                    given->name,
+                    has_arg(call, ARG_fh) && parameter->name != ARG_extent ? "MPI_OFFSET_KIND" : "MPI_ADDRESS_KIND"});
+    call->garbled = true;
+    return false;
+  }
+  return true;
+}
+
+static void check_statement(Call *call) {
   static StackId approved[1 << TABLE_BITS];
   uint64_t hash = mix(0, call_stack(call));
   if (LOAD(approved[slot_of(hash)]) == call->stack) return;
   VariableQuestion question = {.topic = ASK_ARGUMENTS, .number = call->contract->id};
   if (find_fortran_caller(call, &question.code, &question.callee)) {
     const VariableAnswer *answer = inquire(question);
-    int64_t given = answer->type.size, wanted = call->contract->parameter_count + 1 - (has_arg(call, ARG_argc) ? 2 : 0);
-    if (answer->yes && given == wanted - 1 && !strcasecmp(answer->type.name, call_name(call))) {
-      RAISE(call, IERROR_MISSING, .numbers = {given, wanted});
+    if (answer->yes && !strcasecmp(answer->type.name, call_name(call)) &&
+        !(check_argument_count(call, answer->type.size) && check_argument_kinds(call, answer)))
       return;
-    }
   }
   STORE(approved[slot_of(hash)], call->stack);
 }
@@ -121,7 +165,7 @@ static void enter(Call *call) {
     return;
   handing_back.function = call_name(call);
   handing_back.converted = (Range){0};
-  check_ierror(call);
+  check_statement(call);
 }
 
 OBSERVER(variables, .entered = enter, .buffer = check_buffer, .array = check_array);

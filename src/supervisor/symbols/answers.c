@@ -35,14 +35,21 @@ static void answer_about_call(Inquiry *inquiry) {
   if (question->topic == ASK_ARGUMENTS) {
     *answer = (VariableAnswer){.yes = true, .type.size = call.argument_count};
     snprintf(answer->type.name, sizeof answer->type.name, "%s", call.routine);
+    for (uint32_t i = 0; i < call.argument_count; i++) {
+      Variable argument = {.unit = fortran_integer_size(inquiry->symbols, question->code, call.arguments[i])};
+      memcpy(argument.name, call.arguments[i], sizeof argument.name);
+      append(&argument, NULL, inquiry);
+    }
     return;
   }
+  if (call.argument_count < 2) return;
+  const char *name = call.arguments[call.argument_count - 2]; // a status comes just before ierror
   CodeRef address = question->code - code_offset(question->code) + question->number;
   if (!module_declaring_common(inquiry->symbols, address, &module) ||
-      !is_scalar_integer_in(inquiry->symbols, &module, call.last_but_one))
+      !is_scalar_integer_in(inquiry->symbols, &module, name))
     return;
   Variable status = {0};
-  memcpy(status.name, call.last_but_one, sizeof call.last_but_one);
+  memcpy(status.name, name, sizeof status.name);
   append(&status, NULL, inquiry);
   answer->yes = true;
 }

@@ -97,9 +97,9 @@ typedef struct {
 } ArgumentScan;
 
 static void end_argument(ArgumentScan *scan) {
-  scan->call->argument_count += scan->argument[0] != '\0';
-  if (scan->closed) return;
-  memcpy(scan->call->last_but_one, scan->argument, sizeof scan->argument);
+  FortranCall *call = scan->call;
+  if (call->argument_count == MAX_FORTRAN_ARGUMENTS) scan->doubtful = true;
+  else if (scan->argument[0]) memcpy(call->arguments[call->argument_count++], scan->argument, sizeof scan->argument);
   memset(scan->argument, 0, sizeof scan->argument);
 }
 
@@ -160,6 +160,51 @@ bool fortran_call_at(Symbols *symbols, CodeRef code, CodeRef callee, FortranCall
   *call = (FortranCall){0};
   memcpy(call->routine, exported, length);
   return read_call(symbols, caller, call);
+}
+
+static int64_t size_if_integer(Dwarf_Die *variable) {
+  Dwarf_Die type;
+  if (!type_beneath(variable, &type) || (dwarf_tag(&type) == DW_TAG_array_type && !type_beneath(&type, &type)))
+    return 0;
+  return die_number(&type, DW_AT_encoding) == DW_ATE_signed ? die_number(&type, DW_AT_byte_size) : 0;
+}
+
+static int64_t size_of_named(Scopes *scopes, const char *name, size_t length) {
+  for (size_t i = scopes->depth; i-- > 0;) {
+    FOR_EACH_CHILD(child, &scopes->chain[i]) {
+      const char *declared = die_text(&child, DW_AT_name);
+      if (declared && strlen(declared) == length && !strncasecmp(declared, name, length))
+        return size_if_integer(&child);
+    }
+    if (dwarf_tag(&scopes->chain[i]) != DW_TAG_lexical_block) break; // an inlined routine sees none of its caller's
+  }
+  return 0;
+}
+
+// gfortran lists its options with its name. Of another compiler's constants nothing is known.
+static int64_t size_of_constant(Dwarf_Die *routine) {
+  Dwarf_Die unit;
+  const char *producer = dwarf_diecu(routine, &unit, NULL, NULL) ? die_text(&unit, DW_AT_producer) : NULL;
+  bool has_options = producer && strstr(producer, "GNU Fortran") && strstr(producer, " -g");
+  return has_options && !strstr(producer, "integer-") ? (int64_t)sizeof(int32_t) : 0;
+}
+
+int64_t fortran_integer_size(Symbols *symbols, CodeRef code, const char *expression) {
+  Scopes scopes;
+  scopes_at(symbols, image_of(symbols, code), code_offset(code), &scopes);
+  if (!scopes.depth || strlen(expression) + 1 == MAX_VARIABLE_NAME) return 0;
+  int64_t widest = 0;
+  for (const char *at = expression; *(at += strspn(at, "+-*/(),"));) {
+    size_t length = 0;
+    while (is_name_character(at[length])) length++;
+    if (!length) return 0;
+    int64_t size =
+        strspn(at, "0123456789") == length ? size_of_constant(scopes.chain) : size_of_named(&scopes, at, length);
+    if (!size) return 0;
+    if (size > widest) widest = size;
+    at += length;
+  }
+  return widest;
 }
 
 bool is_scalar_integer_in(Symbols *symbols, Dwarf_Die *module, const char *name) {

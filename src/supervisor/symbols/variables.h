@@ -43,13 +43,16 @@ NamedVariable name_variable(Symbols *symbols, Dwarf_Die *die, int64_t offset);
 
 bool may_be_in_use(Symbols *symbols, CodeRef code, Dwarf_Die *variable);
 
+enum { MAX_FORTRAN_ARGUMENTS = 17 };
 typedef struct {
   char routine[MAX_VARIABLE_NAME];
   uint32_t argument_count;
-  char last_but_one[MAX_VARIABLE_NAME]; // that argument, without blanks: the status of a routine that has one
+  char arguments[MAX_FORTRAN_ARGUMENTS][MAX_VARIABLE_NAME]; // without blanks, and cut short
 } FortranCall;
 
 // False unless the statement at `code` calls `callee` through an interface that has no optional arguments.
 bool fortran_call_at(Symbols *symbols, CodeRef code, CodeRef callee, FortranCall *call);
+// The bytes of an expression that is made of integer constants and of the routine's own integer variables; else 0.
+int64_t fortran_integer_size(Symbols *symbols, CodeRef code, const char *expression);
 // gfortran leaves out the members of a common block that a module declares, so only the source describes them.
 bool is_scalar_integer_in(Symbols *symbols, Dwarf_Die *module, const char *name);

@@ -1,0 +1,123 @@
+// Each rank has a value that it tells each other rank, and one that it expects from it. The balance checks all pairs
+// at once; only if that is not zero do the values themselves travel, to find a pair to show.
+#include "mpi/collectives/pairs.h"
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct {
+  Agreement agreement;
+  Fault fault;
+  struct {
+    uint64_t told, expected;
+  } with[]; // by position
+} Pairs;
+
+typedef struct {
+  int32_t sender; // a position
+  StackId stack;
+  uint64_t told;
+} Claim;
+
+// ---- What each call states ----
+
+static void state_to_own_group(Pairs *pairs, uint64_t value) {
+  const Party *party = &pairs->agreement.party;
+  int count = party->members->local.count, rank = party->position - party->local_first;
+  pairs->with[party->local_first + (rank + 1) % count].told = value;
+  pairs->with[party->local_first + (rank + count - 1) % count].expected = value;
+}
+
+static void state_edges(Pairs *pairs, const Call *call) {
+  for (size_t i = 0; i < (size_t)arg(call, ARG_outdegree); i++)
+    pairs->with[arg_element(call, ARG_destinations, i)].told++;
+  for (size_t i = 0; i < (size_t)arg(call, ARG_indegree); i++)
+    pairs->with[arg_element(call, ARG_sources, i)].expected++;
+}
+
+// Ranks may pass different groups, so long as all members of a group pass that very group.
+static void state_group(Pairs *pairs, const Call *call) {
+  const Handle *chosen = arg_handle(call, ARG_group);
+  if (chosen->rank == MPI_UNDEFINED || !chosen->size) return;
+  int *ranks = NEW(int, 2 * (size_t)chosen->size), *in_comm = ranks + chosen->size;
+  for (int i = 0; i < chosen->size; i++) ranks[i] = i;
+  MPI_Group all;
+  REAL(MPI_Comm_group)(ARG_AS(MPI_Comm, call, ARG_comm), &all);
+  REAL(MPI_Group_translate_ranks)((MPI_Group)chosen->value, chosen->size, ranks, all, in_comm);
+  REAL(MPI_Group_free)(&all);
+  uint64_t hash = 0;
+  for (int i = 0; i < chosen->size; i++) hash = scramble(hash + (uint64_t)in_comm[i] + 1);
+  for (int i = 0; i < chosen->size; i++) {
+    int position = pairs->agreement.party.local_first + in_comm[i];
+    pairs->with[position].told = pairs->with[position].expected = hash;
+  }
+  rs_private_free(ranks);
+}
+
+// Folders may be mounted or spelt differently from rank to rank, and "ufs:" may lead, so only the last name counts.
+static void state_file(Pairs *pairs, const Call *call) {
+  char resolved[PATH_MAX];
+  const char *path = arg_pointer(call, ARG_filename), *colon = strchr(path, ':');
+  if (colon) path = colon + 1;
+  if (realpath(path, resolved)) path = resolved;
+  uint64_t hash = 0;
+  for (; *path; path++) hash = *path == '/' || *path == ':' ? 0 : scramble(hash + (uint8_t)*path);
+  state_to_own_group(pairs, hash);
+}
+
+static void state_side(Pairs *pairs, const Call *call) { state_to_own_group(pairs, arg(call, ARG_high) != 0); }
+
+static const struct {
+  FunctionId function;
+  void (*state)(Pairs *pairs, const Call *call);
+  Fault fault;
+} rules[] = {
+    {ID_MPI_Dist_graph_create_adjacent, state_edges, FAULT_EDGES_DIFFER},
+    {ID_MPI_Comm_create, state_group, FAULT_GROUPS_DIFFER},
+    {ID_MPI_File_open, state_file, FAULT_FILES_DIFFER},
+    {ID_MPI_Intercomm_merge, state_side, FAULT_SIDES_DIFFER},
+};
+
+// ---- Comparing ----
+
+static uint64_t term(int from, int to, uint64_t value) {
+  return value ? scramble(scramble((uint64_t)from << 32 | (uint32_t)to) + value) : 0;
+}
+
+static int send_claims(Agreement *agreement) {
+  const Party *party = &agreement->party;
+  if (!agreement->tally.balance) return 0;
+  for (int position = 0; position < party->size; position++) {
+    Claim claim = {party->position, agreement->stack, ((Pairs *)agreement)->with[position].told};
+    channel_share_stack(party_world_rank(party, position), agreement->stack);
+    agreement_send(agreement, position, range_at(&claim, sizeof claim), (Range){0});
+  }
+  return party->size;
+}
+
+// Except with files, the library would hang, in this call or in the first collective on what it makes.
+static void judge_claim(Agreement *agreement, int from, const void *bytes, size_t size __attribute__((unused))) {
+  const Pairs *pairs = (Pairs *)agreement;
+  const Claim *claim = bytes;
+  uint64_t expected = pairs->with[claim->sender].expected;
+  // Of a member and a rank that left it out of its group, the member reports.
+  if (claim->told == expected || (pairs->fault == FAULT_GROUPS_DIFFER && !expected)) return;
+  Finding finding = {.fault = pairs->fault, .flags = pairs->fault == FAULT_FILES_DIFFER ? 0 : FINDING_ENDS_JOB};
+  if (pairs->fault == FAULT_EDGES_DIFFER)
+    finding.numbers[1] = (int64_t)expected, finding.numbers[2] = (int64_t)claim->told;
+  agreement_raise(agreement, &finding, from, from == world.rank ? 0 : channel_stack_from(from, claim->stack));
+}
+
+Agreement *pairs_agreement_new(Call *call, const Party *party) {
+  static const AgreementKind kind = {.counted = send_claims, .receive = judge_claim};
+  size_t row = 0;
+  while (row < COUNT_OF(rules) && rules[row].function != call->contract->id) row++;
+  if (row == COUNT_OF(rules)) return agreement_new(call, party, NULL, sizeof(Agreement));
+  Pairs *pairs = (Pairs *)agreement_new(call, party, &kind, sizeof *pairs + (size_t)party->size * sizeof *pairs->with);
+  pairs->fault = rules[row].fault;
+  rules[row].state(pairs, call);
+  for (int other = 0; other < party->size; other++)
+    pairs->agreement.tally.balance += term(party->position, other, pairs->with[other].told) -
+                                      term(other, party->position, pairs->with[other].expected);
+  return &pairs->agreement;
+}

@@ -1,0 +1,13 @@
+// check: ranks=3 flags=-O0 expect=mpi-deadlock
+#include <mpi.h>
+#include <stddef.h>
+
+int main(void) {
+  int rank;
+  MPI_Comm half, between;
+  MPI_Init(NULL, NULL);
+  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  MPI_Comm_split(MPI_COMM_WORLD, rank % 2, rank, &half);
+  MPI_Intercomm_create(half, 0, MPI_COMM_WORLD, 1 - rank % 2, rank % 2, &between); // <- here
+  MPI_Finalize();
+}
