@@ -12,6 +12,7 @@ enum { LONG_ENVELOPE = 32 << 10 };
 static Table expectations;
 static Table unconfirmed; // the receivers of messages on which a hidden deadlock's finding depends
 static uint64_t serials;
+static uint64_t *last_tested; // by receiver: the serial of the latest standard send that a test found complete
 
 void send_prepare(Send *send, Call *call, Name buffer, SendMode mode) {
   send->buffer = call_buffer(call, buffer);
@@ -149,16 +150,27 @@ static void restart(Request *request, Call *call) {
   before_start(send, call);
 }
 
+// Without buffering, that test would have failed until the receiver had come to the later message. A program that
+// waits for the earlier ones only then is safe, and is here early only because the test could not be held.
+static bool is_worth_holding(const Send *send) {
+  return send->receipt.awaited && !(last_tested && last_tested[send->receipt.receiver] > send->serial);
+}
+
+static void note_tested(const Send *send) {
+  if (!last_tested) last_tested = NEW(uint64_t, world.size);
+  if (last_tested[send->receipt.receiver] < send->serial) last_tested[send->receipt.receiver] = send->serial;
+}
+
 // The rest of an envelope that did not fit into the inbox moves only while its sender is in an MPI call.
 static bool holds(Request *request) {
   const Send *send = (Send *)request;
-  return (send->receipt.awaited && !request->cancelled) ||
+  return (is_worth_holding(send) && !request->cancelled) ||
          (send->has_long_envelope && channel_has_backlog_for(send->receipt.receiver));
 }
 
 static void describe(Request *request, Needs *needs, bool added) {
   const Send *send = (Send *)request;
-  if (!send->address.context || send->mode == SEND_BUFFERED || (added && !send->receipt.awaited)) return;
+  if (!send->address.context || send->mode == SEND_BUFFERED || (added && !is_worth_holding(send))) return;
   Need need = need_of(send, added);
   snprintf(need.what, sizeof need.what, "to receive its message with tag %d", send->address.tag);
   needs_add(needs, &need);
@@ -182,6 +194,7 @@ static void completed(Request *request, Call *call __attribute__((unused)),
   Send *send = (Send *)request;
   channel_lock();
   if (request->cancelled) retract_if_cancelled(send);
+  else if (request->tested && send->mode == SEND_STANDARD && send->address.context) note_tested(send);
   stop_expecting(&send->receipt);
   channel_unlock();
   if (!send->receiver_clock) return;

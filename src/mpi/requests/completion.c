@@ -76,6 +76,7 @@ static void note(Completion *c, int index, const MPI_Status *status) {
 static void conclude(Completion *c, int index, const MPI_Status *status __attribute__((unused))) {
   Request *request = c->requests[index];
   if (!request_is_pending(request)) return;
+  request->tested = c->manner != BY_WAITING;
   request_deliver(request, c->call);
   if (c->manner == BY_INSPECTING) return;
   request->active = false;

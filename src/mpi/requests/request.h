@@ -45,6 +45,7 @@ struct Request {
   MPI_Request handle; // the library's
   bool persistent, active;
   bool cancelled; // MPI_Cancel was called
+  bool tested;    // it is being completed by a test, which is never held
   bool done;      // the library is known to have completed it, with `status`
   MPI_Status status;
   // Private to src/mpi/requests.
