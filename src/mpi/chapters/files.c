@@ -69,6 +69,9 @@ static void check_made_of(Call *call, const Buffer *data, const Datatype *etype,
         .related = {{viewed ? LABEL_VIEW_SET : LABEL_NONE, viewed}});
 }
 
+// A program that has its errors returned may be provoking one.
+static unsigned as_invalid_value(const Call *call) { return errors_are_fatal(call->scope) ? 0 : FINDING_AS_WARNING; }
+
 typedef struct {
   bool may_overlap;
   int64_t floor, fallen_to;
@@ -88,7 +91,7 @@ void check_view(Call *call) {
   Buffer tile = {.count = 1, .type = arg_handle(call, ARG_filetype)->type, .name = ARG_filetype};
   Ascent ascent = {.may_overlap = file_of(call->scope)->mode & MPI_MODE_RDONLY, .runs_left = RUNS_CHECKED};
   if (!datatype_each_run(tile.type, 1, 0, run_ascends, &ascent) && ascent.runs_left)
-    RAISE(call, VIEW_DESCENDS, .numbers = {ascent.fallen_to, ascent.floor});
+    RAISE(call, VIEW_DESCENDS, .flags = as_invalid_value(call), .numbers = {ascent.fallen_to, ascent.floor});
   else check_made_of(call, &tile, arg_handle(call, ARG_etype)->type, 0);
 }
 
@@ -104,7 +107,7 @@ void check_file_access(Call *call) {
   }
   // Not rejected: ranks with nothing to move still take part in a collective access, and wait for this one.
   Finding finding = {.fault = FAULT_WRONG_FILE_MODE,
-                     .flags = errors_are_fatal(call->scope) ? 0 : FINDING_AS_WARNING,
+                     .flags = as_invalid_value(call),
                      .texts = {[1] = is_read ? "MPI_MODE_WRONLY" : "MPI_MODE_RDONLY"}};
   handle_relate(&finding, call->scope);
   call_raise(call, &finding);
