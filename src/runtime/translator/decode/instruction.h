@@ -45,7 +45,7 @@ typedef enum {
   STACK_POP,    // the access is the load from the stack
   STACK_MOVE,   // by a sum that `Instruction.sum` gives, or by an unknown amount
   STACK_GROW,   // downwards, by an unknown amount
-  STACK_SWITCH, // to another stack
+  STACK_SWITCH, // to another stack, or in some other way in which nothing dies
 } StackEffect;
 
 // `to` becomes `from` plus `amount`.

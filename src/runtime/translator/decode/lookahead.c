@@ -105,6 +105,21 @@ FrameSize frame_size_at(uintptr_t pc) {
   return known->size;
 }
 
+bool reads_what_it_frees(const Instruction *move, uintptr_t end) {
+  enum { NEARBY = 4 };
+  if (move->sum.to != RSP) return false;
+  Instruction next = *move;
+  for (int i = 0; i < NEARBY && pc_after(&next) < end; i++) {
+    instruction_decode(pc_after(&next), end, &next);
+    if (next.stack != STACK_UNCHANGED || is_branch(&next)) break;
+    Rm from = next.operand;
+    int64_t above = from.base == RSP ? from.offset : from.base == move->sum.from ? from.offset - move->sum.amount : 0;
+    if (next.access != ACCESS_NONE && from.index == NO_REG && above < 0) return next.access == ACCESS_LOAD;
+    if (next.writes & SLOT(move->sum.from)) break;
+  }
+  return false;
+}
+
 // Hand-written code may call and still keep something there, but then names it by the stack or frame pointer.
 size_t red_zone_for(uintptr_t pc, Rm operand) {
   return operand.base == RSP || operand.base == RBP || !frame_size_at(pc).calls ? ABI_RED_ZONE : 0;

@@ -19,5 +19,7 @@ typedef struct {
   size_t below_bp;   // if it keeps a frame pointer
 } FrameSize;
 FrameSize frame_size_at(uintptr_t pc);
+// Whether code that has raised the stack pointer goes on to load from below it, as the red zone allows.
+bool reads_what_it_frees(const Instruction *move, uintptr_t end);
 // How far below the stack pointer an access through `operand` may find live data.
 size_t red_zone_for(uintptr_t pc, Rm operand);

@@ -61,6 +61,9 @@ void trace_select(Trace *trace, CodeSpan span) {
     saved_sp |= instruction->saves_sp;
     if (saved_sp && instruction->stack == STACK_MOVE && instruction->sum.from != RSP && instruction->sum.from != RBP)
       instruction->stack = STACK_SWITCH;
+    if (instruction->stack == STACK_MOVE && (instruction->sum.from != RSP || instruction->sum.amount > 0) &&
+        reads_what_it_frees(instruction, range_end(span.range)))
+      instruction->stack = STACK_SWITCH;
     if (instruction->flow == FLOW_CALL && span.kind == CODE_STABLE) skip_linkage_stub(instruction, span);
     trace->wide |= instruction->wide;
     trace->slots |= instruction->reads | instruction->writes;
