@@ -36,8 +36,9 @@ typedef void Object;
 
 #define DECLARE(result, name, ...) static result (*name)(__VA_ARGS__);
 PYTHON_FUNCTIONS(DECLARE, DECLARE)
+DECLARE(int, PyFrame_GetLasti, Object *) // NULL before Python 3.11
 
-enum { MAX_FUNCTIONS = 1 << 14, ROOM_FOR_SCRIPT = 16 };
+enum { MAX_FUNCTIONS = 1 << 14, ROOM_FOR_SCRIPT = 16, LINES_REMEMBERED = 1021 };
 
 typedef struct {
   Keyed by_code_object;
@@ -53,6 +54,7 @@ void python_start(void) {
 #define FIND(result, name, ...) complete = complete && ((name) = dlsym(RTLD_DEFAULT, #name));
 #define FIND_CHECKED(result, name, ...) FIND(result, name)(name) = rs_checked_entry(name, ENTRY_CALLBACK);
   PYTHON_FUNCTIONS(FIND, FIND_CHECKED)
+  PyFrame_GetLasti = dlsym(RTLD_DEFAULT, "PyFrame_GetLasti");
   dlerror();
   python_is_present = complete;
   if (complete) interpreter_module = code_module(rs_place_of((uintptr_t)Py_IsInitialized, &SITE_OF_CALLER()).code);
@@ -95,13 +97,26 @@ static CodeRef line_zero_of(void *thread, Object *code) {
 
 // ---- Frames ----
 
+// The interpreter finds a line by reading its function's table from the start.
+static CodeRef line_of(Object *frame, CodeRef line_zero) {
+  static struct {
+    CodeRef line_zero, line;
+    int instruction;
+  } remembered[LINES_REMEMBERED];
+  int instruction = PyFrame_GetLasti ? PyFrame_GetLasti(frame) : 0;
+  __typeof__(*remembered) *known = &remembered[hash_words(line_zero, instruction) % LINES_REMEMBERED];
+  if (!PyFrame_GetLasti || known->line_zero != line_zero || known->instruction != instruction)
+    *known = (__typeof__(*known)){line_zero, line_zero + (CodeRef)larger(PyFrame_GetLineNumber(frame), 0), instruction};
+  return known->line;
+}
+
 // A frame and its code belong to a function that is running, so giving them back frees nothing.
 static size_t list_frames(void *thread, CodeRef *codes, size_t room) {
   size_t count = 0;
   for (Object *frame = PyThreadState_GetFrame(thread), *caller; frame; frame = caller) {
     Object *code = PyFrame_GetCode(frame);
     CodeRef line_zero = line_zero_of(thread, code);
-    if (line_zero) codes[count++] = line_zero + (CodeRef)larger(PyFrame_GetLineNumber(frame), 0);
+    if (line_zero) codes[count++] = line_of(frame, line_zero);
     caller = line_zero && count < room && !PyErr_Occurred() ? PyFrame_GetBack(frame) : NULL;
     Py_DecRef(code);
     Py_DecRef(frame);
