@@ -8,6 +8,7 @@
 typedef struct {
   Agreement agreement;
   Fault fault;
+  unsigned flags;
   struct {
     uint64_t told, expected;
   } with[]; // by position
@@ -71,11 +72,12 @@ static const struct {
   FunctionId function;
   void (*state)(Pairs *pairs, const Call *call);
   Fault fault;
+  unsigned flags; // the job ends if the library could hang in the call
 } rules[] = {
-    {ID_MPI_Dist_graph_create_adjacent, state_edges, FAULT_EDGES_DIFFER},
-    {ID_MPI_Comm_create, state_group, FAULT_GROUPS_DIFFER},
-    {ID_MPI_File_open, state_file, FAULT_FILES_DIFFER},
-    {ID_MPI_Intercomm_merge, state_side, FAULT_SIDES_DIFFER},
+    {ID_MPI_Dist_graph_create_adjacent, state_edges, FAULT_EDGES_DIFFER, 0},
+    {ID_MPI_Comm_create, state_group, FAULT_GROUPS_DIFFER, FINDING_ENDS_JOB},
+    {ID_MPI_File_open, state_file, FAULT_FILES_DIFFER, 0},
+    {ID_MPI_Intercomm_merge, state_side, FAULT_SIDES_DIFFER, FINDING_ENDS_JOB},
 };
 
 // ---- Comparing ----
@@ -95,14 +97,13 @@ static int send_claims(Agreement *agreement) {
   return party->size;
 }
 
-// Except with files, the library would hang, in this call or in the first collective on what it makes.
 static void judge_claim(Agreement *agreement, int from, const void *bytes, size_t size __attribute__((unused))) {
   const Pairs *pairs = (Pairs *)agreement;
   const Claim *claim = bytes;
   uint64_t expected = pairs->with[claim->sender].expected;
   // Of a member and a rank that left it out of its group, the member reports.
   if (claim->told == expected || (pairs->fault == FAULT_GROUPS_DIFFER && !expected)) return;
-  Finding finding = {.fault = pairs->fault, .flags = pairs->fault == FAULT_FILES_DIFFER ? 0 : FINDING_ENDS_JOB};
+  Finding finding = {.fault = pairs->fault, .flags = pairs->flags};
   if (pairs->fault == FAULT_EDGES_DIFFER)
     finding.numbers[1] = (int64_t)expected, finding.numbers[2] = (int64_t)claim->told;
   agreement_raise(agreement, &finding, from, from == world.rank ? 0 : channel_stack_from(from, claim->stack));
@@ -115,6 +116,7 @@ Agreement *pairs_agreement_new(Call *call, const Party *party) {
   if (row == COUNT_OF(rules)) return agreement_new(call, party, NULL, sizeof(Agreement));
   Pairs *pairs = (Pairs *)agreement_new(call, party, &kind, sizeof *pairs + (size_t)party->size * sizeof *pairs->with);
   pairs->fault = rules[row].fault;
+  pairs->flags = rules[row].flags;
   rules[row].state(pairs, call);
   for (int other = 0; other < party->size; other++)
     pairs->agreement.tally.balance += term(party->position, other, pairs->with[other].told) -

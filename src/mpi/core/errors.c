@@ -76,7 +76,7 @@ void call_condemn(Call *call, Finding *finding) { refuse(call, finding, 0); }
 // ---- Errors that the library finds ----
 
 // FAULT_LIBRARY_FAILED is for what need not be the program's fault, such as a missing file.
-static Fault fault_of_error(int code) {
+static Fault fault_of_error(const Call *call, int code) {
   int error_class = MPI_ERR_UNKNOWN;
   REAL(MPI_Error_class)(code, &error_class);
   switch (error_class) {
@@ -87,8 +87,9 @@ static Fault fault_of_error(int code) {
   case MPI_ERR_TYPE:
   case MPI_ERR_GROUP:
   case MPI_ERR_REQUEST:
-  case MPI_ERR_WIN:
   case MPI_ERR_KEYVAL: return FAULT_LIBRARY_REFUSED_HANDLE;
+  // Open MPI also says this when it has no component that could make a window on the communicator.
+  case MPI_ERR_WIN: return call && has_arg(call, ARG_comm) ? FAULT_LIBRARY_FAILED : FAULT_LIBRARY_REFUSED_HANDLE;
   case MPI_ERR_AMODE:
   case MPI_ERR_ARG:
   case MPI_ERR_ASSERT:
@@ -122,7 +123,7 @@ void errors_conclude(Call *call, int code) {
   if (fatal) code = call->fatal_error;
   if (!call->reported && !call_is(call, TRAIT_ANY_TIME) && library_is_usable()) {
     char text[MPI_MAX_ERROR_STRING];
-    Finding finding = {.fault = fault_of_error(code),
+    Finding finding = {.fault = fault_of_error(call, code),
                        .flags = fatal ? FINDING_ENDS_JOB : FINDING_AS_WARNING,
                        .texts = {[1] = error_text(code, text)}};
     if (fatal || finding.fault != FAULT_LIBRARY_FAILED) call_raise(call, &finding);
@@ -141,7 +142,7 @@ static void note_fatal_error(int code) {
   }
   char text[MPI_MAX_ERROR_STRING];
   Site site = SITE_OF_CALLER();
-  rs_raise(&(Finding){.fault = fault_of_error(code),
+  rs_raise(&(Finding){.fault = fault_of_error(NULL, code),
                       .flags = FINDING_ENDS_JOB,
                       .stack = rs_stack_at(&site),
                       .texts = {"an MPI call", error_text(code, text)}});
