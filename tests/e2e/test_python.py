@@ -44,6 +44,12 @@ for thread in threads:
 print(sum(total))
 """
 
+LIBRARY = """\
+#include <mpi.h>
+MPI_Comm own;
+int start_solver(void) { return MPI_Comm_dup(MPI_COMM_WORLD, &own) + 7; }
+"""
+
 
 class Python(JobTest):
     def script(self, text: str, *options: str) -> Result:
@@ -59,6 +65,13 @@ class Python(JobTest):
             self.assertIn('(job.py:9)', result.stderr)
             self.assertIn('comm.Send(array("i", [1]), 1)', result.stderr)
             self.assertEqual(result.stdout.count("(2,) True"), 2)
+
+    def test_a_library_without_lines_is_named_before_the_script(self) -> None:
+        self.write("solver.c", LIBRARY)
+        self.command("mpicc.openmpi", "-shared", "-fPIC", "solver.c", "-o", "libsolver.so")
+        result = self.script("import ctypes, mpi4py.MPI\nassert ctypes.CDLL('./libsolver.so').start_solver() == 7\n")
+        stacks = [[frame["function"] for frame in finding["stack"]] for finding in result.report["findings"]]
+        self.assertEqual(stacks, [["start_solver", "<module>"]], result.stderr)
 
     def test_a_suppression_may_name_a_line_or_the_interpreter(self) -> None:
         self.write("s", "{\na\nRanksan:mpi-handle-leak\n...\nsrc:job.py:14\n}\n"

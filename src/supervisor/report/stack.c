@@ -8,6 +8,7 @@ static const char language_runtimes[] = "libstdc++.so* libc++.so* libc++abi.so* 
                                         "libmvec.so* libpthread.so* libpthread-2.*";
 static const char system_headers[] = "/usr/include/* /usr/lib/* */include/c++/* */lib/gcc/* */lib/clang/*";
 static const char interpreters[] = "python* libpython*";
+static const char script_bindings[] = "*.cpython-*.so *.abi3.so libffi.so*";
 static const char fortran_sources[] = "*.[fF] *.[fF][0-9][0-9] *.for *.FOR";
 
 typedef enum { OWNER_USER, OWNER_SYSTEM, OWNER_MPI } Owner;
@@ -48,13 +49,19 @@ static size_t program_depth(const Stack *stack, bool show_library) {
   return depth;
 }
 
-// A script's frames come last, and stand for the interpreter's. Before those, only a frame with a line says anything.
+// A compiled library that the script uses may make MPI calls of its own, and then its functions are the place to look.
+static bool says_more_than_script(const SourceFrame *frame) {
+  return frame->line || (frame->function && frame->module && !matches_any(lbasename(frame->module), script_bindings));
+}
+
+// A script's frames come last, and stand for the interpreter's.
 static void hide_interpreter(Stack *stack) {
   size_t kept = 0;
   bool in_interpreter = false;
   for (const SourceFrame *frame = stack->frames; frame < stack->frames + stack->count; frame++) {
     in_interpreter |= frame->module && matches_any(lbasename(frame->module), interpreters);
-    if (frame->role == MODULE_SCRIPT || (!in_interpreter && frame->line)) stack->frames[kept++] = *frame;
+    if (frame->role == MODULE_SCRIPT || (!in_interpreter && says_more_than_script(frame)))
+      stack->frames[kept++] = *frame;
   }
   stack->count = kept;
 }
