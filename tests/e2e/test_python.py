@@ -23,7 +23,7 @@ second = comm.Dup()
 try:
     raise KeyError(comm.allreduce(1))
 except KeyError as error:
-    print(comm.bcast(error.args), gc.isenabled())
+    print(f"{comm.bcast(error.args)} {gc.isenabled()}")
 """
 
 THREADED = """\
