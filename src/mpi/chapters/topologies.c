@@ -78,3 +78,18 @@ void check_distributed_graph(Call *call) {
   check_ranks_below(call, ARG_sources, sources, call->scope->size);
   check_ranks_below(call, ARG_destinations, destinations, call->scope->size);
 }
+
+// Open MPI takes the edges from any source under tags -50 and -51. Its nonblocking collectives, which also serve to
+// make communicators, count down through the same tags from -27, and a call that meets those two can hang. The
+// checker's own duplicate of the world changes which call that is, so the count is first moved past them.
+int create_distributed_graph(Call *call) {
+#ifdef OPEN_MPI
+  MPI_Request barriers[32];
+  int count = 0;
+  while (count < (int)COUNT_OF(barriers) &&
+         REAL(MPI_Ibarrier)(ARG_AS(MPI_Comm, call, ARG_comm), &barriers[count]) == MPI_SUCCESS)
+    count++;
+  REAL(MPI_Waitall)(count, barriers, MPI_STATUSES_IGNORE);
+#endif
+  return call_real(call);
+}

@@ -12,3 +12,4 @@ void check_coordinates(Call *call);
 void check_direction(Call *call);
 void check_graph(Call *call);
 void check_distributed_graph(Call *call);
+int create_distributed_graph(Call *call);
