@@ -62,7 +62,7 @@ static long remap(const Syscall *call) {
 }
 
 static long attach(const Syscall *call) {
-  struct shmid_ds status;
+  struct shmid_ds status = {0};
   long result = pass_on(call);
   if (!syscall_failed(result) && !RAW_SYSCALL(SYS_shmctl, call->arguments[0], IPC_STAT, &status))
     note_replaced(pages_at(result, (long)status.shm_segsz), UNMAPPED);

@@ -1,5 +1,6 @@
-// check: ranks=0 flags=-O0,-D_GNU_SOURCE expect=uninit-use
+// check: ranks=0 flags=-O0 expect=uninit-use
 // A register stays undefined while handlers come and go, and what a handler reads or sets is defined.
+#define _GNU_SOURCE
 #include <setjmp.h>
 #include <signal.h>
 #include <stdlib.h>

@@ -1,5 +1,6 @@
-// check: ranks=0 flags=-O0,-w,-D_GNU_SOURCE expect=uninit-use
+// check: ranks=0 flags=-O0,-w expect=uninit-use
 // An address that does not fit is cut, though its whole length is returned. A mode counts only where a file is made.
+#define _GNU_SOURCE
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/socket.h>
