@@ -49,7 +49,7 @@ function(add_layer abi compile_flags)
   add_library(ranksan-mpi-${abi} MODULE ${layer_sources} ${folder}/generated/contracts.c)
   set_target_properties(ranksan-mpi-${abi} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${RANKSAN_LIB_DIR}
                         INTERPROCEDURAL_OPTIMIZATION ON) # a call passes through many small functions
-  target_compile_options(ranksan-mpi-${abi} PRIVATE -fno-plt -fno-strict-aliasing -Wno-missing-field-initializers
+  target_compile_options(ranksan-mpi-${abi} PRIVATE -O3 -fno-plt -fno-strict-aliasing -Wno-missing-field-initializers
                          ${compile_flags})
   # GCC would clear small structures with a string instruction, which takes longer to start than a short call takes.
   target_link_options(ranksan-mpi-${abi} PRIVATE -mmemset-strategy=vector_loop:512:noalign,rep_8byte:-1:noalign

@@ -2,6 +2,7 @@
 #include "mpi/collectives/mailbox.h"
 #include "mpi/collectives/operators.h"
 #include "mpi/ordering/clock.h"
+#include "mpi/peers/transport.h"
 
 // With 2^k <= size: in round 0 the positions from 2^k on hand their ballots in, rounds 1 to k are the butterfly, and
 // round k + 1 hands the tally back.
@@ -13,6 +14,7 @@ typedef struct {
   Tally tally;
   StackId stack;
 } Ballot; // followed by a clock
+_Static_assert(sizeof(Ballot) <= ONE_LINE_BYTES, "every collective call waits for a ballot");
 
 typedef struct {
   int partner; // a position, or NOBODY
@@ -25,8 +27,7 @@ static const Checkpoint *checkpoint;
 static int last_round(const Party *party) { return 32 - __builtin_clz((unsigned)party->size); }
 
 static Step step_of(const Party *party, int round) {
-  int last = last_round(party), core = 1, own = party->position;
-  while (core <= party->size / 2) core *= 2;
+  int last = last_round(party), core = 1 << (last - 1), own = party->position;
   if (round > 0 && round < last)
     return own < core ? (Step){own ^ 1 << (round - 1), true, true} : (Step){.partner = NOBODY};
   if ((own ^ core) >= party->size) return (Step){.partner = NOBODY};

@@ -24,9 +24,9 @@ typedef enum {
   TALLY_UNSETTLED = 8, // see Checkpoint
 } TallyFlag;
 
-typedef struct {
-  uint32_t flags;   // joined with or
+typedef struct __attribute__((packed, aligned(4))) {
   uint64_t balance; // summed
+  uint32_t flags;   // joined with or
 } Tally;
 
 typedef struct Agreement Agreement;

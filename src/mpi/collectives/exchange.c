@@ -202,11 +202,16 @@ static void state_detail(Agreement *agreement, const Call *call, const Plan *pla
 
 void exchange_state_terms(Exchange *exchange, const Call *call) {
   Agreement *agreement = &exchange->agreement;
-  const Plan *plan = exchange->plan;
+  Plan *plan = exchange->plan;
   const Party *party = &agreement->party;
+  if (!plan->is_weighed) {
+    plan->balance = side_sum(plan, party, &plan->out) - side_sum(plan, party, &plan->in);
+    plan->needs_nobody = plan_needs_nobody(plan, party);
+    plan->is_weighed = true;
+  }
   agreement->terms.op = operator_of(call);
   agreement->terms.root = root_position(call, party);
-  agreement->tally.balance = side_sum(plan, party, &plan->out) - side_sum(plan, party, &plan->in);
+  agreement->tally.balance = plan->balance;
   state_detail(agreement, call, plan);
 }
 

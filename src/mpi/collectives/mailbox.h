@@ -5,8 +5,8 @@
 
 // Every message of an agreement begins with this.
 typedef struct {
-  uint64_t party, sequence;
-  int64_t round;
+  uint64_t party;
+  uint64_t sequence : 56, round : 8;
 } Address;
 
 typedef struct Letter {

@@ -5,50 +5,43 @@
 #include <stdlib.h>
 
 // Blocks whose bounds interleave, as in a transpose, are compared in pairs only up to this many at a time.
-enum { MAX_INTERLEAVED = 16, FEW_SPANS = 8 };
+enum { MAX_INTERLEAVED = 16 };
 
-typedef struct {
+struct Span {
   Buffer buffer;
   Access access;
   uintptr_t origin;
   Range bounds;
-} Span;
+};
 
 typedef struct {
-  Span *items, few[FEW_SPANS], next;
-  size_t count;
-} Spans;
+  Plan *plan;
+  const Side *side;
+  Access access;
+} Listing;
 
 static bool add_span(const Buffer *buffer, void *context) {
-  Spans *spans = context;
-  spans->next.buffer = *buffer;
-  spans->items[spans->count++] = spans->next;
+  const Listing *listing = context;
+  Plan *plan = listing->plan;
+  plan->spans[plan->span_count++] = (Span){*buffer, listing->access, listing->side->block.address};
   return true;
 }
 
-static void add_side(Spans *spans, const Side *side, Access access) {
-  spans->next.access = access;
-  spans->next.origin = side->block.address;
-  side_each_span(side, add_span, spans);
+static void add_side(Plan *plan, const Side *side, Access access) {
+  side_each_span(side, add_span, &(Listing){plan, side, access});
 }
 
 static size_t most_spans(const Side *side) { return side->blocks || side->peers ? (size_t)side->peer_count : 1; }
 
 // Each byte comes once. A reduction in place may read more than it writes, and use all of that as room to work in.
-static void list_spans(Spans *spans, const Plan *plan) {
-  size_t room = most_spans(&plan->out) + most_spans(&plan->in);
-  spans->items = room <= FEW_SPANS ? spans->few : NEW(Span, room);
-  spans->count = 0;
+static void list_spans(Plan *plan) {
+  plan->spans = NEW(Span, most_spans(&plan->out) + most_spans(&plan->in));
   if (plan->reduces && plan->out.in_place) {
-    add_side(spans, &plan->out, ACCESS_WRITE);
+    add_side(plan, &plan->out, ACCESS_WRITE);
     return;
   }
-  if (!plan->out.in_place) add_side(spans, &plan->out, ACCESS_READ);
-  if (!plan->in.in_place) add_side(spans, &plan->in, ACCESS_WRITE);
-}
-
-static void spans_free(Spans *spans) {
-  if (spans->items != spans->few) rs_private_free(spans->items);
+  if (!plan->out.in_place) add_side(plan, &plan->out, ACCESS_READ);
+  if (!plan->in.in_place) add_side(plan, &plan->in, ACCESS_WRITE);
 }
 
 static bool check_pair(Call *call, const Span *a, const Span *b) {
@@ -94,24 +87,18 @@ static bool check_reach(Call *call, const Side *side, Access access) {
   return true;
 }
 
-bool plan_check_buffers(Call *call, const Plan *plan) {
-  Spans spans;
-  list_spans(&spans, plan);
-  bool valid = true;
-  for (const Span *span = spans.items; valid && span < spans.items + spans.count; span++)
-    valid = span->buffer.address == span->origin ? buffer_check(call, &span->buffer, span->access)
-                                                 : buffer_check_part(call, &span->buffer, span->origin, span->access);
-  valid = valid && check_reach(call, &plan->out, ACCESS_READ) && check_reach(call, &plan->in, ACCESS_WRITE);
-  if (valid && spans.count > 1) valid = check_apart(call, spans.items, spans.count);
-  spans_free(&spans);
-  return valid;
+bool plan_check_buffers(Call *call, Plan *plan) {
+  if (!plan->spans) list_spans(plan);
+  for (const Span *span = plan->spans; span < plan->spans + plan->span_count; span++)
+    if (!buffer_check_part(call, &span->buffer, span->origin, span->access)) return false;
+  if (!check_reach(call, &plan->out, ACCESS_READ) || !check_reach(call, &plan->in, ACCESS_WRITE)) return false;
+  if (!plan->is_apart) plan->is_apart = plan->span_count < 2 || check_apart(call, plan->spans, plan->span_count);
+  return plan->is_apart;
 }
 
 void plan_take_buffers(Owned **list, Call *call, const Plan *plan) {
-  Spans spans;
-  list_spans(&spans, plan);
-  for (size_t i = 0; i < spans.count; i++) ownership_take(list, call, &spans.items[i].buffer, spans.items[i].access);
-  spans_free(&spans);
+  for (const Span *span = plan->spans; span < plan->spans + plan->span_count; span++)
+    ownership_take(list, call, &span->buffer, span->access);
 }
 
 static bool mark_span(const Buffer *span, void *context) {

@@ -40,7 +40,7 @@ static Exchange *agree(Call *call, Plan *plan, bool with_data) {
   Exchange *exchange = exchange_new(call, party, plan);
   exchange_state_terms(exchange, call);
   if (with_data) exchange_load(exchange, call);
-  bool optional = call_is(call, TRAIT_PERSISTENT) || plan_needs_nobody(plan, party);
+  bool optional = call_is(call, TRAIT_PERSISTENT) || plan->needs_nobody;
   agreement_reach(&exchange->agreement, party, call, optional, orders_all(call, plan));
   return exchange;
 }

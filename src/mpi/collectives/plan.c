@@ -1,6 +1,7 @@
 #include "mpi/collectives/plan.h"
 #include "mpi/collectives/neighbours.h"
 #include "mpi/collectives/operators.h"
+#include "mpi/core/observer.h"
 #include "mpi/core/support.h"
 
 // ---- Rules that no argument's role can state ----
@@ -112,9 +113,11 @@ static bool follows(const Buffer *span, const Buffer *block) {
 }
 
 bool side_each_span(const Side *side, SpanVisitor *visit, void *context) {
+  if (side->layout == LAYOUT_ONE)
+    return !side->peer_count || !buffer_bytes(&side->block) || visit(&side->block, context);
   Buffer span = side->block;
-  if (side->layout == LAYOUT_ONE || (side->layout == LAYOUT_EQUAL && !side->peers)) {
-    span.count *= side->layout == LAYOUT_ONE ? side->peer_count > 0 : side->peer_count;
+  if (side->layout == LAYOUT_EQUAL && !side->peers) {
+    span.count *= side->peer_count;
     return !buffer_bytes(&span) || visit(&span, context);
   }
   span.count = 0;
@@ -133,7 +136,7 @@ bool side_each_span(const Side *side, SpanVisitor *visit, void *context) {
 
 // ---- Plans ----
 
-Plan *plan_of(Call *call) {
+static Plan *plan_new(Call *call) {
   const Shape *shape = shape_of(call);
   const Part *send = &shape->send, *receive = &shape->receive;
   bool is_sender = sends(call), is_receiver = receives(call);
@@ -168,14 +171,56 @@ Plan *plan_of(Call *call) {
   return NULL;
 }
 
+// Whether the plan follows from the arguments' values and the rank's place alone, and holds nothing that can be freed.
+static bool is_reusable(const Call *call, const Plan *plan) {
+  for (const Side *side = &plan->out; side <= &plan->in; side++)
+    if (side->blocks || side->peers || (side->block.type && !side->block.type->name)) return false;
+  return !call->reported && !has_arg(call, ARG_recvcounts);
+}
+
+// A solver makes the same few calls in every iteration.
+Plan *plan_of(Call *call) {
+  enum { REMEMBERED = 16, MOST_ARGUMENTS = 8 };
+  typedef struct {
+    const Contract *contract;
+    int rank, size;
+    Word arguments[MOST_ARGUMENTS];
+  } Key;
+  static struct {
+    Key key;
+    Plan *plan;
+  } remembered[REMEMBERED];
+  const Contract *contract = call->contract;
+  if (world.concurrent || call->scope->is_inter || is_among_neighbours(call) ||
+      contract->parameter_count > MOST_ARGUMENTS)
+    return plan_new(call);
+  __typeof__(*remembered) *known = &remembered[call->site.pc % REMEMBERED];
+  bool is_same =
+      known->key.contract == contract && known->key.rank == call->scope->rank && known->key.size == call->scope->size;
+  for (unsigned i = 0; i < contract->parameter_count; i++) is_same &= known->key.arguments[i] == call->args[i];
+  if (is_same) return plan_hold(known->plan);
+  Plan *plan = plan_new(call);
+  if (!plan || !is_reusable(call, plan)) return plan;
+  if (known->plan) plan_drop(known->plan);
+  known->plan = plan_hold(plan);
+  known->key = (Key){contract, call->scope->rank, call->scope->size};
+  for (unsigned i = 0; i < contract->parameter_count; i++) known->key.arguments[i] = call->args[i];
+  return plan;
+}
+
+static int count_references(Plan *plan, int more) {
+  return world.concurrent ? __atomic_add_fetch(&plan->references, more, __ATOMIC_ACQ_REL) : (plan->references += more);
+}
+
 Plan *plan_hold(Plan *plan) {
-  __atomic_add_fetch(&plan->references, 1, __ATOMIC_RELAXED);
+  count_references(plan, 1);
   return plan;
 }
 
 void plan_drop(Plan *plan) {
-  if (__atomic_sub_fetch(&plan->references, 1, __ATOMIC_ACQ_REL)) return;
+  if (count_references(plan, -1)) return;
   side_free(&plan->out);
   side_free(&plan->in);
+  rs_private_free(plan->spans);
   rs_private_free(plan);
 }

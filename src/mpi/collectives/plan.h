@@ -1,5 +1,5 @@
 // plan.h: one collective call's shape with its arguments filled in: which bytes go to which rank, and come from which.
-// It never changes once made, and outlives the call for a request or an agreement that holds it.
+// These never change once made. It outlives the call for a request or an agreement that holds it.
 #pragma once
 #include "mpi/buffers/buffer.h"
 #include "mpi/collectives/shape.h"
@@ -15,12 +15,19 @@ typedef struct {
   bool in_place; // it lies within the other side's memory
 } Side;
 
+typedef struct Span Span;
+
 typedef struct {
   int references;
   const Shape *shape;
   Side out, in;
   bool reduces;
   Buffer operands; // of a reduction: the count and datatype on which ranks must agree
+  // Worked out from the rest at the first use, by exchange.c and memory.c.
+  bool is_weighed, needs_nobody, is_apart;
+  uint64_t balance;
+  Span *spans;
+  size_t span_count;
 } Plan;
 
 Plan *plan_of(Call *call); // NULL if it rejected the call

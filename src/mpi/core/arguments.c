@@ -41,7 +41,7 @@ void note_conversion(Call *call) {
   }
 }
 
-static Handle *checked_handle(Call *call, const Parameter *parameter, Word value) {
+INLINE Handle *checked_handle(Call *call, const Parameter *parameter, Word value) {
   if (converted.was_undefined && value == converted.from_undefined && value != converted.from_defined)
     report_undefined(call, parameter, converted.origin);
   bool may_be_null = parameter->or_null || (parameter->kind == HANDLE_INFO && parameter->role == ROLE_HANDLE);
@@ -55,7 +55,7 @@ static Handle *checked_handle(Call *call, const Parameter *parameter, Word value
   return handle;
 }
 
-static void check_handle(Call *call, const Parameter *parameter, Word value) {
+INLINE void check_handle(Call *call, const Parameter *parameter, Word value) {
   Handle *handle = call->handles[parameter->position] = checked_handle(call, parameter, value);
   if (!call->scope && parameter->kind <= HANDLE_SESSION) call->scope = handle;
 }
@@ -128,7 +128,7 @@ static void check_buffer(Call *call, const Parameter *parameter, Word address) {
   buffer_check_argument(call, parameter->name, parameter->role == ROLE_SEND_BUFFER ? ACCESS_READ : ACCESS_WRITE);
 }
 
-static void check_role(Call *call, const Parameter *parameter, Word value) {
+INLINE void check_role(Call *call, const Parameter *parameter, Word value) {
   Name name = parameter->name;
   Range pointee = {(uintptr_t)value, parameter->element};
   if (!value && parameter->or_null && parameter->element) return;

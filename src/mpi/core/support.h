@@ -5,6 +5,7 @@
 
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 #define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
+#define INLINE static inline __attribute__((always_inline))
 #define NEW(type, count) ((type *)rs_private_alloc((count) * sizeof(type))) // zeroed; for rs_private_free
 
 static inline int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }

@@ -17,8 +17,9 @@ enum { LINE = 64, PAGE = 4096, RING_BYTES = 256 << 10, HEAD_STEP = RING_BYTES / 
 static const uint64_t STAMP_KEY = 0xb5ad4eceda1ce2a9; // so that old packets' bodies do not pass for stamps
 
 typedef struct {
-  uint64_t stamp, position;
+  uint64_t stamp;
 } Cell; // a Packet follows
+_Static_assert(sizeof(Cell) + sizeof(Packet) + ONE_LINE_BYTES == LINE, "see transport.h");
 
 typedef struct {
   alignas(PAGE) uint64_t tail;
@@ -39,6 +40,7 @@ static Seat *seats;   // by core
 static bool *present; // by rank
 static Inbox *inboxes, *own;
 static uint64_t head;
+static uint64_t reserved; // the position of the packet that is being written
 
 static size_t cell_bytes(size_t body) { return (sizeof(Cell) + sizeof(Packet) + body + LINE - 1) / LINE * LINE; }
 static Cell *cell_at(Inbox *inbox, uint64_t position) { return (Cell *)&inbox->ring[position % RING_BYTES]; }
@@ -95,14 +97,13 @@ Packet *inbox_reserve(int rank, size_t body) {
     end = position + cell_bytes(body);
     if (end > __atomic_load_n(&inbox->head, __ATOMIC_ACQUIRE) + RING_BYTES) return NULL;
   } while (!__atomic_compare_exchange_n(&inbox->tail, &position, end, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED));
-  Cell *cell = cell_at(inbox, position);
-  cell->position = position;
-  return (Packet *)(cell + 1);
+  reserved = position;
+  return (Packet *)(cell_at(inbox, position) + 1);
 }
 
 void inbox_publish(Packet *packet) {
   Cell *cell = (Cell *)packet - 1;
-  __atomic_store_n(&cell->stamp, cell->position ^ STAMP_KEY, __ATOMIC_RELEASE);
+  __atomic_store_n(&cell->stamp, reserved ^ STAMP_KEY, __ATOMIC_RELEASE);
 }
 
 bool inbox_has_mail(void) {

@@ -23,8 +23,9 @@ bool inboxes_seal(void);         // once every rank has opened them; returns whe
 void inboxes_close(void);
 bool inbox_is_near(int rank);
 Packet *inbox_reserve(int rank, size_t body); // NULL while that inbox is full
-void inbox_publish(Packet *packet);
-bool inbox_has_mail(void); // needs no lock
+void inbox_publish(Packet *packet);           // before the next is reserved
+enum { ONE_LINE_BYTES = 48 };                 // a body of this size reaches its reader in one cache line
+bool inbox_has_mail(void);                    // needs no lock
 void inbox_drain(PacketHandler *handler);
 // Whether another of the job's threads has lately asked this on the caller's core; true if unknown. Needs no lock.
 bool inboxes_show_shared_core(Time now);
