@@ -28,6 +28,7 @@ typedef enum {
   RECORD_STARTING,   // no body: MPI_Init begins, and will wait for every rank; answered with a Verdict
   RECORD_LEFT_OUT,   // LeftOutRecord
   RECORD_UNTRACED,   // a text: the program that a child is about to run unchecked; answered with a Verdict
+  RECORD_TIME_LIMIT, // TimeLimitRecord; answered with a Verdict
 } RecordType;
 
 typedef struct {
@@ -81,6 +82,11 @@ typedef struct {
 typedef struct {
   uint64_t count; // of findings that were not sent, since the last such record
 } LeftOutRecord;
+
+// A reported fault may hang the library. Unless the limit is lifted in time, the job ends as if by END_JOB_FAULT.
+typedef struct {
+  uint32_t seconds; // 0 lifts it
+} TimeLimitRecord;
 
 typedef struct {
   uint32_t frames;

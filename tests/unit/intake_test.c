@@ -22,7 +22,7 @@ static void send_damaged(void) {
   unsigned char *bytes = (unsigned char *)&packet;
   size_t size = random() % 4 ? sizeof packet : random() % sizeof packet;
   packet.header.size = size;
-  if (random() % 2) packet.header.type = random() % (RECORD_LEFT_OUT + 2);
+  if (random() % 2) packet.header.type = random() % (RECORD_TIME_LIMIT + 2);
   for (long count = random() % 12; count--;) bytes[random() % sizeof packet] = random() % 2 ? random() : random() % 4;
   if (packet.header.type == RECORD_RANK)
     bytes[sizeof packet.header + 6] = 0; // millions of absent ranks take long to list

@@ -260,3 +260,21 @@ bool plan_needs_nobody(const Plan *plan, const Party *party) {
   return (is_first_of_scan || !largest_block(plan, party, &plan->in)) &&
          largest_block(plan, party, &plan->out) <= EAGER_BYTES;
 }
+
+// Ranks that differ may pick different algorithms, which wait for each other for ever. All are in the call by now, so
+// time tells. A difference that the library has survived is not timed again.
+int exchange_call_real(const Exchange *exchange, Call *call) {
+  enum { LEAST_SECONDS = 5, RANKS_PER_SECOND = 50, BYTES_PER_SECOND = 10 << 20, REMEMBERED = 64 };
+  static uint64_t survived[REMEMBERED];
+  const Agreement *agreement = &exchange->agreement;
+  if (!agreement->reported || !agreement_is_over(agreement) || !errors_are_fatal(call->scope)) return call_real(call);
+  uint64_t difference = scramble(agreement->tally.balance + agreement->stack);
+  if (__atomic_load_n(&survived[difference % REMEMBERED], __ATOMIC_RELAXED) == difference) return call_real(call);
+  const Plan *plan = exchange->plan;
+  const Party *party = &agreement->party;
+  int64_t block = larger(largest_block(plan, party, &plan->in), largest_block(plan, party, &plan->out));
+  int64_t seconds = LEAST_SECONDS + party->size / RANKS_PER_SECOND + block * party->size / BYTES_PER_SECOND;
+  int code = call_real_within(call, (uint32_t)smaller(seconds, UINT32_MAX));
+  __atomic_store_n(&survived[difference % REMEMBERED], difference, __ATOMIC_RELAXED);
+  return code;
+}

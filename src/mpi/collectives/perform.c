@@ -48,7 +48,7 @@ static Exchange *agree(Call *call, Plan *plan, bool with_data) {
 static int perform_blocking(Call *call, Plan *plan, bool valid) {
   if (valid) prepare_reduction(call, plan, operator_uses_all(call, &plan->operands));
   Exchange *exchange = agree(call, plan, valid);
-  int code = call_real(call);
+  int code = exchange ? exchange_call_real(exchange, call) : call_real(call);
   mark_results(plan, exchange);
   if (exchange) agreement_drop(&exchange->agreement);
   return code;

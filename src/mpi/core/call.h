@@ -87,4 +87,6 @@ void call_condemn(Call *call, Finding *finding);
 #define REJECT(call, id, ...) call_reject(call, &(Finding){.fault = FAULT_##id, __VA_ARGS__})
 
 bool errors_are_fatal(const Handle *scope); // NULL: for calls that have no communicator, window or file
-_Noreturn void job_end(void);               // after a finding with FINDING_ENDS_JOB: writes the report and aborts
+// For a call that a reported fault may hang: ends the job if the library has not returned after that long.
+int call_real_within(Call *call, uint32_t seconds);
+_Noreturn void job_end(void); // after a finding with FINDING_ENDS_JOB: writes the report and aborts

@@ -17,6 +17,19 @@ void job_end(void) {
   _exit(EXIT_FINDINGS);
 }
 
+static void limit_time(uint32_t seconds) {
+  uint32_t verdict;
+  rs_ask(RECORD_TIME_LIMIT, &(TimeLimitRecord){seconds}, sizeof(TimeLimitRecord), &verdict, sizeof verdict);
+}
+
+int call_real_within(Call *call, uint32_t seconds) {
+  fflush(stdout);
+  limit_time(seconds);
+  int code = call_real(call);
+  limit_time(0);
+  return code;
+}
+
 static bool is_fatal(MPI_Errhandler handler) {
 #ifdef MPI_ERRORS_ABORT
   if (handler == MPI_ERRORS_ABORT) return true;

@@ -65,6 +65,7 @@ bool record_decode(Record *record, uint32_t type, const void *body, size_t size)
   case RECORD_FINDING: return take_finding(reader, record);
   case RECORD_REPEATS: return TAKE(reader, record->repeats);
   case RECORD_LEFT_OUT: return TAKE(reader, record->left_out);
+  case RECORD_TIME_LIMIT: return TAKE(reader, record->time_limit);
   case RECORD_INCOMPLETE:
   case RECORD_UNTRACED:
   case RECORD_FAILURE: return take_text(reader, text);

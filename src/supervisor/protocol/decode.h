@@ -23,6 +23,7 @@ typedef struct {
     FindingRecord finding;
     RepeatsRecord repeats;
     LeftOutRecord left_out;
+    TimeLimitRecord time_limit;
     PositionRecord position;
     HeapSiteRecord heap_site;
     TotalsRecord totals;

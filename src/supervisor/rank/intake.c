@@ -185,6 +185,12 @@ static bool take_end(Intake *intake, Process *process, const EndRecord *end) {
   return false;
 }
 
+void intake_pass_time(Intake *intake, int64_t milliseconds) {
+  if (intake->time_left_ms <= 0 || (intake->time_left_ms -= milliseconds) > 0 || intake->job_ended) return;
+  intake->job_end = (EndRecord){END_JOB_FAULT, EXIT_FINDINGS};
+  intake->job_ended = true;
+}
+
 // The process waits for the answer, so its working directory can still be seen.
 static void take_untraced(Intake *intake, const Process *process, const char *name) {
   if (intake->mpi_started || intake->untraced_is_mpi || !set_add(intake->things_sent, hash_text(RECORD_UNTRACED, name)))
@@ -241,6 +247,9 @@ static size_t take_record(Intake *intake, Process *process, const Record *record
     if (!intake->mpi_started) pass_on(intake, process, record->type, body, 0);
     intake->mpi_started = process->uses_mpi = true;
     return give(answer, VERDICT_GO_ON);
+  case RECORD_TIME_LIMIT: // the call may be waiting for a rank that is halted for a debugger
+    if (intake->options->on_error != ON_ERROR_DEBUG) intake->time_left_ms = record->time_limit.seconds * 1000LL;
+    return give(answer, VERDICT_GO_ON);
   case RECORD_FINALIZED: intake->mpi_finalized = true; return give(answer, VERDICT_GO_ON);
   }
   return 0;
@@ -260,6 +269,7 @@ size_t intake_packet(Intake *intake, pid_t pid, const void *packet, size_t size,
   intake_failure(intake,
                  "the program sent a damaged record; it may have overwritten ranksan's memory or used its socket");
   uint32_t answered = 1 << RECORD_HELLO | 1 << RECORD_FINDING | 1 << RECORD_FAILURE | 1 << RECORD_VARIABLE |
-                      1 << RECORD_END | 1 << RECORD_FINALIZED | 1 << RECORD_STARTING | 1 << RECORD_UNTRACED;
+                      1 << RECORD_END | 1 << RECORD_FINALIZED | 1 << RECORD_STARTING | 1 << RECORD_UNTRACED |
+                      1 << RECORD_TIME_LIMIT;
   return size >= sizeof header && header.type < 32 && answered >> header.type & 1 ? give(answer, VERDICT_GO_ON) : 0;
 }

@@ -34,8 +34,9 @@ typedef struct {
   char *untraced;       // a program that a child ran unchecked, before any MPI call; NULL if none
   bool untraced_is_mpi; // it is linked with MPI, or is a launcher
   bool failed, told_to_exit;
-  bool job_ended; // by `job_end`, whose sender still waits for its answer
+  bool job_ended; // by `job_end`, whose sender, if it has one, still waits for its answer
   EndRecord job_end;
+  int64_t time_left_ms; // see TimeLimitRecord
 } Intake;
 
 // The caller sets the fields up to main_pid.
@@ -45,4 +46,5 @@ size_t intake_packet(Intake *intake, pid_t pid, const void *packet, size_t size,
 const Process *intake_process(const Intake *intake, pid_t pid); // NULL if it has not greeted
 void intake_gap(Intake *intake, const char *why);               // a stated part was left out
 void intake_failure(Intake *intake, const char *why);           // so much was left out that the status may not be 0
+void intake_pass_time(Intake *intake, int64_t milliseconds);    // may end the job
 void intake_flush(Intake *intake);                              // passes on the counts that were held back

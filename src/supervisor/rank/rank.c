@@ -78,6 +78,7 @@ static void supervise(Rank *rank) {
     serve(rank, TICK_MS);
     if (rank->program.ended || steady_ms() - looked_ms < TICK_MS) continue;
     looked_ms = steady_ms();
+    intake_pass_time(&rank->intake, TICK_MS); // not by the clock, which runs on while a job is suspended
     JobState job = member_state(&rank->member);
     if (job.phase == JOB_STOPPING || job.phase == JOB_RELEASED) stop_program(rank, job.interrupt);
   }
