@@ -140,6 +140,23 @@ static void untouched_memory_costs_nothing(void) {
   EXPECT(resident_bytes() - before < 32 << 20);
 }
 
+static void marks_on_untouched_memory_cost_nothing(void) {
+  size_t before = resident_bytes();
+  Range window = {HEAP_SPACE.start + (16ULL << 30) + 77, 256 << 20};
+  uintptr_t set = window.start + window.size / 3, end = range_end(window);
+  shadow_set_fresh(window);
+  rs_mark_defined((Range){set, 1});
+  rs_mark(window, MARK_WATCH_STORES);
+  EXPECT(resident_bytes() - before < 32 << 20);
+  for (uintptr_t at = window.start; at < end; at += window.size / 301)
+    EXPECT_EQUAL(unfolded(*shadow_of(at)), BYTE_FRESH | MARK_WATCH_STORES);
+  EXPECT_EQUAL(*shadow_of(set), MARK_WATCH_STORES);
+  EXPECT_EQUAL(*shadow_of(window.start - 1) | *shadow_of(end), 0);
+  rs_unmark(window, MARK_WATCH_STORES);
+  EXPECT_EQUAL(shadow_prefix_of(window, BYTE_FRESH), set - window.start);
+  EXPECT_EQUAL(shadow_summary(window), BYTE_FRESH);
+}
+
 static void filled_blocks_give_their_shadow_back(void) {
   Range block = {HEAP_SPACE.start + (8ULL << 30), 32 << 20};
   EXPECT(!mprotect((void *)block.start, block.size, PROT_READ | PROT_WRITE));
@@ -174,4 +191,5 @@ int main(void) {
   the_program_can_map_only_what_has_shadow();
   filled_blocks_give_their_shadow_back();
   untouched_memory_costs_nothing();
+  marks_on_untouched_memory_cost_nothing();
 }

@@ -43,7 +43,7 @@ static bool replace_pages(Range pages, uint8_t value) {
   return true;
 }
 
-static void fill(Range range, uint8_t value) {
+void shadow_fill(Range range, uint8_t value) {
   range = covered_part(range);
   Range pages = whole_pages_in(range);
   if (UNLIKELY(range.size >= ALWAYS_WRITTEN) && replace_pages(pages, value)) {
@@ -52,8 +52,6 @@ static void fill(Range range, uint8_t value) {
   } else {
     write_value(range.start, range_end(range), value);
   }
-  if (UNLIKELY(range.size >= ALWAYS_WRITTEN) && value == SHADOW_FRESH && range_holds(HEAP_SPACE, pages.start))
-    tidy_watch(pages);
 }
 
 bool shadow_forbid_touched(Range range) {
@@ -71,6 +69,12 @@ bool shadow_forbid_by_mapping(Range pages) {
   return template_cover((Range){(uintptr_t)shadow_of(pages.start), pages.size}, BYTE_FORBIDDEN);
 }
 
-void shadow_set_defined(Range range) { fill(range, BYTE_DEFINED); }
-void shadow_set_forbidden(Range range) { fill(range, BYTE_FORBIDDEN); }
-void shadow_set_fresh(Range range) { fill(range, rs_settings()->level == LEVEL_FULL ? SHADOW_FRESH : BYTE_DEFINED); }
+void shadow_set_defined(Range range) { shadow_fill(range, BYTE_DEFINED); }
+void shadow_set_forbidden(Range range) { shadow_fill(range, BYTE_FORBIDDEN); }
+
+void shadow_set_fresh(Range range) {
+  bool tracks = rs_settings()->level == LEVEL_FULL;
+  shadow_fill(range, tracks ? SHADOW_FRESH : BYTE_DEFINED);
+  if (UNLIKELY(range.size >= ALWAYS_WRITTEN) && tracks && range_holds(HEAP_SPACE, range.start))
+    tidy_watch(whole_pages_in(range));
+}

@@ -50,6 +50,7 @@ static inline Range covered_part(Range range) { return (Range){range.start, shad
 extern const Range HEAP_SPACE;
 
 // These overwrite all that was known, marks too. A large range costs no memory until it is touched.
+void shadow_fill(Range range, uint8_t value);
 void shadow_set_defined(Range range);
 void shadow_set_fresh(Range range);
 void shadow_set_forbidden(Range range);

@@ -73,7 +73,7 @@ size_t rs_defined_prefix(Range range) {
 
 // ---- Changes ----
 
-INLINE void change(Range range, uint8_t cleared, uint8_t set) {
+INLINE void change_in_place(Range range, uint8_t cleared, uint8_t set) {
   uint8_t *shadow = shadow_of(range.start);
   for (size_t at = 0, end; at < range.size; at = end) {
     uint64_t word = load_word(shadow + at), result = changed(word, repeated(cleared), repeated(set));
@@ -82,6 +82,24 @@ INLINE void change(Range range, uint8_t cleared, uint8_t set) {
     if (end - at > 8) memset(shadow + at, (uint8_t)result, end - at);
     else store_bytes(shadow + at, result, range.size - at);
   }
+}
+
+enum { PIECE = 4 << 20 };
+
+// A large window or buffer may be hardly touched. Its even pieces are filled, which then costs no memory.
+__attribute__((noinline)) static void change_in_pieces(Range range, uint8_t cleared, uint8_t set) {
+  for (Range piece = {range.start, 0}; (piece.start += piece.size) < range_end(range);) {
+    piece.size = min_size(range_end(range), round_up(piece.start + 1, PIECE)) - piece.start;
+    const uint8_t *shadow = shadow_of(piece.start);
+    uint64_t word = repeated(*shadow), result = changed(word, repeated(cleared), repeated(set));
+    if (piece.size < PIECE || skip_lines(shadow, 0, PIECE, word) < PIECE) change_in_place(piece, cleared, set);
+    else if (result != word) shadow_fill(piece, (uint8_t)result);
+  }
+}
+
+INLINE void change(Range range, uint8_t cleared, uint8_t set) {
+  if (UNLIKELY(range.size >= PIECE)) change_in_pieces(range, cleared, set);
+  else change_in_place(range, cleared, set);
 }
 
 bool marked_regions[MARKED_REGIONS];

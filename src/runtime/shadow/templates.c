@@ -17,10 +17,10 @@ typedef struct {
 } Template;
 
 static Lock lock;
-static Template fresh, forbidden;
-static size_t mappings_counted; // in the whole process
-static size_t mappings_at_most; // that count, and all that we have made since
-static size_t refusals_left;    // before counting again
+static Template templates[UINT8_MAX + 1]; // by value; only a few are ever used
+static size_t mappings_counted;           // in the whole process
+static size_t mappings_at_most;           // that count, and all that we have made since
+static size_t refusals_left;              // before counting again
 
 void templates_start(void) { lock_enrol(&lock, ORDER_TEMPLATES); }
 
@@ -74,7 +74,7 @@ static bool map_repeatedly(const Template *template, Range pages) {
 }
 
 bool template_cover(Range shadow_pages, uint8_t value) {
-  Template *template = value == SHADOW_FRESH ? &fresh : &forbidden;
+  Template *template = &templates[value];
   size_t size = SMALLEST_FILE;
   // Many ranges together can use up the budget as well as one can, and short ones merge only up to the file's size.
   while (size < LARGEST_FILE &&

@@ -4,8 +4,7 @@
 #include "runtime/base/base.h"
 
 void templates_start(void);
-// `value` is SHADOW_FRESH or BYTE_FORBIDDEN. False if the kernel cannot spare the mappings; the pages are then
-// writable and hold anything.
+// False if the kernel cannot spare the mappings; the pages are then writable and hold anything.
 bool template_cover(Range shadow_pages, uint8_t value);
 // Makes them zero pages again. False, with nothing changed, if the kernel cannot spare the mappings.
 bool template_uncover(Range shadow_pages);
