@@ -239,9 +239,9 @@ static void report_leaks_of(Handle *handle) {
                         .texts = {creation->function, kinds[handle->kind].noun, kinds[handle->kind].freed_by}});
 }
 
-void handles_report_leaks(void) {
+void handles_report_leaks(HandleKind first, HandleKind end) {
   mutex_lock(&mutex);
-  for (HandleKind kind = 0; kind < HANDLE_REQUEST; kind++) handle_table_visit(kind, report_leaks_of);
+  for (HandleKind kind = first; kind < end; kind++) handle_table_visit(kind, report_leaks_of);
   mutex_unlock(&mutex);
 }
 

@@ -59,9 +59,14 @@ bool lifecycle_admit(Call *call) {
 static void at_exit(void) {
   if (getpid() != process || job_is_ending) return;
   Call *call = call_current();
-  if (phase != PHASE_RUNNING) handles_report_leaks();
+  if (phase != PHASE_RUNNING) handles_report_leaks(0, HANDLE_REQUEST);
   else if (!call) rs_raise(&(Finding){.fault = FAULT_NO_FINALIZE, .stack = started_at, .texts = {started_by}});
   else if (!call->reported) RAISE(call, EXIT_INSIDE_CALL, .related = {start_of_mpi()});
+}
+
+// A window that is left makes MPICH abort in MPI_Finalize, and then there is no exit.
+static void at_crash(void) {
+  if (observers_closed && phase == PHASE_RUNNING) handles_report_leaks(HANDLE_WIN, HANDLE_WIN + 1);
 }
 
 static void start_library(void) {
@@ -72,6 +77,7 @@ static void start_library(void) {
   process = getpid();
   datatypes_start();
   rs_at_exit(at_exit);
+  rs_at_library_crash(at_crash);
 }
 
 static void close_observers(Call *call) {

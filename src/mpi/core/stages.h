@@ -31,4 +31,4 @@ extern THREAD_LOCAL int error_passed_on; // the call must return it, though MPIC
 // handles.c
 void handles_start(void);
 void handle_freeing(Call *call, Handle *handle);
-void handles_report_leaks(void);
+void handles_report_leaks(HandleKind first, HandleKind end);

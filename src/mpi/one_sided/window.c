@@ -4,6 +4,7 @@
 #include "mpi/one_sided/epochs.h"
 #include "mpi/one_sided/shipping.h"
 #include "mpi/ordering/strands.h"
+#include <stdlib.h>
 
 enum { SETTLE_EVERY = 32 }; // checkpoints; each such costs a round trip, and lets the targets forget the past
 
@@ -274,12 +275,38 @@ static void settle_all(Call *call) {
   }
 }
 
-// The ranks have agreed on MPI_Finalize since, so every record has arrived. A leaked window's ledger is left to the
-// library, as the window is.
+typedef struct {
+  uint64_t party;
+  Ledger ledger;
+} Leftover;
+
+static Leftover *leftovers;
+static size_t leftover_count;
+
+// The ranks have agreed on MPI_Finalize since, so every record has arrived.
 static void close_all(Call *call) {
   (void)call;
-  while (windows) close_window(windows);
+  while (windows) {
+    leftovers = with_room(leftovers, leftover_count, sizeof *leftovers);
+    leftovers[leftover_count++] = (Leftover){windows->party->id, windows->ledger};
+    close_window(windows);
+  }
+}
+
+static int by_party(const void *a, const void *b) {
+  uint64_t x = ((const Leftover *)a)->party, y = ((const Leftover *)b)->party;
+  return (x > y) - (x < y);
+}
+
+// MPICH aborts at the end if a ledger is left. Freeing one blocks, so it waits until no rank needs the channel, and
+// all ranks go in one order.
+static void close_ledgers(Call *call) {
+  (void)call;
+  if (leftover_count) qsort(leftovers, leftover_count, sizeof *leftovers, by_party);
+  for (size_t i = 0; i < leftover_count; i++) ledger_close(&leftovers[i].ledger);
+  leftover_count = 0;
 }
 
 OBSERVER(windows_settle, .order = 41, .finishing = settle_all);
 OBSERVER(windows_close, .order = 29, .finishing = close_all);
+OBSERVER(ledgers, .order = CHANNEL_ORDER - 1, .finishing = close_ledgers);

@@ -24,6 +24,8 @@ void rs_end_job(EndReason reason, int status); // returns once the report is wri
 size_t rs_ask(RecordType type, const void *question, size_t size, void *answer, size_t room);
 // Runs when the process exits, before the leak scan.
 void rs_at_exit(void (*hook)(void));
+// Runs when a thread dies of a signal inside an MPI call, before that is reported.
+void rs_at_library_crash(void (*hook)(void));
 // The live threads that the MPI library did not start. Returns their number, which may exceed `room`.
 // One that has not run yet has the id 0.
 size_t rs_program_threads(int *tids, size_t room);

@@ -156,12 +156,16 @@ static bool report_memory_fault(const Crash *crash) {
 
 // ---- All signals ----
 
+static void (*library_crash_hook)(void);
+void rs_at_library_crash(void (*hook)(void)) { library_crash_hook = hook; }
+
 static void report_in_mpi_call(const Crash *crash) {
   Finding finding = {.fault = FAULT_CRASH_IN_MPI,
                      .flags = FINDING_ENDS_JOB,
                      .stack = rs_stack_at(&this_thread.mpi_site),
                      .texts = {this_thread.mpi_call, signal_name(crash->signal)}};
   if (finding.stack == finding_last_stack()) return;
+  if (library_crash_hook) library_crash_hook();
   char cause[MAX_TEXT];
   if (crash->signal == SIGSEGV && crash->code > 0 && crash->code != SI_KERNEL) {
     format_text(cause, sizeof cause, "%s when it %s address 0x%lx", finding.texts[1],
