@@ -45,3 +45,5 @@ void note_unchecked_extension(Call *call) {
   snprintf(why, sizeof why, "the program calls %s, and ranksan does not check that extension", call_name(call));
   rs_incomplete(why);
 }
+
+void entrust_attribute(Call *call) { rs_entrust((uintptr_t)arg(call, ARG_attribute_val)); }

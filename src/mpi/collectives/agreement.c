@@ -368,6 +368,7 @@ void agreement_await(Agreement *agreement, Call *call, bool optional) {
       {.call = call, .poll = poll_agreement, .describe = describe_wait, .patient = true}, agreement, optional};
   agreement->awaited = true;
   if (!wait_for(&wait.wait)) call_off(agreement);
+  agreement->was_deadlocked = wait.wait.was_deadlocked;
 }
 
 void agreement_set_checkpoint(const Checkpoint *hooks) { checkpoint = hooks; }

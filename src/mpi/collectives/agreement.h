@@ -49,6 +49,7 @@ struct Agreement {
   const char *detail_name; // that fault's texts[2]
   bool detail_ends_job;
   bool reported;
+  bool was_deadlocked; // its wait was released from a hidden deadlock
   // Private to agreement.c.
   int references, round, parcels_due;
   bool sent, awaited, doomed, called_off, over;

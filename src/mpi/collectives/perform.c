@@ -58,11 +58,11 @@ static int perform_blocking(Call *call, Plan *plan, bool valid) {
 
 static void activate(Pending *pending, Call *call) {
   if (!pending->valid) return;
-  prepare_reduction(call, pending->plan, pending->checks_operands);
   if (pending->exchange) exchange_load(pending->exchange, call);
   plan_take_buffers(&pending->request.owned, call, pending->plan);
   for (int i = 0; i < pending->array_count; i++)
     ownership_take(&pending->request.owned, call, &pending->arrays[i], ACCESS_READ);
+  prepare_reduction(call, pending->plan, pending->checks_operands); // last, since no buffer is taken after a finding
 }
 
 // The ranks agreed on the arguments when they made the request, so this agreement only brings what may have changed.

@@ -51,8 +51,9 @@ void observer_add(const Observer *observer);
   static Observer name##_observer = {__VA_ARGS__}
 
 typedef struct {
-  int rank, size;  // in MPI_COMM_WORLD
-  int tag_limit;   // MPI_TAG_UB
-  bool concurrent; // several threads may be in MPI at once
+  int rank, size;     // in MPI_COMM_WORLD
+  int tag_limit;      // MPI_TAG_UB
+  bool concurrent;    // several threads may be in MPI at once
+  bool has_leftovers; // MPI is ending with a request or a window, whose memory the library still holds
 } World;
 extern World world;

@@ -13,7 +13,7 @@ struct Stream {
 static Table streams;
 static size_t sweep_at = IDLE_STREAMS, wildcards, unpaired_envelopes;
 static uint64_t postings_made;
-static List awaiting_receipt;
+static List awaiting_receipt, set_aside;
 static bool given_up, dismissing;
 static Stream *unsettled;  // the one that last stood in the way, and likely still does
 static bool known_settled; // and nothing has come or been posted since
@@ -225,7 +225,12 @@ static void take_retraction(int from __attribute__((unused)), const void *bytes,
 }
 LISTENER(TOPIC_RETRACTION, take_retraction)
 
-static bool may_be_received(int from __attribute__((unused)), const Question *question) {
+void matching_set_aside(Envelope *envelope) { list_append(&set_aside, &envelope->in_stream); }
+void matching_take_up(Envelope *envelope) { list_remove(&set_aside, &envelope->in_stream); }
+
+static bool may_be_received(int from, const Question *question) {
+  for (const Envelope *aside = (Envelope *)set_aside.first; aside; aside = envelope_after(aside))
+    if (aside->sender == from && aside->heading.serial == serial_in(question)) return false;
   const Envelope *first = matching_first(address_in(question));
   return !first || first->heading.serial > serial_in(question);
 }

@@ -52,6 +52,10 @@ static inline const Envelope *envelope_after(const Envelope *envelope) {
   return (const Envelope *)envelope->in_stream.later;
 }
 
+// A matched probe has paired the envelope, yet its sender may have to wait until the message is received.
+void matching_set_aside(Envelope *envelope);
+void matching_take_up(Envelope *envelope);
+
 // After this, pairs may be wrong: nothing is paired any more, and the report is incomplete.
 void matching_give_up(const char *why);
 void matching_dismiss_senders(bool dismiss); // if so, no sender is held for a message that has no receive

@@ -67,6 +67,7 @@ static void record_match(Probe *probe, Call *call) {
   Matched *matched = table_find(&matched_messages, key, 0);
   if (!matched) matched = table_add_new(&matched_messages, sizeof *matched, key, 0);
   *matched = (Matched){matched->by_handle, probe->posting.envelope, handle_hold(call->scope), call_stack(call), 0};
+  if (matched->envelope) matching_set_aside(matched->envelope);
   channel_unlock();
 }
 
@@ -109,7 +110,10 @@ static bool claim(Receive *receive, Call *call, MPI_Message message) {
                                   .related = {{LABEL_PROBED, matched->probed}, {LABEL_RECEIVED, matched->received}}});
   } else {
     receive->posting.envelope = matched->envelope;
-    if (matched->envelope) receive_judge(&receive->posting);
+    if (matched->envelope) {
+      matching_take_up(matched->envelope);
+      receive_judge(&receive->posting);
+    }
     handle_drop(matched->comm);
     *matched = (Matched){matched->by_handle, .probed = matched->probed, .received = call_stack(call)};
   }

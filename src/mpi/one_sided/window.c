@@ -290,6 +290,7 @@ static void close_all(Call *call) {
     leftovers = with_room(leftovers, leftover_count, sizeof *leftovers);
     leftovers[leftover_count++] = (Leftover){windows->party->id, windows->ledger};
     close_window(windows);
+    world.has_leftovers = true;
   }
 }
 

@@ -178,6 +178,7 @@ static void report_leak(Request *request) {
     rs_relate(&finding, (Related){LABEL_REQUEST_OVERWRITTEN, .stack = request->overwritten});
   }
   rs_raise(&finding);
+  world.has_leftovers = true;
   if (request->owned) ownership_release(&request->owned, NULL);
 }
 

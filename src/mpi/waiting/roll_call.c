@@ -91,13 +91,17 @@ static void take_position(int from, const void *bytes, size_t size __attribute__
 }
 LISTENER(TOPIC_POSITION, take_position)
 
+static void release(Wait *wait) {
+  wait->was_deadlocked = true;
+  budget_retire(wait_holder(wait));
+  blocked_release(wait);
+}
+
 static void take_release(int from __attribute__((unused)), const void *bytes, size_t size __attribute__((unused))) {
   const Party *party = bytes;
   if (blocked_epoch() != party->epoch) return;
   Grounds grounds = standing_grounds(party->clause);
-  if (!grounds.held) return;
-  budget_retire(wait_holder(grounds.wait));
-  blocked_release(grounds.wait);
+  if (grounds.held) release(grounds.wait);
 }
 LISTENER(TOPIC_RELEASE, take_release)
 
@@ -191,8 +195,7 @@ static void conclude(const Party *parties, size_t count, KnotKind kind) {
   if (own.wait->defer) own.wait->defer(own.wait, own.need, draft);
   else hidden_deadlock_raise(draft);
   for (size_t i = 1; i < count; i++) channel_post(parties[i].rank, TOPIC_RELEASE, &parties[i], sizeof(Party));
-  budget_retire(wait_holder(own.wait));
-  blocked_release(own.wait);
+  release(own.wait);
 }
 
 void roll_call(const Party *parties, size_t count, KnotKind kind) {

@@ -164,6 +164,9 @@ void rs_window_gone(Range range);
 
 void *rs_mpi_alloc(size_t size, size_t alignment, const Site *site); // the program's block, for MPI_Alloc_mem
 void rs_mpi_free(void *block, const Site *site);
+// MPI has ended with nothing pending, so the library's pointers to the buffers of earlier calls hide no leak.
+void rs_library_let_go(void);
+void rs_entrust(uintptr_t address); // the library is meant to keep this pointer, so it counts even then
 // Zeroed memory for the checker itself: no red zones, in no total, never a root of the leak scan. Safe in a TouchHook.
 void *rs_private_alloc(size_t size);
 void *rs_private_resize(void *memory, size_t size);

@@ -90,7 +90,10 @@ size_t mapped_prefix(Range range, bool for_writing) {
   if (!range.size) return 0;
   if (range_holds(HEAP_SPACE, range.start)) {
     HeapBlock block;
-    if (heap_block_near(range.start, &block) && block.live && range_contains(block.range, range)) return range.size;
+    if (heap_block_near(range.start, &block) && block.live && range_contains(block.range, range)) {
+      if (!block.lent && this_thread.mpi_call) heap_lend(range.start);
+      return range.size;
+    }
   } else if (range_contains(this_thread.stack, range) && range.start > (uintptr_t)__builtin_frame_address(0)) {
     return range.size;
   }

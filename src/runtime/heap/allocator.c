@@ -70,13 +70,20 @@ bool heap_block_near(uintptr_t address, HeapBlock *found) {
   if (LIKELY(!block.record)) block = nearest_block(address);
   if (!block.record) return false;
   Record record = *block.record;
-  *found = (HeapBlock){block.range, record.allocated, record.freed, record.live, record.family, record.owner};
+  *found =
+      (HeapBlock){block.range, record.allocated, record.freed, record.live, record.family, record.owner, record.lent};
   return true;
 }
 
 void heap_excuse(uintptr_t address) {
   Block block = nearest_block(address);
   if (block.record && block.record->live) block.record->excused = true;
+}
+
+void heap_lend(uintptr_t address) {
+  Block block = custom_block_near(address);
+  if (!block.record) block = nearest_block(address);
+  if (block.record && block.record->live) block.record->lent = true;
 }
 
 size_t heap_size_of(const void *memory) {

@@ -8,10 +8,12 @@ typedef struct {
   StackId allocated, freed;
   uint16_t slack; // for a small block, the bytes of its slot that it leaves to the red zone
   uint8_t used : 1, live : 1, family : 2, owner : 2;
-  uint8_t regrown : 1; // realloc made it
-  uint8_t excused : 1; // see heap_excuse
-  uint8_t thin : 1;    // freed, and forbidden only where it was touched
-  uint8_t reach : 7;   // the leak scan's mark
+  uint8_t regrown : 1;   // realloc made it
+  uint8_t excused : 1;   // see heap_excuse
+  uint8_t thin : 1;      // freed, and forbidden only where it was touched
+  uint8_t lent : 1;      // see heap_lend
+  uint8_t entrusted : 1; // see rs_entrust
+  uint8_t reach : 5;     // the leak scan's mark
 } Record;
 
 typedef struct {

@@ -58,6 +58,25 @@ static bool owns_through_interior(Range block, uintptr_t pointer) {
   return after_count || old_string || second_base;
 }
 
+// ---- Pointers that the MPI library has merely not cleared ----
+
+static bool library_has_let_go;
+
+void rs_library_let_go(void) { library_has_let_go = true; }
+
+void rs_entrust(uintptr_t address) {
+  Block block = live_block_holding(address);
+  if (block.record) block.record->entrusted = true;
+}
+
+static bool is_stale(const Record *target, uintptr_t place) {
+  if (!library_has_let_go || !target->lent || target->entrusted || target->owner == OWNER_LIBRARY) return false;
+  Block holder = live_block_holding(place);
+  if (holder.record) return holder.record->owner == OWNER_LIBRARY;
+  const Module *module = module_at(place);
+  return module && (module->role == MODULE_MPI || module->role == MODULE_MPI_BINDING);
+}
+
 // ---- Following pointers ----
 
 static void raise_to(Block block, Reach reach) {
@@ -66,9 +85,10 @@ static void raise_to(Block block, Reach reach) {
   push(block.range.start);
 }
 
-static void follow(uintptr_t pointer) {
+static void follow(uintptr_t pointer, uintptr_t place) {
   Block block = live_block_holding(pointer);
   if (!block.record || block.record->reach >= REACH_CERTAIN || block.record == leader) return;
+  if (is_stale(block.record, place)) return;
   Reach was = block.record->reach, reach = source;
   if (source == REACH_CERTAIN && pointer != block.range.start && !owns_through_interior(block.range, pointer))
     reach = REACH_POSSIBLE;
@@ -82,7 +102,7 @@ static void scan(Range range) {
   for (uintptr_t at = round_up(range.start, 8); at + 8 <= range_end(range); at += 8) {
     uintptr_t word = *(const uintptr_t *)at;
     if (LIKELY(!range_holds(HEAP_SPACE, word) && !custom_blocks_exist)) continue;
-    if (!(load_word(shadow_of(at)) & repeated(BYTE_STATE_BITS))) follow(word);
+    if (!(load_word(shadow_of(at)) & repeated(BYTE_STATE_BITS))) follow(word, at);
   }
 }
 

@@ -164,8 +164,9 @@ static void report_in_mpi_call(const Crash *crash) {
                      .flags = FINDING_ENDS_JOB,
                      .stack = rs_stack_at(&this_thread.mpi_site),
                      .texts = {this_thread.mpi_call, signal_name(crash->signal)}};
-  if (finding.stack == finding_last_stack()) return;
+  bool is_explained = finding.stack == finding_last_stack();
   if (library_crash_hook) library_crash_hook();
+  if (is_explained) return;
   char cause[MAX_TEXT];
   if (crash->signal == SIGSEGV && crash->code > 0 && crash->code != SI_KERNEL) {
     format_text(cause, sizeof cause, "%s when it %s address 0x%lx", finding.texts[1],
