@@ -1,5 +1,6 @@
 #include "mpi/chapters/communicators.h"
 #include "mpi/chapters/elements.h"
+#include "mpi/collectives/agreement.h"
 #include "mpi/core/errors.h"
 #include "mpi/core/observer.h"
 #include "mpi/core/support.h"
@@ -66,12 +67,25 @@ void check_subgroup(Call *call) {
   if (count) reject_communicator(call, "lacks some ranks of the group");
 }
 
+typedef struct {
+  Request request;
+  uint64_t party, sequence; // of its agreement
+} Duplication;
+
+static void describe_duplication(Request *request, Needs *needs, bool added __attribute__((unused))) {
+  const Duplication *duplication = (Duplication *)request;
+  agreement_describe_call(duplication->party, duplication->sequence, needs);
+}
+
 static void stop_duplicating(Request *request __attribute__((unused))) { wait_count_duplications(-1); }
 
 int start_duplicating(Call *call) {
-  static const RequestKind duplicating = {.destroy = stop_duplicating};
+  static const RequestKind duplicating = {.describe = describe_duplication, .destroy = stop_duplicating};
+  Duplication *duplication = (Duplication *)request_new(call, &duplicating, sizeof *duplication);
+  const Party *party = party_of(call->scope);
+  if (party) duplication->party = party->id, duplication->sequence = party->calls - 1;
   wait_count_duplications(1);
-  return request_issue(call, request_new(call, &duplicating, sizeof(Request)), call_real(call));
+  return request_issue(call, &duplication->request, call_real(call));
 }
 
 void mark_spawn_codes(Call *call) {

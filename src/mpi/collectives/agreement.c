@@ -334,6 +334,11 @@ void agreement_describe(const Agreement *agreement, Needs *needs, bool added) {
   }
 }
 
+void agreement_describe_call(uint64_t party, uint64_t sequence, Needs *needs) {
+  const Agreement *agreement = *link_to(party, sequence);
+  if (agreement) agreement_describe(agreement, needs, false);
+}
+
 typedef struct {
   Wait wait;
   Agreement *agreement;

@@ -67,6 +67,7 @@ static inline bool agreement_is_over(const Agreement *agreement) {
 // `optional`: the library would probably let this rank go on alone, so a deadlock here is a hidden one.
 void agreement_await(Agreement *agreement, Call *call, bool optional);
 void agreement_describe(const Agreement *agreement, Needs *needs, bool added); // for a wait on its request
+void agreement_describe_call(uint64_t party, uint64_t sequence, Needs *needs); // likewise, if it still runs
 void agreement_conclude(Agreement *agreement, Call *call); // for the call that completes the operation
 void agreement_drop(Agreement *agreement);
 

@@ -99,6 +99,10 @@ static int send_parcels(Agreement *agreement) {
   Exchange *exchange = (Exchange *)agreement;
   const Plan *plan = exchange->plan;
   if (!agreement->tally.balance && !(agreement->tally.flags & TALLY_UNDEFINED)) return 0;
+  if (agreement->party.edges_differ && plan->in.peers) { // parcels would not pair up
+    if (agreement->tally.balance) agreement->tally.flags |= TALLY_DISPUTED;
+    return 0;
+  }
   if (is_relayed(exchange)) {
     if (!plan->out.peer_count) return 1;
     int children[2], count = list_children(agreement, children);
@@ -210,7 +214,7 @@ void exchange_state_terms(Exchange *exchange, const Call *call) {
     plan->needs_nobody = plan_needs_nobody(plan, party);
     plan->is_weighed = true;
   }
-  agreement->terms.op = operator_of(call);
+  agreement->terms.op = operator_to_agree_on(call);
   agreement->terms.root = root_position(call, party);
   agreement->tally.balance = plan->balance;
   state_detail(agreement, call, plan);
@@ -279,7 +283,8 @@ int exchange_call_real(const Exchange *exchange, Call *call) {
   const Agreement *agreement = &exchange->agreement;
   // That the library lets this rank go on alone was a guess. It may also be waiting for a third rank that is only slow.
   if (agreement->was_deadlocked) return call_in_time(exchange, call, AFTER_DEADLOCK + 2 * time_worked() / SECOND);
-  if (!agreement->reported || !agreement_is_over(agreement) || !errors_are_fatal(call->scope)) return call_real(call);
+  bool differ = agreement->reported || agreement->tally.flags & TALLY_DISPUTED;
+  if (!differ || !agreement_is_over(agreement) || !errors_are_fatal(call->scope)) return call_real(call);
   // Ranks that differ may pick different algorithms, which wait for each other for ever. All are in the call by now.
   uint64_t difference = scramble(agreement->tally.balance + agreement->stack);
   if (__atomic_load_n(&survived[difference % REMEMBERED], __ATOMIC_RELAXED) == difference) return call_real(call);

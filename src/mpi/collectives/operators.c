@@ -38,6 +38,7 @@ static const struct {
   unsigned types;
 } operators[] = {[OPERATOR_NONE] = {"no operator", ANYTHING},
                  [OPERATOR_USER] = {"an operator of its own", ANYTHING},
+                 [OPERATOR_USER_IN_ORDER] = {"a non-commutative operator of its own", ANYTHING},
 #define X(handle, types) {#handle, types},
                  OPERATORS(X)
 #undef X
@@ -53,6 +54,13 @@ Operator operator_of(const Call *call) {
   OPERATORS(X)
 #undef X
   return OPERATOR_USER;
+}
+
+Operator operator_to_agree_on(const Call *call) {
+  Operator op = operator_of(call);
+  int commutes = true;
+  if (op == OPERATOR_USER) REAL(MPI_Op_commutative)(ARG_AS(MPI_Op, call, ARG_op), &commutes);
+  return commutes ? op : OPERATOR_USER_IN_ORDER;
 }
 
 const char *operator_name(Operator op) { return operators[op].name; }

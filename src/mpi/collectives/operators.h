@@ -6,11 +6,13 @@
 typedef enum {
   OPERATOR_NONE,
   OPERATOR_USER,
+  OPERATOR_USER_IN_ORDER, // only from operator_to_agree_on
   OPERATOR_NO_OP,
   OPERATOR_REPLACE,
 } Operator;
 
-Operator operator_of(const Call *call); // of ARG_op; OPERATOR_NONE if the call has none, or ignores it
+Operator operator_of(const Call *call);          // of ARG_op; OPERATOR_NONE if the call has none, or ignores it
+Operator operator_to_agree_on(const Call *call); // also tells whether the program's own commutes
 const char *operator_name(Operator op);
 // Raises a finding unless the call's operator is defined for `type`.
 void operator_check_type(Call *call, const Datatype *type);

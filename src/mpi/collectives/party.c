@@ -14,7 +14,7 @@ static Party *enrol(Party model) {
   return party;
 }
 
-static Party *party_of_communicator(Handle *comm) {
+static Party *party_of_communicator(Handle *comm, const Party *parent) {
   const Communicator *members = communicator_of(comm);
   if (!members) return NULL;
   Party party = {.id = members->id, .comm = comm, .members = members, .size = members->local.count};
@@ -23,6 +23,7 @@ static Party *party_of_communicator(Handle *comm) {
     if (member_at(&members->local, 0) < member_at(&members->peers, 0)) party.peers_first = members->local.count;
     else party.local_first = members->peers.count;
   }
+  party.edges_differ = parent && parent->made_edges_differ;
   party.position = party.local_first + comm->rank;
   return enrol(party);
 }
@@ -66,7 +67,8 @@ int party_world_rank(const Party *party, int position) {
 }
 
 static void give_party(Call *call, Handle *handle) {
-  if (handle->kind == HANDLE_COMM) handle->state[SLOT_COLLECTIVES] = party_of_communicator(handle);
+  if (handle->kind == HANDLE_COMM)
+    handle->state[SLOT_COLLECTIVES] = party_of_communicator(handle, call ? party_of(call->scope) : NULL);
   else if ((handle->kind == HANDLE_WIN || handle->kind == HANDLE_FILE) && call && call_is(call, TRAIT_COLLECTIVE))
     handle->state[SLOT_COLLECTIVES] = party_derive(party_of(call->scope));
 }

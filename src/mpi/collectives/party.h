@@ -12,6 +12,8 @@ typedef struct Party {
   int size, position;
   int local_first, peers_first; // the positions of rank 0 of its own group, and of the group that calls name
   StackId in_progress;          // the call that a thread is in
+  bool edges_differ;            // its ranks disagree on its topology, which has been reported
+  bool made_edges_differ;       // likewise for what its latest call made
   struct Party *next, **link;
 } Party;
 

@@ -20,7 +20,49 @@ typedef struct {
   bool sends;
   int count, passed;
   Partition *partitions;
+  int peer;        // a world rank
+  uint64_t serial; // of the sender's envelope; 0 until that is known
+  uint64_t rounds; // how often it has been started
 } Partitioned;
+
+// ---- How far each side has come ----
+
+// It outlives the request, since the other side may wait for one more round. One that is displaced proves nothing.
+typedef struct {
+  int peer;
+  bool sends;
+  uint64_t serial, rounds; // for a send, those with all partitions ready
+} Standing;
+
+static Standing *standing_of(int peer, bool sends, uint64_t serial) {
+  static Standing standings[1024];
+  return &standings[hash_words((uint64_t)peer << 1 | sends, serial) % COUNT_OF(standings)];
+}
+
+static void note_standing(const Partitioned *whole) {
+  uint64_t rounds = whole->rounds - (whole->sends && whole->rounds && whole->passed < whole->count);
+  if (whole->serial)
+    *standing_of(whole->peer, whole->sends, whole->serial) =
+        (Standing){whole->peer, whole->sends, whole->serial, rounds};
+}
+
+static bool is_envelope_of(const Envelope *envelope, const void *context) {
+  const Standing *standing = context;
+  return envelope->sender == standing->peer && envelope->heading.serial == standing->serial;
+}
+
+static bool has_reached_round(int from, const Question *question) {
+  Standing asked = {from, question->words[0], serial_in(question), question->words[1]};
+  if (!asked.sends && matching_is_settled() && matching_find(is_envelope_of, &asked)) return false; // no receive yet
+  const Standing *own = standing_of(from, asked.sends, asked.serial);
+  return own->peer != from || own->sends != asked.sends || own->serial != asked.serial || own->rounds >= asked.rounds;
+}
+
+__attribute__((constructor)) static void answer_questions(void) {
+  wait_answer_with(QUESTION_PARTITIONS, has_reached_round);
+}
+
+// ---- Buffers ----
 
 static Buffer slice(const Partitioned *whole, int partition) {
   int64_t elements = whole->receive.buffer.count / whole->count;
@@ -49,11 +91,29 @@ static void start(Request *request, Call *call) {
     whole->partitions[i].passed = 0;
     if (!whole->sends) own(whole, call, i);
   }
+  whole->rounds++;
+  note_standing(whole);
+}
+
+static void describe_peer(const Partitioned *whole, Needs *needs) {
+  const Posting *posting = &whole->receive.posting;
+  bool lacks_send = posting->stream && matching_is_settled() && !whole->serial;
+  if (!lacks_send && !whole->serial) return;
+  Need need = {.rank = whole->peer, .started = posting->request.started};
+  if (!lacks_send) need.question = (Question){QUESTION_PARTITIONS, {!whole->sends, whole->rounds, whole->serial}};
+  snprintf(need.what, sizeof need.what, "to %s",
+           lacks_send     ? "call MPI_Psend_init"
+           : whole->sends ? "start a partitioned receive"
+                          : "make all partitions ready");
+  needs_add(needs, &need);
 }
 
 static void describe(Request *request, Needs *needs, bool added __attribute__((unused))) {
   const Partitioned *whole = (Partitioned *)request;
-  if (!whole->sends || whole->passed == whole->count) return;
+  if (!whole->sends || whole->passed == whole->count) {
+    describe_peer(whole, needs);
+    return;
+  }
   int missing = 0;
   while (whole->partitions[missing].passed) missing++;
   Need need = {.rank = world.rank, .started = request->started};
@@ -79,6 +139,9 @@ static const RequestKind partitioned_kind = {
 // ---- The calls ----
 
 static void judge(Posting *posting) {
+  Partitioned *whole = (Partitioned *)posting;
+  whole->serial = posting->envelope->heading.serial;
+  note_standing(whole);
   receive_judge(posting);
   int64_t sent = posting->envelope->heading.signature.bytes, room = buffer_bytes(&((Receive *)posting)->buffer);
   if (sent < room)
@@ -96,12 +159,18 @@ static void match(Partitioned *whole, Call *call) {
     send.buffer = whole->receive.buffer;
     if (send.address.context) send.address.context ^= OWN_CONTEXT;
     send_announce(&send, call, ENVELOPE_PARTITIONED);
+    whole->peer = send.receipt.receiver;
+    whole->serial = send.serial;
+    note_standing(whole);
     return;
   }
   Posting *posting = &whole->receive.posting;
   posting->address = receive_address(call, &whole->receive.senders);
   posting->paired = judge;
-  if (posting->address.context) posting->address.context ^= OWN_CONTEXT;
+  if (posting->address.context) {
+    posting->address.context ^= OWN_CONTEXT;
+    whole->peer = member_at(whole->receive.senders, posting->address.source);
+  }
   receive_post(&whole->receive);
 }
 
@@ -152,7 +221,7 @@ static void mark_ready(Partitioned *whole, Call *call, Word number) {
     return;
   }
   partition->passed = call_stack(call);
-  whole->passed++;
+  if (++whole->passed == whole->count) note_standing(whole);
   own(whole, call, (int)number);
 }
 

@@ -55,6 +55,7 @@ void hidden_deadlock_drop(HiddenDeadlock *deadlock);
 typedef enum {
   QUESTION_NONE,
   QUESTION_RECEIVED,
+  QUESTION_PARTITIONS,
   QUESTION_COLLECTIVES,
   QUESTION_ONE_SIDED,
   QUESTION_COUNT

@@ -187,7 +187,7 @@ static bool take_end(Intake *intake, Process *process, const EndRecord *end) {
 
 void intake_pass_time(Intake *intake, int64_t milliseconds) {
   if (intake->time_left_ms <= 0 || (intake->time_left_ms -= milliseconds) > 0 || intake->job_ended) return;
-  intake_gap(intake, "hung inside the MPI library, in the call that was reported");
+  intake_gap(intake, "hung inside the MPI library after a reported fault");
   intake->job_end = (EndRecord){END_JOB_FAULT, EXIT_FINDINGS};
   intake->job_ended = true;
 }
