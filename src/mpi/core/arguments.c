@@ -28,6 +28,7 @@ static void check_defined(Call *call, const Parameter *parameter) {
 // fault only if the next call takes the result.
 static THREAD_LOCAL struct {
   bool was_undefined;
+  bool any_request_was; // requests are only ever converted as inputs, and come in arrays
   Word from_undefined, from_defined;
   OriginId origin;
 } converted;
@@ -35,10 +36,20 @@ static THREAD_LOCAL struct {
 void note_conversion(Call *call) {
   if (rs_any_register_undefined() && rs_argument_undefined(0, call->contract->parameters[0].size, &converted.origin)) {
     converted.was_undefined = true;
+    converted.any_request_was |= !strcmp(call_name(call), "MPI_Request_f2c");
     converted.from_undefined = call->result;
   } else {
     converted.from_defined = call->result;
   }
+}
+
+static void forget_conversions(Call *call) {
+  if (converted.any_request_was) {
+    Name name = has_arg(call, ARG_requests) ? ARG_requests : ARG_request;
+    if (has_arg(call, name)) report_undefined(call, parameter_of(call, name), converted.origin);
+  }
+  converted.was_undefined = converted.any_request_was = false;
+  converted.from_defined = -1;
 }
 
 INLINE Handle *checked_handle(Call *call, const Parameter *parameter, Word value) {
@@ -207,6 +218,6 @@ void arguments_check(Call *call) {
     if (parameter->position >= first_suspect) check_defined(call, parameter);
     check_role(call, parameter, call->args[parameter->position]);
   }
-  if (!call_is(call, TRAIT_CONVERSION)) converted.was_undefined = false, converted.from_defined = -1;
+  if (!call_is(call, TRAIT_CONVERSION)) forget_conversions(call);
   if (!call->reported && contract->parameter_count) check_buffers_apart(call);
 }
