@@ -25,6 +25,10 @@ class Messages(EndToEnd):
         self.assertEqual(result.stdout.count(" got "), 6)
         self.assertTrue(result.report["complete"])
 
+    def test_a_buffered_message_that_is_never_received_hides_no_second_deadlock(self) -> None:
+        result = self.check("-n", "2", build(CASES / "messages/buffered_tag_is_wrong.c", mpi="mpich"))
+        self.assertEqual(len(result.findings), 1)
+
     def test_matching_works_without_shared_memory(self) -> None:
         program = build(CASES / "messages/clean_random_wildcards.c", "-O1", mpi="mpich")
         self.check("-n", "3", program, env=OVER_MPI).require_clean()

@@ -22,6 +22,9 @@ static size_t large_occupants;
 static StackId attached; // 0 while there is no buffer
 static bool has_other_space;
 static Owned *owned;
+// A hidden deadlock in MPI_Buffer_detach. If its message is never received, that is the fault.
+static HiddenDeadlock *unconfirmed;
+static uint64_t unconfirmed_serial;
 
 void buffered_check_space(Call *call, const Buffer *message, const Handle *comm) {
   int64_t bytes = buffer_bytes(message), needed = bytes + MPI_BSEND_OVERHEAD;
@@ -47,6 +50,10 @@ bool buffered_occupy(Need receiver, const Buffer *message) {
 }
 
 void buffered_receipt(const Receipt *receipt) {
+  if (unconfirmed && receipt->serial == unconfirmed_serial) {
+    (receipt->received ? hidden_deadlock_raise : hidden_deadlock_drop)(unconfirmed);
+    unconfirmed = NULL;
+  }
   Occupant *occupant = table_find(&occupants, receipt->serial, 0);
   if (!occupant || (!receipt->received && is_large(occupant))) return;
   large_occupants -= is_large(occupant);
@@ -129,11 +136,20 @@ static void forget_buffer(Call *call) {
   channel_unlock();
 }
 
+static void await_confirmation(Wait *wait __attribute__((unused)), const Need *need, HiddenDeadlock *deadlock) {
+  if (unconfirmed || !table_find(&occupants, serial_in(&need->question), 0)) {
+    hidden_deadlock_raise(deadlock);
+    return;
+  }
+  unconfirmed = deadlock;
+  unconfirmed_serial = serial_in(&need->question);
+}
+
 int detach_buffer(Call *call) {
   channel_lock();
   bool may_hold = occupants.count && wait_may_hold(call_stack(call));
   channel_unlock();
-  wait_for(&(Wait){call, poll_emptying, describe_emptying, .released = !may_hold});
+  wait_for(&(Wait){call, poll_emptying, describe_emptying, .defer = await_confirmation, .released = !may_hold});
   int code = call_real(call);
   if (code == MPI_SUCCESS) forget_buffer(call);
   return code;
