@@ -57,4 +57,5 @@ typedef struct {
   uint32_t leaks_shown; // LeakKind bits
   bool leak_check, undefined_values, mpi_internals, trace_children, heap_profile;
   bool all_findings; // --error-limit=no
+  uint32_t rank;     // as the launcher gives it, or 0
 } Settings;

@@ -29,6 +29,8 @@ void blocks_visit_live(BlockVisitor *visit, void *argument);
 
 static inline Range small_space(void) { return (Range){HEAP_SPACE.start, HEAP_SPACE.size / 4}; }
 static inline Range large_space(void) { return (Range){HEAP_SPACE.start + HEAP_SPACE.size / 4, HEAP_SPACE.size / 2}; }
+// Each rank leaves out the start of both, so that a pointer that came from another rank is as wild as it is natively.
+static inline size_t space_left_out(void) { return (size_t)(rs_settings()->rank % 31) << 33; }
 static inline uintptr_t record_space(void) { return range_end(HEAP_SPACE) - HEAP_SPACE.size / 8; }
 
 enum { HEAP_LOCK_ORDER = 10, MIN_ALIGNMENT = 16, KIB = 1 << 10, MIB = 1 << 20 };

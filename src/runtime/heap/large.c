@@ -52,6 +52,7 @@ static bool forbids_whole_blocks;
 void large_start(bool checks_accesses) {
   forbids_whole_blocks = checks_accesses;
   chunks = pages_map((large_space().size >> CHUNK_BITS) * sizeof(Chunk *));
+  chunk_count = space_left_out() >> CHUNK_BITS;
   lock_enrol(&lock, HEAP_LOCK_ORDER);
 }
 

@@ -39,7 +39,7 @@ static Span *delist(Span *span) {
 }
 
 void spans_start(void) {
-  spans.used.start = small_space().start;
+  spans.used.start = small_space().start + space_left_out();
   spans.table = pages_map(small_space().size / SPAN_BYTES * sizeof(Span));
   RAW_SYSCALL(SYS_madvise, record_space(), range_end(HEAP_SPACE) - record_space(), MADV_NOHUGEPAGE);
   lock_enrol(&lock, HEAP_LOCK_ORDER);
@@ -48,7 +48,7 @@ void spans_start(void) {
 static void open_group(bool huge) {
   Range pages = {range_end(spans.used), (size_t)GROUP_SPANS * SPAN_BYTES};
   Span *first = span_of(pages.start);
-  if (spans.used.size == small_space().size || !space_open(pages) ||
+  if (range_end(spans.used) == range_end(small_space()) || !space_open(pages) ||
       !space_open((Range){record_pages(first).start, (size_t)GROUP_SPANS * RECORD_STRIDE}))
     return;
   RAW_SYSCALL(SYS_madvise, pages.start, pages.size, huge ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);

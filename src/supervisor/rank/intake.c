@@ -214,7 +214,10 @@ static size_t take_record(Intake *intake, Process *process, const Record *record
                           void *answer) {
   const char *text = record->texts[0];
   switch (record->type) {
-  case RECORD_HELLO: *(Settings *)answer = options_settings(intake->options); return sizeof(Settings);
+  case RECORD_HELLO:
+    *(Settings *)answer = options_settings(intake->options);
+    ((Settings *)answer)->rank = process->rank > 0 ? process->rank : 0;
+    return sizeof(Settings);
   case RECORD_MODULE:
     if (!set_add(intake->things_sent, hash_text((uint64_t)record->module.role << 32 | record->module.key, text)))
       return 0;
