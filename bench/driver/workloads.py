@@ -80,6 +80,7 @@ COMMUNICATION = [
     *_pattern("ping-pong", 150000, "-short"),
     *_pattern("allreduce", 2000000),
     *_pattern("large-messages", 5000),
+    *_pattern("large-exchange", 5000),
     *_pattern("few-requests", 2000000),
     *_pattern("few-requests", 2000000, "-crowded", "crowded"),
     *_pattern("many-requests", 2000000),

@@ -23,6 +23,22 @@ static long bounce(int rounds, int longs) {
 static long ping_pong(int rounds) { return bounce(rounds, 1); }
 static long large_messages(int rounds) { return bounce(rounds, MEGABYTE / sizeof(long)); }
 
+static long large_exchange(int rounds) {
+  char *out = calloc(MEGABYTE, 1), *in = calloc(MEGABYTE, 1);
+  long total = 0;
+  memset(out, 1, MEGABYTE);
+  for (int round = 0; round < rounds; round++) {
+    MPI_Request requests[2];
+    MPI_Irecv(in, MEGABYTE, MPI_CHAR, peer, 0, MPI_COMM_WORLD, &requests[0]);
+    MPI_Isend(out, MEGABYTE, MPI_CHAR, peer, 0, MPI_COMM_WORLD, &requests[1]);
+    MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
+    total += in[round];
+  }
+  free(out);
+  free(in);
+  return total;
+}
+
 static long allreduce(int rounds) {
   long total = 0;
   for (long round = 0, sum; round < rounds; round++) {
@@ -128,10 +144,11 @@ static const struct {
   const char *name;
   long (*run)(int rounds);
 } patterns[] = {
-    {"ping-pong", ping_pong},         {"large-messages", large_messages},
-    {"allreduce", allreduce},         {"few-requests", few_requests},
-    {"many-requests", many_requests}, {"fence-halo", fence_halo},
-    {"lock-counter", lock_counter},   {"polling", polling},
+    {"ping-pong", ping_pong},           {"large-messages", large_messages},
+    {"allreduce", allreduce},           {"few-requests", few_requests},
+    {"many-requests", many_requests},   {"fence-halo", fence_halo},
+    {"lock-counter", lock_counter},     {"polling", polling},
+    {"large-exchange", large_exchange},
 };
 
 int main(int argc, char **argv) {

@@ -27,7 +27,8 @@ static const Checkpoint *checkpoint;
 static int last_round(const Party *party) { return 32 - __builtin_clz((unsigned)party->size); }
 
 static Step step_of(const Party *party, int round) {
-  int last = last_round(party), core = 1 << (last - 1), own = party->position;
+  int last = last_round(party), core = 1, own = party->position;
+  while (core <= party->size / 2) core *= 2;
   if (round > 0 && round < last)
     return own < core ? (Step){own ^ 1 << (round - 1), true, true} : (Step){.partner = NOBODY};
   if ((own ^ core) >= party->size) return (Step){.partner = NOBODY};
