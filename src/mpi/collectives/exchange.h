@@ -19,7 +19,7 @@ Exchange *exchange_new(Call *call, const Party *party, Plan *plan);
 void exchange_state_terms(Exchange *exchange, const Call *call); // from the call that made the plan
 void exchange_load(Exchange *exchange, Call *call);              // notes what is undefined in the data as it is now
 void exchange_deliver(const Exchange *exchange);                 // marks the undefined bits of what was received
-int exchange_call_real(const Exchange *exchange, Call *call);    // for a blocking call, after its agreement
 
 // Whether the library would probably let this rank finish before the others arrive.
 bool plan_needs_nobody(const Plan *plan, const Party *party);
+int64_t plan_largest_block(const Plan *plan, const Party *party); // in bytes, to or from another rank

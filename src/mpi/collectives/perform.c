@@ -1,5 +1,5 @@
 #include "mpi/collectives/perform.h"
-#include "mpi/collectives/exchange.h"
+#include "mpi/collectives/hangs.h"
 #include "mpi/collectives/memory.h"
 #include "mpi/collectives/operators.h"
 #include "mpi/requests/request.h"
@@ -48,7 +48,7 @@ static Exchange *agree(Call *call, Plan *plan, bool with_data) {
 static int perform_blocking(Call *call, Plan *plan, bool valid) {
   if (valid) prepare_reduction(call, plan, operator_uses_all(call, &plan->operands));
   Exchange *exchange = agree(call, plan, valid);
-  int code = exchange ? exchange_call_real(exchange, call) : call_real(call);
+  int code = exchange ? call_real_unless_hung(exchange, call) : call_real(call);
   mark_results(plan, exchange);
   if (exchange) agreement_drop(&exchange->agreement);
   return code;
