@@ -374,7 +374,8 @@ void agreement_await(Agreement *agreement, Call *call, bool optional) {
       {.call = call, .poll = poll_agreement, .describe = describe_wait, .patient = true}, agreement, optional};
   agreement->awaited = true;
   if (!wait_for(&wait.wait)) call_off(agreement);
-  agreement->was_deadlocked = wait.wait.was_deadlocked;
+  int behind = wait.wait.ranks_behind; // its partner is one of them
+  agreement->blocks_all = behind && (agreement->party.size == 2 || behind == world.size - 1);
 }
 
 void agreement_set_checkpoint(const Checkpoint *hooks) { checkpoint = hooks; }

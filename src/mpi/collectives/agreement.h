@@ -49,7 +49,7 @@ struct Agreement {
   const char *detail_name; // that fault's texts[2]
   bool detail_ends_job;
   bool reported;
-  bool was_deadlocked; // its wait was released from a hidden deadlock
+  bool blocks_all; // it was released from a hidden deadlock, and no other member can come before it returns
   // Private to agreement.c.
   int references, round, parcels_due;
   bool sent, awaited, doomed, called_off, over;

@@ -204,6 +204,29 @@ static void state_detail(Agreement *agreement, const Call *call, const Plan *pla
   }
 }
 
+// The largest block that passes between this rank and another.
+static int64_t largest_block(const Plan *plan, const Party *party, const Side *side) {
+  int64_t largest = 0;
+  int distinct = side->blocks || side->peers ? side->peer_count : (int)smaller(side->peer_count, 2);
+  for (int i = 0; i < distinct; i++) {
+    Buffer block = block_to_match(plan, side, i);
+    if (position_of(party, side, i) != party->position) largest = larger(largest, buffer_bytes(&block));
+  }
+  return largest;
+}
+
+// Whether the library would probably let this rank finish before the others arrive.
+static bool plan_needs_nobody(const Plan *plan, const Party *party) {
+  if (plan->shape->flow == FLOW_NONE) return false;
+  bool is_first_of_scan = plan->shape->flow >= FLOW_UPWARD && party->position == 0;
+  return (is_first_of_scan || !largest_block(plan, party, &plan->in)) &&
+         largest_block(plan, party, &plan->out) <= EAGER_BYTES;
+}
+
+int64_t plan_largest_block(const Plan *plan, const Party *party) {
+  return larger(largest_block(plan, party, &plan->in), largest_block(plan, party, &plan->out));
+}
+
 void exchange_state_terms(Exchange *exchange, const Call *call) {
   Agreement *agreement = &exchange->agreement;
   Plan *plan = exchange->plan;
@@ -245,26 +268,4 @@ void exchange_deliver(const Exchange *exchange) {
     Buffer block = side_block(in, i);
     if (exchange->incoming[i].size) buffer_received(&block, buffer_bytes(&block), exchange->incoming[i]);
   }
-}
-
-// The largest block that passes between this rank and another.
-static int64_t largest_block(const Plan *plan, const Party *party, const Side *side) {
-  int64_t largest = 0;
-  int distinct = side->blocks || side->peers ? side->peer_count : (int)smaller(side->peer_count, 2);
-  for (int i = 0; i < distinct; i++) {
-    Buffer block = block_to_match(plan, side, i);
-    if (position_of(party, side, i) != party->position) largest = larger(largest, buffer_bytes(&block));
-  }
-  return largest;
-}
-
-bool plan_needs_nobody(const Plan *plan, const Party *party) {
-  if (plan->shape->flow == FLOW_NONE) return false;
-  bool is_first_of_scan = plan->shape->flow >= FLOW_UPWARD && party->position == 0;
-  return (is_first_of_scan || !largest_block(plan, party, &plan->in)) &&
-         largest_block(plan, party, &plan->out) <= EAGER_BYTES;
-}
-
-int64_t plan_largest_block(const Plan *plan, const Party *party) {
-  return larger(largest_block(plan, party, &plan->in), largest_block(plan, party, &plan->out));
 }

@@ -20,6 +20,4 @@ void exchange_state_terms(Exchange *exchange, const Call *call); // from the cal
 void exchange_load(Exchange *exchange, Call *call);              // notes what is undefined in the data as it is now
 void exchange_deliver(const Exchange *exchange);                 // marks the undefined bits of what was received
 
-// Whether the library would probably let this rank finish before the others arrive.
-bool plan_needs_nobody(const Plan *plan, const Party *party);
 int64_t plan_largest_block(const Plan *plan, const Party *party); // in bytes, to or from another rank

@@ -12,7 +12,7 @@ typedef struct {
   Party *party;       // its own, for the starts of a persistent request
   Exchange *exchange; // while it is active, unless only local checks can be made
   bool valid;         // its buffers drew no finding
-  bool needs_nobody, checks_operands;
+  bool checks_operands;
   int root;
   int array_count;
   Buffer arrays[MAX_ARRAYS]; // counts and displacements
@@ -83,7 +83,7 @@ static bool is_undecided(Request *request) {
 }
 
 static Progress foresee(Request *request) {
-  return is_undecided(request) && !((Pending *)request)->needs_nobody ? PROGRESS_BLOCKED : PROGRESS_HELD;
+  return is_undecided(request) && !((Pending *)request)->plan->needs_nobody ? PROGRESS_BLOCKED : PROGRESS_HELD;
 }
 
 static void describe(Request *request, Needs *needs, bool added) {
@@ -132,10 +132,8 @@ static Pending *pending_new(Call *call, Plan *plan, bool valid) {
                                    .completed = completed,
                                    .destroy = destroy};
   Pending *pending = (Pending *)request_new(call, &kind, sizeof *pending);
-  const Party *party = party_of(call->scope);
   pending->plan = plan_hold(plan);
   pending->valid = valid;
-  pending->needs_nobody = party && plan_needs_nobody(plan, party);
   pending->checks_operands = operator_uses_all(call, &plan->operands);
   note_arrays(pending, call, &plan->shape->send, &plan->out);
   note_arrays(pending, call, &plan->shape->receive, &plan->in);

@@ -2,7 +2,6 @@
 // that make and free communicators, windows and files, collective file access, and MPI_Finalize.
 #include "mpi/collectives/setup_calls.h"
 #include "mpi/collectives/pairs.h"
-#include <string.h>
 
 typedef enum { UNUSED, NUMBER, TRUTH } Meaning;
 
@@ -58,7 +57,7 @@ static void agree_on_call(Call *call) {
   else agreement_reach(agreement, party, call, false, false);
   party->made_edges_differ = call->contract->id == ID_MPI_Dist_graph_create_adjacent
                                  ? agreement->tally.balance != 0
-                                 : party->edges_differ && strstr(call_name(call), "dup");
+                                 : party->edges_differ && call_duplicates(call);
   agreement_drop(agreement);
 }
 

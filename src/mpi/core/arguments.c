@@ -36,7 +36,7 @@ static THREAD_LOCAL struct {
 void note_conversion(Call *call) {
   if (rs_any_register_undefined() && rs_argument_undefined(0, call->contract->parameters[0].size, &converted.origin)) {
     converted.was_undefined = true;
-    converted.any_request_was |= !strcmp(call_name(call), "MPI_Request_f2c");
+    converted.any_request_was |= call->contract->variant == HANDLE_REQUEST;
     converted.from_undefined = call->result;
   } else {
     converted.from_defined = call->result;

@@ -163,7 +163,6 @@ void start_session(Call *call) {
 static void finish_library(Call *call) {
   finished_at = call_stack(call);
   if (library_is_usable()) return;
-  NOTIFY_BACKWARDS(finished, call);
   if (!world.has_leftovers) rs_library_let_go();
   tell_supervisor(RECORD_FINALIZED);
 }

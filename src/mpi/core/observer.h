@@ -14,7 +14,6 @@ typedef struct Observer {
   void (*started)(Call *call);
   // Inside MPI_Finalize, after the program's MPI_COMM_SELF callbacks. MPI still works; later calls skip BY.
   void (*finishing)(Call *call);
-  void (*finished)(Call *call); // after MPI_Finalize, or the last MPI_Session_finalize
   // A new record of any kind but requests and messages. call->scope is the parent communicator, if there is one.
   // The communicator of MPI_Comm_idup (the call has ARG_request) must not be used until that request completes.
   void (*made)(Call *call, Handle *handle);

@@ -4,6 +4,7 @@
 #include "mpi/messages/buffered.h"
 #include "mpi/buffers/ownership.h"
 #include "mpi/core/table.h"
+#include "mpi/messages/unconfirmed.h"
 
 // Owning the start is enough to see the buffer freed or go out of scope; owning all of it would touch all its shadow.
 enum { OWNED_BYTES = 64 << 10, BUFFERED_ORDER = CHANNEL_ORDER - 1 };
@@ -22,9 +23,6 @@ static size_t large_occupants;
 static StackId attached; // 0 while there is no buffer
 static bool has_other_space;
 static Owned *owned;
-// A hidden deadlock in MPI_Buffer_detach. If its message is never received, that is the fault.
-static HiddenDeadlock *unconfirmed;
-static uint64_t unconfirmed_serial;
 
 void buffered_check_space(Call *call, const Buffer *message, const Handle *comm) {
   int64_t bytes = buffer_bytes(message), needed = bytes + MPI_BSEND_OVERHEAD;
@@ -50,10 +48,6 @@ bool buffered_occupy(Need receiver, const Buffer *message) {
 }
 
 void buffered_receipt(const Receipt *receipt) {
-  if (unconfirmed && receipt->serial == unconfirmed_serial) {
-    (receipt->received ? hidden_deadlock_raise : hidden_deadlock_drop)(unconfirmed);
-    unconfirmed = NULL;
-  }
   Occupant *occupant = table_find(&occupants, receipt->serial, 0);
   if (!occupant || (!receipt->received && is_large(occupant))) return;
   large_occupants -= is_large(occupant);
@@ -137,12 +131,9 @@ static void forget_buffer(Call *call) {
 }
 
 static void await_confirmation(Wait *wait __attribute__((unused)), const Need *need, HiddenDeadlock *deadlock) {
-  if (unconfirmed || !table_find(&occupants, serial_in(&need->question), 0)) {
-    hidden_deadlock_raise(deadlock);
-    return;
-  }
-  unconfirmed = deadlock;
-  unconfirmed_serial = serial_in(&need->question);
+  uint64_t serial = serial_in(&need->question);
+  if (table_find(&occupants, serial, 0)) unconfirmed_keep(deadlock, need->rank, serial);
+  else hidden_deadlock_raise(deadlock);
 }
 
 int detach_buffer(Call *call) {

@@ -32,29 +32,28 @@ typedef struct {
   int peer;
   bool sends;
   uint64_t serial, rounds; // for a send, those with all partitions ready
-} Standing;
+} Reach;
 
-static Standing *standing_of(int peer, bool sends, uint64_t serial) {
-  static Standing standings[1024];
-  return &standings[hash_words((uint64_t)peer << 1 | sends, serial) % COUNT_OF(standings)];
+static Reach *reach_of(int peer, bool sends, uint64_t serial) {
+  static Reach reaches[1024];
+  return &reaches[hash_words((uint64_t)peer << 1 | sends, serial) % COUNT_OF(reaches)];
 }
 
-static void note_standing(const Partitioned *whole) {
+static void note_reach(const Partitioned *whole) {
   uint64_t rounds = whole->rounds - (whole->sends && whole->rounds && whole->passed < whole->count);
   if (whole->serial)
-    *standing_of(whole->peer, whole->sends, whole->serial) =
-        (Standing){whole->peer, whole->sends, whole->serial, rounds};
+    *reach_of(whole->peer, whole->sends, whole->serial) = (Reach){whole->peer, whole->sends, whole->serial, rounds};
 }
 
 static bool is_envelope_of(const Envelope *envelope, const void *context) {
-  const Standing *standing = context;
-  return envelope->sender == standing->peer && envelope->heading.serial == standing->serial;
+  const Reach *reach = context;
+  return envelope->sender == reach->peer && envelope->heading.serial == reach->serial;
 }
 
 static bool has_reached_round(int from, const Question *question) {
-  Standing asked = {from, question->words[0], serial_in(question), question->words[1]};
+  Reach asked = {from, question->words[0], serial_in(question), question->words[1]};
   if (!asked.sends && matching_is_settled() && matching_find(is_envelope_of, &asked)) return false; // no receive yet
-  const Standing *own = standing_of(from, asked.sends, asked.serial);
+  const Reach *own = reach_of(from, asked.sends, asked.serial);
   return own->peer != from || own->sends != asked.sends || own->serial != asked.serial || own->rounds >= asked.rounds;
 }
 
@@ -92,7 +91,7 @@ static void start(Request *request, Call *call) {
     if (!whole->sends) own(whole, call, i);
   }
   whole->rounds++;
-  note_standing(whole);
+  note_reach(whole);
 }
 
 static void describe_peer(const Partitioned *whole, Needs *needs) {
@@ -141,7 +140,7 @@ static const RequestKind partitioned_kind = {
 static void judge(Posting *posting) {
   Partitioned *whole = (Partitioned *)posting;
   whole->serial = posting->envelope->heading.serial;
-  note_standing(whole);
+  note_reach(whole);
   receive_judge(posting);
   int64_t sent = posting->envelope->heading.signature.bytes, room = buffer_bytes(&((Receive *)posting)->buffer);
   if (sent < room)
@@ -161,7 +160,7 @@ static void match(Partitioned *whole, Call *call) {
     send_announce(&send, call, ENVELOPE_PARTITIONED);
     whole->peer = send.receipt.receiver;
     whole->serial = send.serial;
-    note_standing(whole);
+    note_reach(whole);
     return;
   }
   Posting *posting = &whole->receive.posting;
@@ -221,7 +220,7 @@ static void mark_ready(Partitioned *whole, Call *call, Word number) {
     return;
   }
   partition->passed = call_stack(call);
-  if (++whole->passed == whole->count) note_standing(whole);
+  if (++whole->passed == whole->count) note_reach(whole);
   own(whole, call, (int)number);
 }
 

@@ -2,6 +2,7 @@
 // hides, the call that completes it is then held until the receiver's receipt says that a receive has taken it.
 #include "mpi/messages/send.h"
 #include "mpi/messages/buffered.h"
+#include "mpi/messages/unconfirmed.h"
 #include "mpi/ordering/clock.h"
 #include "mpi/peers/connection.h"
 #include <stdio.h>
@@ -10,7 +11,6 @@
 enum { LONG_ENVELOPE = 32 << 10 };
 
 static Table expectations;
-static Table unconfirmed; // the receivers of messages on which a hidden deadlock's finding depends
 static uint64_t serials;
 static uint64_t *last_tested; // by receiver: the serial of the latest standard send that a test found complete
 
@@ -32,27 +32,15 @@ static void stop_expecting(Expectation *expectation) {
   expectation->awaited = false;
 }
 
-static void confirm(Expectation *expectation, bool received) {
-  if (received) hidden_deadlock_raise(expectation->deadlock);
-  else hidden_deadlock_drop(expectation->deadlock);
-  Keyed *mark = table_find(&unconfirmed, expectation->receiver, 0);
-  if (mark) table_remove(&unconfirmed, mark);
-  rs_private_free(mark);
-  rs_private_free(expectation);
-}
-
-static void take_receipt(int from __attribute__((unused)), const void *bytes, size_t size) {
+static void take_receipt(int from, const void *bytes, size_t size) {
   const Receipt *receipt = bytes;
   Expectation *expectation = table_find(&expectations, receipt->serial, 0);
   if (!expectation) {
+    unconfirmed_settle(from, receipt);
     buffered_receipt(receipt);
     return;
   }
   stop_expecting(expectation);
-  if (expectation->deadlock) {
-    confirm(expectation, receipt->received);
-    return;
-  }
   Send *send = RECORD_OF(expectation, Send, receipt);
   size_t clock_size = size - sizeof *receipt;
   if (send->mode != SEND_SYNCHRONOUS || !clock_size) return;
@@ -68,15 +56,13 @@ static void defer_deadlock(Request *request, HiddenDeadlock *deadlock) {
     return;
   }
   stop_expecting(&send->receipt);
-  Expectation *lasting = table_add_new(&expectations, sizeof *lasting, send->serial, 0);
-  *lasting = (Expectation){lasting->by_serial, deadlock, send->receipt.receiver, true};
-  if (!table_find(&unconfirmed, lasting->receiver, 0)) table_add_new(&unconfirmed, sizeof(Keyed), lasting->receiver, 0);
+  unconfirmed_keep(deadlock, send->receipt.receiver, send->serial);
 }
 
 // Sends that follow one that stood in a hidden deadlock would only find the same fault again.
 static bool wants_receipt(const Send *send, bool has_clock) {
   if (send->mode == SEND_SYNCHRONOUS) return has_clock;
-  return send->mode == SEND_STANDARD && !table_find(&unconfirmed, send->receipt.receiver, 0) &&
+  return send->mode == SEND_STANDARD && !unconfirmed_depends_on(send->receipt.receiver) &&
          wait_may_hold(send->request.started);
 }
 

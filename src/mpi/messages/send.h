@@ -8,7 +8,6 @@ typedef enum { SEND_STANDARD, SEND_SYNCHRONOUS, SEND_BUFFERED, SEND_READY } Send
 // A receipt that has not come yet.
 typedef struct {
   Keyed by_serial;
-  HiddenDeadlock *deadlock; // raised only if the message is received in the end; otherwise that is the fault
   int receiver;
   bool awaited;
 } Expectation;

@@ -130,13 +130,15 @@ static void connect_sessions(const Call *call, const Handle *handle) {
   connection_open(everyone);
 }
 
+bool call_duplicates(const Call *call) { return strstr(call_name(call), "dup"); }
+
 static Identity *identify(Call *call, const Handle *handle) {
   Members everyone = {.count = world.size, .stride = 1}, alone = {.count = 1, .first = world.rank};
   if (handle->value == (Word)MPI_COMM_WORLD) return new_identity(NONZERO, everyone, everyone);
   if (handle->value == (Word)MPI_COMM_SELF) return new_identity(fresh_id(), alone, alone);
   connect_sessions(call, handle);
   if (!channel_is_open()) return NULL;
-  if (strstr(call_name(call), "dup")) return identify_duplicate(call->scope ? call->scope->state[SLOT_MESSAGES] : NULL);
+  if (call_duplicates(call)) return identify_duplicate(call->scope ? call->scope->state[SLOT_MESSAGES] : NULL);
   return identify_by_groups(handle);
 }
 

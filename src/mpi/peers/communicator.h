@@ -26,3 +26,5 @@ const Communicator *communicator_of(const Handle *comm);
 // False if a member lies outside the world. The table is for members_free.
 bool members_of_group(MPI_Group group, Members *members);
 void members_free(Members *members);
+
+bool call_duplicates(const Call *call); // MPI_Comm_dup and its kin

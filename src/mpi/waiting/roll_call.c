@@ -92,7 +92,6 @@ static void take_position(int from, const void *bytes, size_t size __attribute__
 LISTENER(TOPIC_POSITION, take_position)
 
 static void release(Wait *wait) {
-  wait->was_deadlocked = true;
   budget_retire(wait_holder(wait));
   blocked_release(wait);
 }
@@ -183,6 +182,14 @@ void hidden_deadlock_raise(HiddenDeadlock *deadlock) {
   hidden_deadlock_drop(deadlock);
 }
 
+static bool others_are_blocked(const Party *parties, size_t count) {
+  for (size_t i = 1; i < count; i++) {
+    const Reply *reply = table_find(&replies, parties[i].rank, 0);
+    if (!reply || reply->position.label == LABEL_HELD_FOR || reply->position.label == LABEL_NONE) return false;
+  }
+  return true;
+}
+
 static void conclude(const Party *parties, size_t count, KnotKind kind) {
   Grounds own = standing_grounds(parties[0].clause);
   bool is_ours = kind == KNOT_REAL ? reporter == world.rank : reporter == NOBODY;
@@ -195,6 +202,7 @@ static void conclude(const Party *parties, size_t count, KnotKind kind) {
   if (own.wait->defer) own.wait->defer(own.wait, own.need, draft);
   else hidden_deadlock_raise(draft);
   for (size_t i = 1; i < count; i++) channel_post(parties[i].rank, TOPIC_RELEASE, &parties[i], sizeof(Party));
+  if (others_are_blocked(parties, count)) own.wait->ranks_behind = (int)count - 1;
   release(own.wait);
 }
 

@@ -24,9 +24,9 @@ struct Wait {
   StackId holder; // the operation for whose sake it is held; 0 is the call itself
   // Takes a hidden deadlock in which this wait stands, to raise or drop it later. If NULL, it is raised at once.
   void (*defer)(Wait *wait, const Need *need, HiddenDeadlock *deadlock);
-  bool patient;        // time counts against its hold only while it waits for an idler (standing.h)
-  bool released;       // from then on PROGRESS_HELD counts as over
-  bool was_deadlocked; // it was released from a hidden deadlock
+  bool patient;     // time counts against its hold only while it waits for an idler (standing.h)
+  bool released;    // from then on PROGRESS_HELD counts as over
+  int ranks_behind; // if it alone was released from a hidden deadlock: how many others cannot go on before it
 };
 
 // Returns true when the wait is over; false when it was held and has been released, after a hidden deadlock or

@@ -65,9 +65,13 @@ static Block nearest_block(uintptr_t address) {
   return (next.range.start - address) * 2 < address - range_end(block.range) ? next : block;
 }
 
-bool heap_block_near(uintptr_t address, HeapBlock *found) {
+static inline Block any_block_near(uintptr_t address) {
   Block block = custom_block_near(address);
-  if (LIKELY(!block.record)) block = nearest_block(address);
+  return LIKELY(!block.record) ? nearest_block(address) : block;
+}
+
+bool heap_block_near(uintptr_t address, HeapBlock *found) {
+  Block block = any_block_near(address);
   if (!block.record) return false;
   Record record = *block.record;
   *found =
@@ -81,8 +85,7 @@ void heap_excuse(uintptr_t address) {
 }
 
 void heap_lend(uintptr_t address) {
-  Block block = custom_block_near(address);
-  if (!block.record) block = nearest_block(address);
+  Block block = any_block_near(address);
   if (block.record && block.record->live) block.record->lent = true;
 }
 
