@@ -9,6 +9,7 @@ static void leak(void) { *(volatile char *)malloc(1) = 0; } // <- here: memory-l
 int main(int argc, char **argv) {
   int rank, sum, note = 0;
   MPI_Comm comm;
+  leak();
   MPI_Init(&argc, &argv);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   MPI_Comm_dup(MPI_COMM_WORLD, &comm);
@@ -17,6 +18,5 @@ int main(int argc, char **argv) {
   MPI_Reduce(&rank, &sum, 1, MPI_INT, MPI_SUM, 3, comm);
   if (rank == 1) MPI_Send(&note, 1, MPI_INT, 0, 0, comm);
   MPI_Comm_free(&comm);
-  leak();
   MPI_Finalize();
 }
