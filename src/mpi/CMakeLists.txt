@@ -1,6 +1,7 @@
 file(GLOB rows CONFIGURE_DEPENDS contracts/*.def)
 file(GLOB_RECURSE layer_sources CONFIGURE_DEPENDS *.c)
 list(FILTER layer_sources EXCLUDE REGEX "/stubs/[^/]*$")
+list(APPEND layer_sources ../base/table.c ../base/intervals.c)
 
 # The stubs are part of libranksan.so, but are entered only by function calls, so they may use vector registers.
 add_custom_command(OUTPUT stub_list.inc COMMAND generator stubs stub_list.inc ${rows} DEPENDS generator ${rows} VERBATIM)

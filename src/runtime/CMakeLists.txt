@@ -1,4 +1,4 @@
-file(GLOB_RECURSE runtime_sources CONFIGURE_DEPENDS *.c *.S)
+file(GLOB_RECURSE runtime_sources CONFIGURE_DEPENDS *.c *.S ../base/*.c)
 find_library(ZYDIS_LIBRARY Zydis REQUIRED)
 
 # For all code that is compiled as part of the runtime. It is entered between any two of the program's instructions,

@@ -1,5 +1,5 @@
 // The allocator and the program's own blocks against plain lists, under seeded loads.
-// sources: src/runtime/base/*.c src/runtime/shadow/*.c src/runtime/heap/*.c src/runtime/check/*.c
+// sources: src/base/*.c src/runtime/base/*.c src/runtime/shadow/*.c src/runtime/heap/*.c src/runtime/check/*.c
 // libraries: runtime_options pthread
 #include "runtime/check/check.h"
 #include "runtime/heap/allocator.h"

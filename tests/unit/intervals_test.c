@@ -1,7 +1,7 @@
 // The interval tree against a plain list, under seeded additions and removals.
-// sources: src/mpi/buffers/intervals.c
+// sources: src/base/intervals.c
+#include "base/intervals.h"
 #include "expect.h"
-#include "mpi/buffers/intervals.h"
 
 enum { NODES = 300, ROUNDS = 20000, SPACE = 2000, MANY = 100000 };
 

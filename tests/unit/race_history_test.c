@@ -1,4 +1,5 @@
 // sources: src/mpi/races/pattern.c src/mpi/races/access.c src/mpi/races/history.c src/mpi/ordering/clock.c
+// sources: src/base/lock.c
 // Patterns against sets of bytes, and the history's search against a comparison of every pair, on seeded runs.
 #include "expect.h"
 #include "mpi/races/history.h"
@@ -9,6 +10,10 @@ static long live_blocks;
 void *rs_private_alloc(size_t size) { return live_blocks++, calloc(1, size + 1); }
 void *rs_private_resize(void *memory, size_t size) { return live_blocks += !memory, realloc(memory, size); }
 void rs_private_free(void *memory) { live_blocks -= memory != NULL, free(memory); }
+void check_failed(uintptr_t pc, const char *condition, const char *file, int line) {
+  fprintf(stderr, "%s:%d: %s (%lx)\n", file, line, condition, pc);
+  abort();
+}
 
 static int below(int limit) { return (int)(random() % limit); }
 

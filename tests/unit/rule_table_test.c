@@ -1,4 +1,5 @@
 // Every form that Zydis decodes gets a rule that fits its operands, whether or not this processor could run it.
+// sources: src/base/*.c
 // sources: src/runtime/base/*.c src/runtime/translator/cache/assembler.c src/runtime/translator/cache/chunks.c
 // sources: src/runtime/translator/decode/instruction.c src/runtime/translator/rules/plan.c
 // sources: src/runtime/translator/rules/table.c src/runtime/translator/rules/replay.c

@@ -1,5 +1,5 @@
 // The runtime's string routines, allocator, interning, modules, findings and channel.
-// sources: src/runtime/base/*.c
+// sources: src/base/*.c src/runtime/base/*.c
 // libraries: runtime_options pthread
 #include "runtime/base/intern.h"
 #include "runtime_rig.h"

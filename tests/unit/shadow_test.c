@@ -1,5 +1,5 @@
 // The shadow against a model that keeps one plain record for each byte, and the cost of large ranges.
-// sources: src/runtime/base/*.c src/runtime/shadow/*.c
+// sources: src/base/*.c src/runtime/base/*.c src/runtime/shadow/*.c
 // libraries: runtime_options pthread
 #include "runtime/shadow/states.h"
 #include "runtime/shadow/tidy.h"

@@ -1,5 +1,5 @@
 // The unwinder against libgcc's, through every kind of frame, and on stacks full of rubbish.
-// sources: src/runtime/base/*.c
+// sources: src/base/*.c src/runtime/base/*.c
 // libraries: runtime_options pthread
 // flags: -fno-optimize-sibling-calls
 #include "runtime/base/unwind.h"

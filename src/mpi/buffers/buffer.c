@@ -1,6 +1,5 @@
 #include "mpi/buffers/ownership.h"
 #include "mpi/core/observer.h"
-#include "mpi/core/support.h"
 #include "mpi/datatypes/signature.h"
 
 enum { X87_BYTES = 10, X87_SLOT = 16 };

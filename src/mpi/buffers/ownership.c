@@ -1,8 +1,7 @@
 // Owned bytes carry a mark in the shadow, which answers "is any of this owned?" and makes the program's accesses call
 // us. The trees are searched only to name the owner, and to keep the marks of send buffers that share bytes.
 #include "mpi/buffers/ownership.h"
-#include "mpi/buffers/intervals.h"
-#include "mpi/core/support.h"
+#include "base/intervals.h"
 #include <string.h>
 
 // Pending operations that send exactly the same bytes share one region, so that their number costs nothing.
@@ -32,7 +31,7 @@ struct Owned {
 enum { BOTH_MARKS = MARK_SENDING | MARK_RECEIVING };
 static const uintptr_t LARGEST_STACK = 1UL << 36;
 
-static Mutex mutex;
+ENROLLED_LOCK(lock, ORDER_MPI_TABLES)
 static Intervals regions[2]; // by Access
 static size_t shared_regions;
 static THREAD_LOCAL Intervals *own_stack; // outlives the thread, as its operations may
@@ -93,7 +92,7 @@ static bool report_one_touch(Touching *touching, Access access) {
                                  [TOUCH_STORE] = FAULT_OWNED_BUFFER_WRITTEN,
                                  [TOUCH_FREE] = FAULT_OWNED_BUFFER_FREED};
   Finding finding;
-  mutex_lock(&mutex);
+  lock_acquire(&lock);
   Region *region = (Region *)intervals_find(&regions[access], touching->range, has_byte_in, &touching->range);
   if (region) {
     finding = finding_about(region, faults[touching->touch]);
@@ -103,7 +102,7 @@ static bool report_one_touch(Touching *touching, Access access) {
     region->is_lost = touching->touch == TOUCH_FREE;
     stop_watching(region);
   }
-  mutex_unlock(&mutex);
+  lock_release(&lock);
   if (!region) return false;
   finding.stack = rs_stack_at(touching->site);
   rs_locate(&finding, touching->range.start, touching->site);
@@ -141,7 +140,7 @@ bool ownership_check_unowned(Call *call, const Buffer *buffer, Access access) {
       (any_in(ACCESS_WRITE) ? MARK_RECEIVING : 0) | (access == ACCESS_WRITE && any_in(ACCESS_READ) ? MARK_SENDING : 0);
   if (!marks || !is_marked(buffer, marks)) return true;
   Finding finding;
-  mutex_lock(&mutex);
+  lock_acquire(&lock);
   Region *region = (Region *)intervals_find(&regions[ACCESS_WRITE], span_of(buffer), overlaps_buffer, (void *)buffer);
   if (!region && access == ACCESS_WRITE)
     region = (Region *)intervals_find(&regions[ACCESS_READ], span_of(buffer), overlaps_buffer, (void *)buffer);
@@ -152,7 +151,7 @@ bool ownership_check_unowned(Call *call, const Buffer *buffer, Access access) {
     rs_relate(&finding, start_of(region));
     stop_watching(region);
   }
-  mutex_unlock(&mutex);
+  lock_release(&lock);
   if (!region) return true;
   rs_locate(&finding, buffer->address, &call->site);
   call_raise(call, &finding);
@@ -182,7 +181,7 @@ static bool frame_has_ended(const Region *region, const Site *site) {
 void ownership_check_frames(Call *call) {
   while (own_stack && intervals_exist(own_stack)) {
     Finding finding;
-    mutex_lock(&mutex);
+    lock_acquire(&lock);
     Interval *lowest = intervals_lowest(own_stack);
     Region *region = lowest ? (Region *)((char *)lowest - offsetof(Region, in_stack)) : NULL;
     bool has_ended = region && frame_has_ended(region, &call->site);
@@ -192,7 +191,7 @@ void ownership_check_frames(Call *call) {
       region->is_lost = true;
       stop_watching(region);
     }
-    mutex_unlock(&mutex);
+    lock_release(&lock);
     if (!has_ended) return;
     rs_relate(&finding, (Related){.label = LABEL_STILL_PENDING, .stack = call_stack(call), .text = call_name(call)});
     rs_raise(&finding);
@@ -237,11 +236,11 @@ static bool run_is_readable(Range run, void *site) { return rs_addressable_prefi
 static void check_unchanged(Region *region, Call *call) {
   if (each_run(&region->buffer, run_is_readable, &call->site) && checksum_of(&region->buffer) == region->checksum)
     return;
-  mutex_lock(&mutex);
+  lock_acquire(&lock);
   Finding finding = finding_about(region, FAULT_OWNED_BUFFER_CHANGED);
   finding.stack = region->owners->started;
   stop_watching(region);
-  mutex_unlock(&mutex);
+  lock_release(&lock);
   rs_relate(&finding,
             (Related){.label = LABEL_OPERATION_COMPLETED, .stack = call_stack(call), .text = call_name(call)});
   rs_raise(&finding);
@@ -280,7 +279,7 @@ void ownership_take(Owned **list, Call *call, const Buffer *buffer, Access acces
   *owned = (Owned){.next = *list, .function = call_name(call), .started = call_stack(call), .name = buffer->name};
   *list = owned;
 
-  mutex_lock(&mutex);
+  lock_acquire(&lock);
   bool is_shared = any_in(access) && is_marked(buffer, mark_of(access));
   Region *region =
       is_shared ? (Region *)intervals_find(&regions[access], (Range){span.start, 1}, is_same_buffer, (void *)buffer)
@@ -291,19 +290,19 @@ void ownership_take(Owned **list, Call *call, const Buffer *buffer, Access acces
   owned->link_to_owner = &region->owners;
   if (region->owners) region->owners->link_to_owner = &owned->next_owner;
   region->owners = owned;
-  mutex_unlock(&mutex);
+  lock_release(&lock);
 }
 
 static bool release_one(Owned *owned, Call *call) {
   Region *region = owned->region;
   if (call && region->is_watched && has_checksum(region) && region->owners == owned && !owned->next_owner)
     check_unchanged(region, call);
-  mutex_lock(&mutex);
+  lock_acquire(&lock);
   *owned->link_to_owner = owned->next_owner;
   if (owned->next_owner) owned->next_owner->link_to_owner = owned->link_to_owner;
   bool was_last = !region->owners, is_intact = !region->is_lost;
   if (was_last) stop_watching(region);
-  mutex_unlock(&mutex);
+  lock_release(&lock);
   if (was_last) {
     datatype_drop(region->buffer.type);
     rs_private_free(region);

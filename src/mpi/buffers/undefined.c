@@ -1,6 +1,5 @@
 #include "mpi/buffers/undefined.h"
 #include "mpi/core/observer.h"
-#include "mpi/core/support.h"
 #include <string.h>
 
 // The packed form is a list of segments in the order of the data. Each is followed by its origin, unless that is the

@@ -3,7 +3,6 @@
 #include "mpi/collectives/agreement.h"
 #include "mpi/core/errors.h"
 #include "mpi/core/observer.h"
-#include "mpi/core/support.h"
 #include "mpi/requests/request.h"
 #include <stdio.h>
 

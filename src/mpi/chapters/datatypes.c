@@ -1,7 +1,6 @@
 #include "mpi/chapters/datatypes.h"
 #include "mpi/chapters/elements.h"
 #include "mpi/core/handles.h"
-#include "mpi/core/support.h"
 #include "mpi/datatypes/datatype.h"
 #include <limits.h>
 

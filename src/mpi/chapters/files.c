@@ -1,7 +1,6 @@
 #include "mpi/chapters/files.h"
 #include "mpi/buffers/undefined.h"
 #include "mpi/core/observer.h"
-#include "mpi/core/support.h"
 #include "mpi/datatypes/signature.h"
 #include "mpi/requests/request.h"
 #include <string.h>

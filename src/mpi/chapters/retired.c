@@ -2,21 +2,20 @@
 // a free only some frees later, as a heap block waits in quarantine.
 #include "mpi/chapters/datatypes.h"
 #include "mpi/core/observer.h"
-#include "mpi/core/support.h"
 
 enum { RETIRED_TYPES = 16 };
 
-static Mutex mutex;
+ENROLLED_LOCK(lock, ORDER_MPI_TABLES)
 static MPI_Datatype retired[RETIRED_TYPES]; // 0 for none
 static size_t next_slot;
 static bool has_attributes; // whose callbacks must run when the program frees their type
 
 static void free_oldest(MPI_Datatype replacement) {
-  mutex_lock(&mutex);
+  lock_acquire(&lock);
   MPI_Datatype oldest = retired[next_slot];
   retired[next_slot] = replacement;
   next_slot = (next_slot + 1) % RETIRED_TYPES;
-  mutex_unlock(&mutex);
+  lock_release(&lock);
   if (oldest) REAL(MPI_Type_free)(&oldest);
 }
 

@@ -1,6 +1,5 @@
 #include "mpi/chapters/tools.h"
 #include "mpi/core/handles.h"
-#include "mpi/core/support.h"
 #include <string.h>
 
 typedef struct Variable {
@@ -11,15 +10,15 @@ typedef struct Variable {
 } Variable;
 
 static Variable *variables; // a library has some hundreds at most
-static Mutex mutex;
+ENROLLED_LOCK(lock, ORDER_MPI_TABLES)
 
 static Variable *variable_with(Word handle) {
-  mutex_lock(&mutex);
+  lock_acquire(&lock);
   Variable **link = &variables;
   while (*link && (*link)->handle != handle) link = &(*link)->next;
   if (!*link) *(*link = NEW(Variable, 1)) = (Variable){.handle = handle};
   Variable *variable = *link;
-  mutex_unlock(&mutex);
+  lock_release(&lock);
   return variable;
 }
 

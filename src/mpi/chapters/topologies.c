@@ -1,7 +1,6 @@
 #include "mpi/chapters/topologies.h"
 #include "mpi/chapters/communicators.h"
 #include "mpi/chapters/elements.h"
-#include "mpi/core/support.h"
 #include <limits.h>
 
 static bool is_grid(const Call *call) {

@@ -1,7 +1,6 @@
 #include "mpi/collectives/memory.h"
 #include "mpi/buffers/undefined.h"
 #include "mpi/core/observer.h"
-#include "mpi/core/support.h"
 #include <stdlib.h>
 
 // Blocks whose bounds interleave, as in a transpose, are compared in pairs only up to this many at a time.

@@ -1,5 +1,4 @@
 #include "mpi/collectives/neighbours.h"
-#include "mpi/core/support.h"
 
 static int topology_of(const Handle *comm) {
   int topology = MPI_UNDEFINED;

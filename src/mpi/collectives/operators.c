@@ -1,6 +1,5 @@
 #include "mpi/collectives/operators.h"
 #include "mpi/core/handles.h"
-#include "mpi/core/support.h"
 #include "mpi/datatypes/signature.h"
 
 // The groups of the standard's table in "Predefined Reduction Operations". The libraries also take characters as

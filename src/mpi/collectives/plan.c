@@ -2,7 +2,6 @@
 #include "mpi/collectives/neighbours.h"
 #include "mpi/collectives/operators.h"
 #include "mpi/core/observer.h"
-#include "mpi/core/support.h"
 
 // ---- Rules that no argument's role can state ----
 

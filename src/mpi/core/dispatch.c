@@ -1,7 +1,7 @@
 // The layer's entry: takes each call from its stub and leads it through the stages.
+#include "base/table.h"
 #include "mpi/core/python.h"
 #include "mpi/core/stages.h"
-#include "mpi/core/table.h"
 #include "mpi/core/threading.h"
 #include "mpi/stubs/stub.h"
 #include <dlfcn.h>

@@ -1,5 +1,4 @@
 #include "mpi/core/handle_table.h"
-#include "mpi/core/support.h"
 
 // An entry's value never changes once its record is there, so a reader never follows another value's record.
 typedef struct {

@@ -40,7 +40,7 @@ static const struct {
 #undef KIND
 };
 
-static Mutex mutex;
+ENROLLED_LOCK(lock, ORDER_MPI_TABLES)
 
 const char *handle_noun(HandleKind kind) { return kinds[kind].noun; }
 Word handle_null(HandleKind kind) { return kinds[kind].null; }
@@ -64,7 +64,7 @@ void handle_drop(Handle *handle) {
   let_go(handle);
 }
 
-// The caller holds the mutex.
+// The caller holds the lock.
 static Handle *new_record(HandleKind kind, Word value) {
   Handle *handle = NEW(Handle, 1);
   *handle = (Handle){.kind = kind, .value = value, .keepers = 1};
@@ -94,12 +94,12 @@ static void measure(Handle *handle, const Handle *parent) {
 }
 
 Handle *handle_adopt(HandleKind kind, Word value, const char *constant) {
-  mutex_lock(&mutex);
+  lock_acquire(&lock);
   Handle *handle = handle_find(kind, value);
   bool is_new = !handle || handle->is_freed;
   if (is_new) handle = new_record(kind, value);
   if (!handle->constant) handle->constant = constant;
-  mutex_unlock(&mutex);
+  lock_release(&lock);
   if (library_is_usable()) measure(handle, NULL);
   return handle;
 }
@@ -122,7 +122,7 @@ Handle *handle_made(Call *call, HandleKind kind, Word value) {
   if (value == kinds[kind].null) return NULL;
   if (kind == HANDLE_DATATYPE && datatype_is_predefined((MPI_Datatype)value)) return adopt_datatype(value);
   Creation creation = {.function = call_name(call), .stack = call_stack(call), .variable = variable_of(call, ROLE_NEW)};
-  mutex_lock(&mutex);
+  lock_acquire(&lock);
   Handle *handle = handle_find(kind, value);
   bool is_new = !handle || handle->is_freed || handle->is_dying;
   if (is_new) {
@@ -134,7 +134,7 @@ Handle *handle_made(Call *call, HandleKind kind, Word value) {
     creation.earlier = handle->creations;
     *(handle->creations = NEW(Creation, 1)) = creation;
   }
-  mutex_unlock(&mutex);
+  lock_release(&lock);
   if (!is_new || kind >= HANDLE_REQUEST) return handle;
   bool like_parent = kind == HANDLE_WIN || kind == HANDLE_FILE || has_arg(call, ARG_request);
   measure(handle, like_parent ? call->scope : NULL);
@@ -167,11 +167,11 @@ static void end_creation(Handle *handle, Word variable) {
 void handle_freed(Call *call, Handle *handle) {
   if (handle->constant) return;
   StackId stack = call_stack(call);
-  mutex_lock(&mutex);
+  lock_acquire(&lock);
   bool was_last = has_one_holder(handle);
   end_creation(handle, variable_of(call, ROLE_FREE));
   if (was_last) handle->is_freed = true, handle->freed = stack;
-  mutex_unlock(&mutex);
+  lock_release(&lock);
   if (was_last) handle_drop(handle);
 }
 
@@ -240,9 +240,9 @@ static void report_leaks_of(Handle *handle) {
 }
 
 void handles_report_leaks(HandleKind first, HandleKind end) {
-  mutex_lock(&mutex);
+  lock_acquire(&lock);
   for (HandleKind kind = first; kind < end; kind++) handle_table_visit(kind, report_leaks_of);
-  mutex_unlock(&mutex);
+  lock_release(&lock);
 }
 
 void handles_start(void) {

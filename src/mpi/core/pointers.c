@@ -2,8 +2,6 @@
 #include "mpi/core/stages.h"
 #include <string.h>
 
-enum { PAGE_BYTES = 4096 };
-
 // An address or an attribute may be stored into an int. Other single words are handles, which short calls are full of.
 static bool is_worth_observing(const Call *call, Name name, Range range) {
   if (range.size != sizeof(Word)) return range.size > sizeof(Word);

@@ -1,8 +1,7 @@
 // The interpreter is asked through its public functions, so that nothing here depends on its version's structures.
 // They run as the program's own code does, since the program goes on to use the objects that they make.
 #include "mpi/core/python.h"
-#include "mpi/core/support.h"
-#include "mpi/core/table.h"
+#include "base/table.h"
 #include <dlfcn.h>
 #include <string.h>
 

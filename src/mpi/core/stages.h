@@ -1,7 +1,6 @@
 // stages.h: the stages of a call, which dispatch.c runs in order. Private to the core and its chapters.
 #pragma once
 #include "mpi/core/observer.h"
-#include "mpi/core/support.h"
 
 typedef enum {
   PHASE_UNSTARTED,

@@ -13,7 +13,7 @@ static Related started;
 static int (*in_parallel_region)(void); // if the program uses OpenMP
 static THREAD_LOCAL bool is_main_thread;
 
-static Mutex mutex;
+ENROLLED_LOCK(lock, ORDER_MPI_TABLES)
 static Call *occupant; // under MPI_THREAD_SERIALIZED, the call that is in progress
 static Presence *presences;
 static THREAD_LOCAL Presence *own_presence;
@@ -38,20 +38,20 @@ bool threading_is_exclusive(void) { return granted <= MPI_THREAD_FUNNELED && is_
 static void occupy(Call *call) {
   Related other = {.label = LABEL_OTHER_THREAD};
   call_stack(call);
-  mutex_lock(&mutex);
+  lock_acquire(&lock);
   if (occupant) other.stack = occupant->stack, other.text = call_name(occupant);
   else occupant = call;
-  mutex_unlock(&mutex);
+  lock_release(&lock);
   if (other.text) RAISE(call, CONCURRENT_CALLS, .related = {other, started});
 }
 
 static void show_presence(Call *call) {
   if (!own_presence) {
     own_presence = NEW(Presence, 1);
-    mutex_lock(&mutex);
+    lock_acquire(&lock);
     own_presence->next = presences;
     presences = own_presence;
-    mutex_unlock(&mutex);
+    lock_release(&lock);
   }
   __atomic_store_n(&own_presence->function, call_name(call), __ATOMIC_RELAXED);
   StackId finalizing = __atomic_load_n(&finalizing_at, __ATOMIC_RELAXED);
@@ -83,17 +83,17 @@ void threading_enter(Call *call) {
 void threading_leave(const Call *call) {
   if (own_presence && !call->outer) __atomic_store_n(&own_presence->function, NULL, __ATOMIC_RELAXED);
   if (__atomic_load_n(&occupant, __ATOMIC_RELAXED) != call) return;
-  mutex_lock(&mutex);
+  lock_acquire(&lock);
   occupant = NULL;
-  mutex_unlock(&mutex);
+  lock_release(&lock);
 }
 
 void threading_check_finalize(Call *call) {
   const char *pending = NULL;
-  mutex_lock(&mutex);
+  lock_acquire(&lock);
   for (const Presence *other = presences; other && !pending; other = other->next)
     if (other != own_presence) pending = __atomic_load_n(&other->function, __ATOMIC_RELAXED);
-  mutex_unlock(&mutex);
+  lock_release(&lock);
   if (!is_main_thread && !call->reported) RAISE(call, FINALIZE_FROM_OTHER_THREAD, .related = {started});
   if (pending) {
     if (!call->reported) RAISE(call, FINALIZE_DURING_CALL, .flags = FINDING_ENDS_JOB, .texts = {[1] = pending});

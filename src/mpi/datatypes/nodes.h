@@ -1,6 +1,5 @@
 // nodes.h: how trees are put together. Private to src/mpi/datatypes.
 #pragma once
-#include "mpi/core/support.h"
 #include "mpi/datatypes/signature.h"
 
 Datatype *node_new(size_t members, int64_t repeats, int64_t stride); // with one reference

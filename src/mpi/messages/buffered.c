@@ -2,8 +2,8 @@
 // messages outgrow the buffer, MPI_Bsend is held until enough have gone. If they cannot go before it returns, the
 // program works only by the library's grace.
 #include "mpi/messages/buffered.h"
+#include "base/table.h"
 #include "mpi/buffers/ownership.h"
-#include "mpi/core/table.h"
 #include "mpi/messages/unconfirmed.h"
 
 // Owning the start is enough to see the buffer freed or go out of scope; owning all of it would touch all its shadow.

@@ -1,5 +1,5 @@
 #include "mpi/messages/unconfirmed.h"
-#include "mpi/core/table.h"
+#include "base/table.h"
 
 typedef struct {
   Keyed by_serial;

@@ -1,7 +1,7 @@
 #include "mpi/one_sided/guard.h"
-#include "mpi/core/table.h"
+#include "base/table.h"
 
-enum { PAGE_BYTES = 4096, GUARDED_BYTES = 256 };
+enum { GUARDED_BYTES = 256 };
 
 struct Guard {
   Link link;
@@ -16,7 +16,7 @@ typedef struct {
   const Site *site;
 } Touching;
 
-static Mutex mutex;
+ENROLLED_LOCK(lock, ORDER_MPI_TABLES)
 static List guards;
 
 // Vector code may load past the end and throw those lanes away, so a load counts only if it starts outside.
@@ -28,11 +28,11 @@ static bool is_hit(const Guard *guard, const Touching *touching) {
 
 static void report_overrun(void *context) {
   const Touching *touching = context;
-  mutex_lock(&mutex);
+  lock_acquire(&lock);
   const Link *link = guards.first;
   while (link && !is_hit((const Guard *)link, touching)) link = link->later;
   Guard guard = link ? *(const Guard *)link : (Guard){0};
-  mutex_unlock(&mutex);
+  lock_release(&lock);
   if (!link) return;
   rs_raise(&(Finding){.fault = touching->touch == TOUCH_STORE ? FAULT_WRITE_PAST_WINDOW : FAULT_READ_PAST_WINDOW,
                       .stack = rs_stack_at(touching->site),
@@ -57,9 +57,9 @@ Guard *guard_new(Range memory, Call *call) {
   if (!memory.size || !zone.size || rs_addressable_prefix(zone, true, &call->site) < zone.size) return NULL;
   Guard *guard = NEW(Guard, 1);
   *guard = (Guard){.memory = memory, .zone = zone, .made = call_stack(call), .made_by = call_name(call)};
-  mutex_lock(&mutex);
+  lock_acquire(&lock);
   list_append(&guards, &guard->link);
-  mutex_unlock(&mutex);
+  lock_release(&lock);
   rs_mark(zone, MARK_RECEIVING);
   return guard;
 }
@@ -67,9 +67,9 @@ Guard *guard_new(Range memory, Call *call) {
 void guard_free(Guard **guard) {
   if (!*guard) return;
   rs_unmark((*guard)->zone, MARK_RECEIVING);
-  mutex_lock(&mutex);
+  lock_acquire(&lock);
   list_remove(&guards, &(*guard)->link);
-  mutex_unlock(&mutex);
+  lock_release(&lock);
   rs_private_free(*guard);
   *guard = NULL;
 }

@@ -1,9 +1,9 @@
 // window.h: what this rank knows of a window: its epochs, and its dealings with each other rank through it.
 // The channel's lock guards all of it.
 #pragma once
+#include "base/table.h"
 #include "mpi/buffers/ownership.h"
 #include "mpi/collectives/party.h"
-#include "mpi/core/table.h"
 #include "mpi/one_sided/guard.h"
 #include "mpi/one_sided/ledger.h"
 #include "mpi/races/exposure.h"

@@ -1,10 +1,9 @@
-#include "mpi/core/support.h"
 #include "mpi/core/vector_free.h"
 #include "mpi/ordering/strands.h"
 #include <string.h>
 
 static struct {
-  Mutex lock;
+  Lock lock;
   bool running;  // this rank has made a window
   bool informed; // it runs, or has something to pass on from ranks that do
   int rank, regions;
@@ -143,7 +142,7 @@ static void gather_into_main(void) {
 
 // Locks, and returns the strand on which the calling thread's next event happens.
 static Moment *enter(void) {
-  mutex_lock(&own.lock);
+  lock_acquire(&own.lock);
   thread_uses++;
   if (own.regions && !own.entangled && thread_strand == STRAND_MAIN) {
     own.entangled = true;
@@ -153,18 +152,18 @@ static Moment *enter(void) {
 }
 
 void clock_start(int world_rank, void (*releasing)(void)) {
-  mutex_lock(&own.lock);
+  lock_acquire(&own.lock);
   own.rank = world_rank;
   own.releasing = releasing;
   for (Strand strand = 0; strand < STRAND_COUNT && !own.running; strand++) tick(&own.strands[strand]);
   own.running = own.informed = true;
-  mutex_unlock(&own.lock);
+  lock_release(&own.lock);
 }
 
 Moment moment_now(void) {
   Moment moment = *enter();
   clock_hold(moment.known);
-  mutex_unlock(&own.lock);
+  lock_release(&own.lock);
   return moment;
 }
 
@@ -181,13 +180,13 @@ bool moment_is_up_to_date(const Moment *moment) {
 
 Stamp clock_tick(void) {
   Stamp ended = tick(enter());
-  mutex_unlock(&own.lock);
+  lock_release(&own.lock);
   return ended;
 }
 
 Clock *strand_publish(void) {
   Clock *clock = publish(enter());
-  mutex_unlock(&own.lock);
+  lock_release(&own.lock);
   return clock;
 }
 
@@ -206,7 +205,7 @@ void clock_acquire(const void *bytes, size_t size) {
   if (!size) return;
   learn(enter(), bytes, size);
   own.informed = true;
-  mutex_unlock(&own.lock);
+  lock_release(&own.lock);
 }
 
 void strand_learn(const Clock *clock) {
@@ -231,31 +230,31 @@ void clock_observe(const int64_t *times, int ranks) {
     news[count++] = stamp_of(rank, STRAND_OBSERVED, times[rank]);
   }
   if (news) learn(strand, news, count * sizeof *news);
-  mutex_unlock(&own.lock);
+  lock_release(&own.lock);
   if (news) rs_private_free(news);
 }
 
 void strands_region_begin(void) {
-  mutex_lock(&own.lock);
+  lock_acquire(&own.lock);
   own.regions++;
   tick(&own.strands[STRAND_TASKS]); // or the stamp that opened the region would stand for the tasks too
-  mutex_unlock(&own.lock);
+  lock_release(&own.lock);
 }
 
 void strands_region_end(void) {
-  mutex_lock(&own.lock);
+  lock_acquire(&own.lock);
   if (--own.regions == 0) {
     own.entangled = false;
     gather_into_main();
   }
-  mutex_unlock(&own.lock);
+  lock_release(&own.lock);
 }
 
 Strand strand_fork(void) {
-  mutex_lock(&own.lock);
+  lock_acquire(&own.lock);
   Strand strand = STRAND_FIRST_FORKED + own.forks++ % (STRAND_COUNT - STRAND_FIRST_FORKED);
   tick(&own.strands[strand]);
-  mutex_unlock(&own.lock);
+  lock_release(&own.lock);
   return strand;
 }
 

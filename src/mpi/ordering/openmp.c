@@ -2,7 +2,6 @@
 //
 // A program with no window must pay nothing, so nothing is interposed at load time: the first window redirects the
 // slots through which loaded modules call libgomp. Each stand-in runs libgomp's own function checked.
-#include "mpi/core/support.h"
 #include "mpi/ordering/strands.h"
 #include <dlfcn.h>
 #include <link.h>

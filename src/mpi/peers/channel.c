@@ -1,6 +1,6 @@
 // Cuts messages into packets, routes each by inbox or relay, and puts them together again.
 #include "mpi/peers/channel.h"
-#include "mpi/core/table.h"
+#include "base/table.h"
 #include "mpi/peers/connection.h"
 #include "mpi/peers/transport.h"
 #include <stdalign.h>
@@ -32,16 +32,16 @@ static uint64_t posts_by_others;
 
 // ---- The lock ----
 
-static Mutex mutex;
+ENROLLED_LOCK(lock, ORDER_MPI_CHANNEL)
 static THREAD_LOCAL int depth;
 
 void channel_lock(void) {
   if (!world.concurrent || depth++) return;
-  mutex_lock(&mutex);
+  lock_acquire(&lock);
 }
 
 void channel_unlock(void) {
-  if (depth && !--depth) mutex_unlock(&mutex);
+  if (depth && !--depth) lock_release(&lock);
 }
 
 // ---- Posting ----

@@ -4,7 +4,6 @@
 // One lock guards the channel and all that its handlers touch. It nests, and is free unless world.concurrent.
 #pragma once
 #include "mpi/core/observer.h"
-#include "mpi/core/support.h"
 
 void channel_lock(void);
 void channel_unlock(void);

@@ -1,5 +1,5 @@
 #include "mpi/peers/communicator.h"
-#include "mpi/core/table.h"
+#include "base/table.h"
 #include "mpi/peers/connection.h"
 #include <sched.h>
 #include <string.h>

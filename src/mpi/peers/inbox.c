@@ -1,7 +1,6 @@
 // One file of shared memory holds a ring for each rank that can see it. Any rank reserves space in a ring by moving
 // its tail, and publishes the packet by stamping it with its position, so the reader never has to clear anything.
 #include "mpi/core/observer.h"
-#include "mpi/core/support.h"
 #include "mpi/peers/transport.h"
 #include <fcntl.h>
 #include <inttypes.h>

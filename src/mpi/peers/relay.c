@@ -1,5 +1,5 @@
+#include "base/table.h"
 #include "mpi/core/call.h"
-#include "mpi/core/table.h"
 #include "mpi/peers/transport.h"
 #include <stdalign.h>
 

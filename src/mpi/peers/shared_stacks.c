@@ -1,5 +1,5 @@
 // Stacks that other ranks know by this rank's ids, and the other way round.
-#include "mpi/core/table.h"
+#include "base/table.h"
 #include "mpi/peers/channel.h"
 
 typedef struct {

@@ -1,5 +1,4 @@
 #include "mpi/races/access.h"
-#include "mpi/core/support.h"
 #include <string.h>
 
 enum { LOOK_BACK = 4, BLUR_LOOK_BACK = 256, MAX_NOTED = 1 << 18 };

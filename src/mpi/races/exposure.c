@@ -4,7 +4,8 @@
 #include "mpi/races/watch.h"
 #include <string.h>
 
-Mutex exposures_lock;
+Lock exposures_lock;
+__attribute__((constructor)) static void enrol_lock(void) { lock_enrol(&exposures_lock, ORDER_MPI_WINDOWS); }
 Exposure *exposures;
 bool exposures_touched;
 
@@ -53,9 +54,9 @@ static void rearm_all(void) {
 }
 
 void exposures_rearm(void) {
-  mutex_lock(&exposures_lock);
+  lock_acquire(&exposures_lock);
   rearm_all();
-  mutex_unlock(&exposures_lock);
+  lock_release(&exposures_lock);
 }
 
 bool exposures_were_touched(void) {
@@ -66,7 +67,7 @@ void exposure_attach(Exposure *exposure, Range range, Call *call, bool is_progra
   if (!range.size) return;
   Region region = {range, call_stack(call), call_name(call), is_programs,
                    .is_on_stack = rs_place_of(range.start, &call->site).kind == PLACE_STACK};
-  mutex_lock(&exposures_lock);
+  lock_acquire(&exposures_lock);
   if (exposure->region_count == exposure->region_room) {
     exposure->region_room = 2 * exposure->region_room + 1;
     exposure->regions = rs_private_resize(exposure->regions, exposure->region_room * sizeof region);
@@ -77,16 +78,16 @@ void exposure_attach(Exposure *exposure, Range range, Call *call, bool is_progra
   *slot = region;
   if (is_programs) rs_window_made(range, region.attached, region.attached_by);
   watch_arm(slot);
-  mutex_unlock(&exposures_lock);
+  lock_release(&exposures_lock);
 }
 
 bool exposure_overlaps(Exposure *exposure, Range range, StackId *attached) {
-  mutex_lock(&exposures_lock);
+  lock_acquire(&exposures_lock);
   size_t index = region_reaching(exposure, range.start);
   bool overlaps =
       range.size && index < exposure->region_count && exposure->regions[index].range.start < range.start + range.size;
   if (overlaps) *attached = exposure->regions[index].attached;
-  mutex_unlock(&exposures_lock);
+  lock_release(&exposures_lock);
   return overlaps;
 }
 
@@ -109,7 +110,7 @@ static Record record_of_call(const Exposure *exposure, Call *call, Agent agent, 
 }
 
 bool exposure_detach(Exposure *exposure, uintptr_t start, Call *call) {
-  mutex_lock(&exposures_lock);
+  lock_acquire(&exposures_lock);
   rearm_all();
   size_t index = region_reaching(exposure, start);
   bool found = index < exposure->region_count && exposure->regions[index].range.start == start;
@@ -123,15 +124,15 @@ bool exposure_detach(Exposure *exposure, uintptr_t start, Call *call) {
     withdraw(region);
     memmove(region, region + 1, (--exposure->region_count - index) * sizeof *region);
   }
-  mutex_unlock(&exposures_lock);
+  lock_release(&exposures_lock);
   return found;
 }
 
 void exposure_check_scope(Exposure *exposure) {
   if (!exposure->base || !exposure->region_count || !exposure->regions[0].is_on_stack) return;
-  mutex_lock(&exposures_lock);
+  lock_acquire(&exposures_lock);
   region_is_in_scope(exposure->regions);
-  mutex_unlock(&exposures_lock);
+  lock_release(&exposures_lock);
 }
 
 // ---- An exposure's life ----
@@ -141,22 +142,22 @@ Exposure *exposure_new(uintptr_t base, StackId made) {
   exposure->base = base;
   exposure->made = made;
   watch_begin(exposure);
-  mutex_lock(&exposures_lock);
+  lock_acquire(&exposures_lock);
   exposure->next = exposures;
   exposures = exposure;
-  mutex_unlock(&exposures_lock);
+  lock_release(&exposures_lock);
   return exposure;
 }
 
 void exposure_free(Exposure *exposure) {
-  mutex_lock(&exposures_lock);
+  lock_acquire(&exposures_lock);
   rearm_all();
   exposure_search(exposure);
   Exposure **link = &exposures;
   while (*link != exposure) link = &(*link)->next;
   *link = exposure->next;
   for (size_t i = 0; i < exposure->region_count; i++) withdraw(&exposure->regions[i]);
-  mutex_unlock(&exposures_lock);
+  lock_release(&exposures_lock);
   history_free(&exposure->history);
   rs_private_free(exposure->regions);
   rs_private_free(exposure->disarmed);
@@ -166,11 +167,11 @@ void exposure_free(Exposure *exposure) {
 
 void exposure_set_epoch(Exposure *exposure, Epoch epoch, bool polls) {
   if (exposure->epoch == epoch && exposure->polls == polls) return;
-  mutex_lock(&exposures_lock);
+  lock_acquire(&exposures_lock);
   if (exposure->touches) rearm_all();
   exposure->epoch = epoch;
   exposure->polls = polls;
-  mutex_unlock(&exposures_lock);
+  lock_release(&exposures_lock);
 }
 
 StackId exposure_take_store(Exposure *exposure) {
@@ -179,7 +180,7 @@ StackId exposure_take_store(Exposure *exposure) {
 
 void exposure_add_remote(Exposure *exposure, const Record *records, size_t count) {
   if (!count) return;
-  mutex_lock(&exposures_lock);
+  lock_acquire(&exposures_lock);
   if (!exposure->is_accessed) watch_unsettle(exposure);
   exposure->is_accessed = true;
   for (size_t i = 0; i < count; i++) {
@@ -188,15 +189,15 @@ void exposure_add_remote(Exposure *exposure, const Record *records, size_t count
     history_add(&exposure->history, &record);
   }
   if (history_is_due(&exposure->history)) exposure_search(exposure);
-  mutex_unlock(&exposures_lock);
+  lock_release(&exposures_lock);
 }
 
 void exposure_forget_past(Exposure *exposure) {
   Moment now = moment_now();
-  mutex_lock(&exposures_lock);
+  lock_acquire(&exposures_lock);
   exposure_search(exposure);
   history_forget(&exposure->history, &now);
-  mutex_unlock(&exposures_lock);
+  lock_release(&exposures_lock);
   clock_drop(now.known);
 }
 
@@ -223,7 +224,7 @@ static bool note_buffer_run(Range run, void *context) {
 static void note_buffer(Call *call, const Buffer *buffer, int64_t bytes, bool writes) {
   Range span = datatype_span(buffer->type, buffer->count, buffer->address);
   Agent agent = has_arg(call, ARG_target_rank) ? BY_ORIGIN : BY_INSTRUCTION;
-  mutex_lock(&exposures_lock);
+  lock_acquire(&exposures_lock);
   for (Exposure *exposure = exposures; exposure; exposure = exposure->next) {
     size_t index = region_reaching(exposure, span.start);
     if (index == exposure->region_count || exposure->regions[index].range.start >= span.start + span.size) continue;
@@ -234,7 +235,7 @@ static void note_buffer(Call *call, const Buffer *buffer, int64_t bytes, bool wr
     exposure->touches++;
     exposures_touched = true;
   }
-  mutex_unlock(&exposures_lock);
+  lock_release(&exposures_lock);
 }
 
 static bool note_sent(Call *call, const Buffer *buffer, bool written) {

@@ -1,5 +1,4 @@
 #include "mpi/races/history.h"
-#include "mpi/core/support.h"
 #include <stdlib.h>
 #include <string.h>
 

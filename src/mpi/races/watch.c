@@ -270,7 +270,7 @@ static void note_free(void *argument) {
 VECTOR_FREE static void on_touch(Range range, Touch touch, unsigned marks, const Site *site) {
   (void)marks;
   uintptr_t end = range.start + range.size;
-  mutex_lock(&exposures_lock);
+  lock_acquire(&exposures_lock);
   for (Exposure *exposure = exposures; exposure; exposure = exposure->next) {
     const Region *region = exposure->regions + region_reaching(exposure, range.start);
     for (; region < exposure->regions + exposure->region_count && region->range.start < end; region++) {
@@ -283,7 +283,7 @@ VECTOR_FREE static void on_touch(Range range, Touch touch, unsigned marks, const
       else note_touch(&touched);
     }
   }
-  mutex_unlock(&exposures_lock);
+  lock_release(&exposures_lock);
 }
 
 __attribute__((constructor)) static void watch_touches(void) { rs_on_touch(WATCH, on_touch); }

@@ -5,7 +5,6 @@
 // once the contested bytes (those that other ranks access while the owner is at work in the window) have long stayed
 // the same, the rest are skimmed: one touch stands for a whole chunk. A race there is then undecided, and ends that.
 #pragma once
-#include "mpi/core/support.h"
 #include "mpi/races/exposure.h"
 
 typedef struct {
@@ -36,7 +35,7 @@ struct Exposure {
 };
 
 // One lock guards every exposure. The functions below need it.
-extern Mutex exposures_lock;
+extern Lock exposures_lock;
 extern Exposure *exposures;
 extern bool exposures_touched;
 

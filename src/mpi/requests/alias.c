@@ -1,8 +1,8 @@
 // Aliases are completed generalized requests. The library is always given the true handle in their place, so they can
 // be used again and again.
 #include "mpi/requests/alias.h"
+#include "base/table.h"
 #include "mpi/core/call.h"
-#include "mpi/core/table.h"
 
 static MPI_Request *spares;
 static size_t spare_count, made;

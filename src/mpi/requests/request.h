@@ -5,8 +5,8 @@
 //   ownership_take(&gather->request.owned, call, &buffer, ACCESS_WRITE);
 //   return request_issue(call, &gather->request, call_real(call));
 #pragma once
+#include "base/table.h"
 #include "mpi/buffers/ownership.h"
-#include "mpi/core/table.h"
 #include "mpi/waiting/wait.h"
 
 typedef struct Request Request;

@@ -1,8 +1,8 @@
 // Decides, at a stub's first call, where it leads: to the layer for the program's MPI, or on to another definition
 // of the function, such as a profiling library's or a serial stand-in's.
-#include "mpi/core/support.h"
 #include "mpi/stubs/abi.h"
 #include "mpi/stubs/stub.h"
+#include "runtime/api/api.h"
 #include <dlfcn.h>
 #include <limits.h>
 #include <link.h>
@@ -11,7 +11,7 @@
 #include <string.h>
 #include <unistd.h>
 
-static Mutex loading;
+static Lock loading;
 static void *library; // the MPI library's dlopen handle
 static Dl_info library_module;
 static const Layer *layer;
@@ -107,9 +107,9 @@ Result stub_first_call(Stub *stub, const Arrival *arrival) {
   Site site = {arrival->return_address - 1, (uintptr_t)arrival->on_stack, arrival->frame_pointer};
   bool entered = rs_library_enter(stub->name, &site);
   binding = true;
-  mutex_lock(&loading);
+  lock_acquire(&loading);
   bool bound = bind_stub(stub);
-  mutex_unlock(&loading);
+  lock_release(&loading);
   binding = false;
   if (entered) rs_library_leave();
   return bound ? stub->handler(stub, arrival) : answer_without_mpi(stub, arrival);

@@ -1,5 +1,4 @@
 #include "mpi/variables/inquiry.h"
-#include "mpi/core/support.h"
 #include <string.h>
 
 typedef struct Known {

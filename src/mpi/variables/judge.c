@@ -1,6 +1,5 @@
 #include "mpi/variables/judge.h"
 #include "mpi/core/handles.h"
-#include "mpi/core/support.h"
 #include "mpi/datatypes/signature.h"
 #include "mpi/variables/scene.h"
 #include <stdio.h>

@@ -1,5 +1,4 @@
 #include "mpi/variables/layout.h"
-#include "mpi/core/support.h"
 
 // Types and datatypes both repeat, so a contradiction shows within the first few periods or not at all.
 enum { ELEMENTS_COMPARED = 4, RUNS_COMPARED = 256, MAX_DEPTH = 32 };

@@ -1,6 +1,5 @@
 // Memory has no type of its own, but the pointers to it have. Programs cast them freely, so one pointer that agrees
 // with the datatype outweighs any number that do not.
-#include "mpi/core/support.h"
 #include "mpi/variables/scene.h"
 
 enum { FRAMES_SEARCHED = 8, MAX_HOPS = 2, ELEMENTS_SEARCHED = 4, MAX_STEPS_TAKEN = 4096, MAX_DEPTH = 24 };

@@ -1,5 +1,4 @@
 #include "mpi/variables/scene.h"
-#include "mpi/core/support.h"
 #include <string.h>
 
 void scene_capture(Scene *scene, const Call *call) {

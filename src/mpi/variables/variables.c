@@ -1,6 +1,5 @@
 // Hooks the checks against declared variables into each call, and keeps a repeated call from paying for them again.
 #include "mpi/core/observer.h"
-#include "mpi/core/support.h"
 #include "mpi/variables/inquiry.h"
 #include "mpi/variables/judge.h"
 #include <strings.h>

@@ -1,6 +1,6 @@
 // blocked.h: this rank's waits that have lasted, and whether they leave it unable to act. All of it needs the lock.
 #pragma once
-#include "mpi/core/table.h"
+#include "base/table.h"
 #include "mpi/waiting/wait.h"
 
 // A wait that has lasted, on its thread's stack.

@@ -1,5 +1,5 @@
 #include "mpi/waiting/budget.h"
-#include "mpi/core/table.h"
+#include "base/table.h"
 #include "mpi/waiting/wait.h"
 
 #define SITE_CREDIT SECOND

@@ -1,14 +1,10 @@
 // api.h: all that the runtime exports to an MPI layer. Any thread may call.
 // At --level=calls nothing is undefined and no access is seen, but every function here still works.
 #pragma once
+#include "base/lock.h"
 #include "record/record.h"
 
 #pragma GCC visibility push(default)
-
-typedef struct {
-  uintptr_t start;
-  size_t size;
-} Range;
 
 // ---- The process ----
 
@@ -167,9 +163,5 @@ void rs_mpi_free(void *block, const Site *site);
 // MPI has ended with nothing pending, so the library's pointers to the buffers of earlier calls hide no leak.
 void rs_library_let_go(void);
 void rs_entrust(uintptr_t address); // the library is meant to keep this pointer, so it counts even then
-// Zeroed memory for the checker itself: no red zones, in no total, never a root of the leak scan. Safe in a TouchHook.
-void *rs_private_alloc(size_t size);
-void *rs_private_resize(void *memory, size_t size);
-void rs_private_free(void *memory);
 
 #pragma GCC visibility pop

@@ -1,4 +1,4 @@
-#include "mpi/core/table.h"
+#include "base/table.h"
 
 enum { FIRST_BUCKETS = 64 };
 

@@ -1,4 +1,4 @@
-#include "runtime/base/base.h"
+#include "base/lock.h"
 #include <errno.h>
 #include <linux/futex.h>
 #include <time.h>

@@ -2,7 +2,7 @@
 // Most are removed before anything is searched for, so a node enters the tree only then. Until then it costs the same
 // however many there are.
 #pragma once
-#include "mpi/core/table.h"
+#include "base/table.h"
 
 typedef struct Interval Interval;
 struct Interval {

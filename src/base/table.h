@@ -1,14 +1,9 @@
 // table.h: a hash table and a list of records that carry their own links, so that neither allocates for a record.
 // Zeroed, each is empty. The caller does the locking.
 #pragma once
-#include "mpi/core/support.h"
+#include "base/base.h"
 
 #define RECORD_OF(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
-
-static inline uint64_t hash_words(uint64_t a, uint64_t b) {
-  uint64_t mixed = (a * 0x9e3779b97f4a7c15 + b) * 0xd6e8feb86659fd93;
-  return mixed ^ mixed >> 32;
-}
 
 // Make it the first member of a record.
 typedef struct Keyed Keyed;

@@ -1,10 +1,7 @@
 // A treap, ordered by start and then by the node's own address, of which its priority is a hash.
-#include "mpi/buffers/intervals.h"
+#include "base/intervals.h"
 
-static uint64_t priority(const Interval *node) {
-  uint64_t mixed = (uintptr_t)node * 0x9e3779b97f4a7c15U;
-  return (mixed ^ mixed >> 32) * 0xd6e8feb86659fd93U;
-}
+static uint64_t priority(const Interval *node) { return hash_words((uintptr_t)node, 0); }
 
 static bool goes_after(const Interval *node, const Interval *other) {
   return node->start != other->start ? node->start > other->start : (uintptr_t)node > (uintptr_t)other;
