@@ -42,7 +42,7 @@ enum { // the innermost locks; those of other modules come before them
   ORDER_WINDOWS = 700,
   ORDER_FINDINGS,
   ORDER_THREADS,
-  ORDER_TIDY,
+  ORDER_RECLAIM,
   ORDER_TEMPLATES,
   ORDER_MODULES,
   ORDER_INTERNED,

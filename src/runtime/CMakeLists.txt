@@ -4,6 +4,7 @@ find_library(ZYDIS_LIBRARY Zydis REQUIRED)
 # For all code that is compiled as part of the runtime. It is entered between any two of the program's instructions,
 # and only the general registers are saved.
 add_library(runtime_options INTERFACE)
+target_include_directories(runtime_options INTERFACE arch/x86_64)
 target_compile_options(
   runtime_options INTERFACE -mgeneral-regs-only -fno-stack-protector -U_FORTIFY_SOURCE -fno-semantic-interposition
                             -fno-strict-aliasing -fasynchronous-unwind-tables

@@ -1,6 +1,6 @@
 // Ways in which a program leaves the straight path: threads, processes, coroutines, jumps and signals.
 // flags: -O2 -pthread
-// env: RANKSAN_DEBUG=shortcuts
+// env: RANKSAN_DEBUG=inline-caches
 #include <alloca.h>
 #include <errno.h>
 #include <execinfo.h>

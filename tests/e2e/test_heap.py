@@ -1,4 +1,4 @@
-"""Leak kinds, the heap's own cost in memory, and whether the stand-ins and the system-call table cover this machine."""
+"""Leak kinds, the heap's own cost in memory, and whether the interceptors and the system-call table cover this machine."""
 import re
 from pathlib import Path
 
@@ -76,7 +76,8 @@ class Coverage(EndToEnd):
         names_at: dict[str, set[str]] = {}
         for address, name in re.findall(r"(\w+) i (\w+)", self.command("nm", "-D", libc).stdout):
             names_at.setdefault(address, set()).add(name)
-        covered = set(re.findall(r"stand-in: (\w+)", self.ranksan("true", env={"RANKSAN_DEBUG": "stand-ins"}).stderr))
+        listing = self.ranksan("true", env={"RANKSAN_DEBUG": "interceptors"}).stderr
+        covered = set(re.findall(r"interceptor: (\w+)", listing))
         same_code = {"memcpy", "__memcpy_chk"}  # as memmove and __memmove_chk
         not_strings = {"time", "gettimeofday"}
         self.assertGreater(len(names_at), 30)

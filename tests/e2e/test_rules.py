@@ -16,7 +16,7 @@ class Rules(EndToEnd):
         self.agree_with_the_hardware(1, 10)
 
     def test_shortcuts(self) -> None:
-        self.agree_with_the_hardware(1, 6, "shortcuts")
+        self.agree_with_the_hardware(1, 6, "inline-caches")
 
     @large
     def test_every_instruction_at_length(self) -> None:

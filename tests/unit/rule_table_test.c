@@ -1,13 +1,14 @@
 // Every form that Zydis decodes gets a rule that fits its operands, whether or not this processor could run it.
 // sources: src/base/*.c
-// sources: src/runtime/base/*.c src/runtime/translator/cache/assembler.c src/runtime/translator/cache/chunks.c
-// sources: src/runtime/translator/decode/instruction.c src/runtime/translator/rules/plan.c
-// sources: src/runtime/translator/rules/table.c src/runtime/translator/rules/replay.c
+// sources: src/runtime/base/*.c src/runtime/arch/x86_64/cache/assembler.c src/runtime/arch/x86_64/cache/chunks.c
+// sources: src/runtime/arch/x86_64/decode/instruction.c src/runtime/arch/x86_64/rules/operation.c
+// sources: src/runtime/arch/x86_64/rules/table.c src/runtime/arch/x86_64/rules/replay.c
+// sources: src/runtime/modules/*.c src/runtime/findings/*.c src/runtime/arch/x86_64/*.c
 // libraries: runtime_options pthread Zydis -Wl,--gc-sections
 // flags: -ffunction-sections
 #include "../support/encodings.h"
-#include "runtime/translator/cache/chunks.h"
-#include "runtime/translator/rules/step.h"
+#include "runtime/arch/x86_64/cache/chunks.h"
+#include "runtime/arch/x86_64/rules/step.h"
 #include "runtime_rig.h"
 
 THREAD_LOCAL Cpu cpu;
@@ -43,28 +44,28 @@ static bool needs_own_rule(const Sample *sample) {
 
 static void check_sample(const Sample *sample) {
   const char *name = ZydisMnemonicGetString(sample->facts.mnemonic);
-  const Plan *plan = rule_plan((uintptr_t)sample->bytes, sample->facts.length, ABI_RED_ZONE);
+  const Operation *op = operation_decode((uintptr_t)sample->bytes, sample->facts.length, ABI_RED_ZONE);
   Rule row = rule_for(&sample->facts);
   samples++;
   wide_samples += sample->facts.avx.vector_length == 512;
   EXPECT_THAT(row.class < RULE_COUNT && rule_name(&sample->facts), "%s has no rule", name);
   EXPECT_THAT(row.class != RULE_GENERAL || row.lane || !needs_own_rule(sample), "%s has only the general rule", name);
   if (row.class == RULE_REPLAY && !names_mmx(sample))
-    EXPECT_THAT(plan->rule.class == RULE_REPLAY, "%s cannot be encoded for the shadow", name);
-  if (plan->rule.class >= RULE_LANEWISE && plan->rule.class <= RULE_MASK_JOIN)
-    EXPECT_THAT(row.lane && plan->source_count && plan->result_count, "%s lacks a lane or operands", name);
-  if (sample->facts.avx.mask.mode > ZYDIS_MASK_MODE_DISABLED && plan->result_count)
-    EXPECT_THAT(plan->mask.lanes && plan->mask.lanes * plan->mask.lane <= SLOT_BYTES, "%s has a mask that does not fit",
+    EXPECT_THAT(op->rule.class == RULE_REPLAY, "%s cannot be encoded for the shadow", name);
+  if (op->rule.class >= RULE_LANEWISE && op->rule.class <= RULE_MASK_JOIN)
+    EXPECT_THAT(row.lane && op->source_count && op->result_count, "%s lacks a lane or operands", name);
+  if (sample->facts.avx.mask.mode > ZYDIS_MASK_MODE_DISABLED && op->result_count)
+    EXPECT_THAT(op->mask.lanes && op->mask.lanes * op->mask.lane <= SLOT_BYTES, "%s has a mask that does not fit",
                 name);
-  for (unsigned i = 0; i < plan->result_count; i++)
-    EXPECT_THAT(plan->results[i].size && plan->results[i].extent <= SLOT_BYTES && plan->results[i].slot < SLOT_COUNT,
+  for (unsigned i = 0; i < op->result_count; i++)
+    EXPECT_THAT(op->results[i].size && op->results[i].extent <= SLOT_BYTES && op->results[i].slot < SLOT_COUNT,
                 "%s has a bad result", name);
 
-  // The fast copy relies on these sets: a register that a rule touches and they lack would keep a stale shadow.
+  // The fast path relies on these sets: a register that a rule touches and they lack would keep a stale shadow.
   Instruction instruction;
   instruction_decode((uintptr_t)sample->bytes, (uintptr_t)sample->bytes + sample->facts.length, &instruction);
-  for (unsigned i = 0; i < plan->result_count + plan->source_count; i++) {
-    Operand operand = i < plan->result_count ? plan->results[i] : plan->sources[i - plan->result_count];
+  for (unsigned i = 0; i < op->result_count + op->source_count; i++) {
+    Operand operand = i < op->result_count ? op->results[i] : op->sources[i - op->result_count];
     EXPECT_THAT(operand.place != IN_SLOT || (instruction.reads | instruction.writes) & SLOT(operand.slot),
                 "%s hides a register", name);
   }

@@ -1,5 +1,6 @@
 // The runtime's string routines, allocator, interning, modules, findings and channel.
 // sources: src/base/*.c src/runtime/base/*.c
+// sources: src/runtime/modules/*.c src/runtime/findings/*.c src/runtime/arch/x86_64/*.c
 // libraries: runtime_options pthread
 #include "runtime/base/intern.h"
 #include "runtime_rig.h"

@@ -2,10 +2,10 @@
 #pragma once
 #include "expect.h"
 #include "runtime/base/channel.h"
-#include "runtime/base/findings.h"
-#include "runtime/base/modules.h"
-#include "runtime/base/stacks.h"
 #include "runtime/base/thread.h"
+#include "runtime/findings/findings.h"
+#include "runtime/modules/modules.h"
+#include "runtime/modules/stacks.h"
 #include <pthread.h>
 #include <sys/socket.h>
 #include <sys/un.h>

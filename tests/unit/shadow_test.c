@@ -1,8 +1,9 @@
 // The shadow against a model that keeps one plain record for each byte, and the cost of large ranges.
 // sources: src/base/*.c src/runtime/base/*.c src/runtime/shadow/*.c
+// sources: src/runtime/modules/*.c src/runtime/findings/*.c src/runtime/arch/x86_64/*.c
 // libraries: runtime_options pthread
+#include "runtime/shadow/reclaim.h"
 #include "runtime/shadow/states.h"
-#include "runtime/shadow/tidy.h"
 #include "runtime_rig.h"
 #include <sys/mman.h>
 
@@ -15,7 +16,7 @@ static struct {
 
 typedef enum { SET_DEFINED, SET_FRESH, SET_FORBIDDEN, MARK, UNMARK, DEFINE, UNDEFINE, WRITE_BITS, CHANGES } Change;
 
-static Range range_at(size_t first, size_t size) { return (Range){(uintptr_t)memory + first, size}; }
+static Range test_range(size_t first, size_t size) { return (Range){(uintptr_t)memory + first, size}; }
 
 static void change_model(Change change, size_t at, unsigned marks, uint8_t bits) {
   __auto_type byte = &model[at];
@@ -36,7 +37,7 @@ static void change_both(size_t first, size_t size, OriginId origin) {
   unsigned marks = rig_random() & ALL_MARKS;
   uint8_t bits[SIZE];
   for (size_t i = 0; i < size; i++) bits[i] = (uint8_t[]){0, 0, 0xff, (uint8_t)rig_random()}[rig_random() % 4];
-  Range range = range_at(first, size);
+  Range range = test_range(first, size);
   switch (change) {
   case SET_DEFINED: shadow_set_defined(range); break;
   case SET_FRESH: shadow_set_fresh(range); break;
@@ -64,7 +65,7 @@ static void copy_both(size_t first, size_t size) {
       rig_random() % 2 ? min_size(first + rig_random() % 20 - 10, SIZE - size) : rig_random() % (SIZE - size + 1);
   uint8_t bits[SIZE];
   for (size_t i = 0; i < size; i++) bits[i] = model[first + i].bits;
-  shadow_copy((uintptr_t)memory + to, range_at(first, size), origin_of_fresh, NULL);
+  shadow_copy((uintptr_t)memory + to, test_range(first, size), origin_of_fresh, NULL);
   for (size_t i = 0; i < size; i++) {
     change_model(WRITE_BITS, to + i, 0, bits[i]);
     EXPECT(!model[to + i].bits || *origin_slot_of((uintptr_t)memory + to + i));
@@ -72,7 +73,7 @@ static void copy_both(size_t first, size_t size) {
 }
 
 static void compare(size_t first, size_t size) {
-  Range range = range_at(first, size);
+  Range range = test_range(first, size);
   uint8_t bits[SIZE + 1];
   bits[size] = 0x5a;
   size_t first_undefined = shadow_read_bits(range, bits);
@@ -167,7 +168,7 @@ static void filled_blocks_give_their_shadow_back(void) {
   *shadow_of(unset) = SHADOW_FRESH;
   rs_mark((Range){owned, 1}, MARK_SENDING);
   size_t before = resident_bytes();
-  tidy_now();
+  reclaim_now();
   EXPECT(before - resident_bytes() > block.size * 9 / 10);
   EXPECT_EQUAL(rs_defined_prefix(block), unset - block.start);
   EXPECT_EQUAL(rs_unmarked_prefix(block, MARK_SENDING), owned - block.start);

@@ -1,8 +1,9 @@
 // The unwinder against libgcc's, through every kind of frame, and on stacks full of rubbish.
 // sources: src/base/*.c src/runtime/base/*.c
+// sources: src/runtime/modules/*.c src/runtime/findings/*.c src/runtime/arch/x86_64/*.c
 // libraries: runtime_options pthread
 // flags: -fno-optimize-sibling-calls
-#include "runtime/base/unwind.h"
+#include "runtime/modules/unwind.h"
 #include "runtime_rig.h"
 #include <alloca.h>
 #include <signal.h>

@@ -90,7 +90,7 @@ static Result handle_call(Stub *stub, const Arrival *arrival) {
   const Contract *contract = stub->target;
   Call call; // not zeroed: that would be a good part of a short call's cost
   call.site = (Site){arrival->return_address - 1, (uintptr_t)arrival->on_stack, arrival->frame_pointer};
-  rs_skip_gate(&call.site);
+  rs_skip_trampoline(&call.site);
   if (!rs_library_enter(contract->name, &call.site)) return pass_on(native_functions[contract->id], arrival);
   call.contract = contract;
   call.plain = call.insignificant = call.stack = 0;

@@ -40,7 +40,8 @@ typedef struct {
   ((Site){(uintptr_t)__builtin_return_address(0) - 1, (uintptr_t)__builtin_frame_address(0) + 16, \
           *(uintptr_t *)__builtin_frame_address(0)})
 
-void rs_skip_gate(Site *caller); // translated code reaches an MPI function through a gate, which is then its caller
+// Translated code reaches an MPI function through a trampoline, which is then its caller.
+void rs_skip_trampoline(Site *caller);
 StackId rs_stack_at(const Site *site); // without ranksan's own frames
 size_t rs_stack_frames(StackId stack, const CodeRef **frames);
 StackId rs_stack_intern(const CodeRef *frames, size_t count); // for frames that came from another rank
@@ -162,6 +163,6 @@ void *rs_mpi_alloc(size_t size, size_t alignment, const Site *site); // the prog
 void rs_mpi_free(void *block, const Site *site);
 // MPI has ended with nothing pending, so the library's pointers to the buffers of earlier calls hide no leak.
 void rs_library_let_go(void);
-void rs_entrust(uintptr_t address); // the library is meant to keep this pointer, so it counts even then
+void rs_retain(uintptr_t address); // the library is meant to keep this pointer, so it counts even then
 
 #pragma GCC visibility pop

@@ -77,15 +77,15 @@ const Settings *rs_settings(void) { return &settings; }
 
 size_t channel_exchange(RecordType type, const struct iovec *pieces, size_t count, void *answer, size_t room) {
   lock_acquire(&lock);
-  bool borrowed = RAW_SYSCALL(SYS_getpid) != connected_pid;
+  bool in_vfork_child = RAW_SYSCALL(SYS_getpid) != connected_pid;
   Settings unchanged;
-  Descriptor used = !borrowed && descriptor_intact(&connection) ? connection : connect_and_greet(&unchanged);
+  Descriptor used = !in_vfork_child && descriptor_intact(&connection) ? connection : connect_and_greet(&unchanged);
   long size = used.inode ? transact(used.number, type, pieces, count, answer, room) : -1;
-  if (!borrowed) connection = used;
+  if (!in_vfork_child) connection = used;
   else if (used.inode) RAW_SYSCALL(SYS_close, used.number);
   lock_release(&lock);
   if (size >= 0) return (size_t)size;
-  if (!forked && !borrowed) fail_unheard("lost the connection to the supervisor, so the check is incomplete");
+  if (!forked && !in_vfork_child) fail_unheard("lost the connection to the supervisor, so the check is incomplete");
   return 0;
 }
 

@@ -1,5 +1,5 @@
 // Switches, messages and assertions for people who work on ranksan.
-#include "runtime/base/modules.h"
+#include "runtime/modules/modules.h"
 #include <stdarg.h>
 #include <unistd.h>
 

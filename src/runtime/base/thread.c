@@ -3,16 +3,16 @@
 enum { MAX_HOOKS = 16 };
 
 // It lies outside the thread's own storage, which is gone if the thread ends without a word.
-typedef struct Entry {
-  struct Entry *next, **link;
+typedef struct ThreadRecord {
+  struct ThreadRecord *next, **link;
   int tid;
   bool of_library;
-} Entry;
+} ThreadRecord;
 
 THREAD_LOCAL ThreadFacts this_thread;
-static THREAD_LOCAL Entry *own_entry;
+static THREAD_LOCAL ThreadRecord *own_record;
 static Lock lock;
-static Entry *entries;
+static ThreadRecord *threads;
 static void (*hooks[MAX_HOOKS])(void);
 static size_t hook_count;
 static int expected;
@@ -21,12 +21,12 @@ void threads_start(void) { lock_enrol(&lock, ORDER_THREADS); }
 
 void thread_began(Range stack) {
   this_thread.stack = stack;
-  if (own_entry) return;
-  Entry *entry = own_entry = rs_private_alloc(sizeof *entry);
+  if (own_record) return;
+  ThreadRecord *thread = own_record = rs_private_alloc(sizeof *thread);
   lock_acquire(&lock);
-  *entry = (Entry){entries, &entries, (int)RAW_SYSCALL(SYS_gettid), this_thread.of_library};
-  if (entries) entries->link = &entry->next;
-  entries = entry;
+  *thread = (ThreadRecord){threads, &threads, (int)RAW_SYSCALL(SYS_gettid), this_thread.of_library};
+  if (threads) threads->link = &thread->next;
+  threads = thread;
   lock_release(&lock);
 }
 
@@ -42,13 +42,13 @@ void thread_on_ending(void (*hook)(void)) {
 }
 
 void thread_ending(void) {
-  if (own_entry) {
+  if (own_record) {
     lock_acquire(&lock);
-    *own_entry->link = own_entry->next;
-    if (own_entry->next) own_entry->next->link = own_entry->link;
+    *own_record->link = own_record->next;
+    if (own_record->next) own_record->next->link = own_record->link;
     lock_release(&lock);
-    rs_private_free(own_entry);
-    own_entry = NULL;
+    rs_private_free(own_record);
+    own_record = NULL;
   }
   for (size_t i = hook_count; i--;) hooks[i]();
 }
@@ -56,8 +56,8 @@ void thread_ending(void) {
 size_t rs_program_threads(int *tids, size_t room) {
   size_t count = 0;
   lock_acquire(&lock);
-  for (const Entry *entry = entries; entry; entry = entry->next)
-    if (!entry->of_library && count++ < room) tids[count - 1] = entry->tid;
+  for (const ThreadRecord *thread = threads; thread; thread = thread->next)
+    if (!thread->of_library && count++ < room) tids[count - 1] = thread->tid;
   for (int i = 0; i < expected; i++)
     if (count++ < room) tids[count - 1] = 0;
   lock_release(&lock);
@@ -65,7 +65,7 @@ size_t rs_program_threads(int *tids, size_t room) {
 }
 
 void threads_forked(void) {
-  entries = own_entry = NULL;
+  threads = own_record = NULL;
   expected = 0;
   thread_began(this_thread.stack);
 }

@@ -1,10 +1,10 @@
 // Judges loads, stores and copies, and keeps the shadow in step with them.
-#include "runtime/base/modules.h"
 #include "runtime/base/thread.h"
 #include "runtime/check/check.h"
 #include "runtime/check/places.h"
-#include "runtime/check/verdicts.h"
+#include "runtime/check/report.h"
 #include "runtime/heap/heap.h"
+#include "runtime/modules/modules.h"
 #include "runtime/shadow/words.h"
 
 enum {
@@ -46,7 +46,7 @@ static unsigned call_hooks(Range range, Touch touch, unsigned marks, const Site 
 
 void check_release(Range block, const Site *site) {
   bool for_free_mem = this_thread.mpi_call && site->pc == this_thread.mpi_site.pc;
-  if (hook_count && (for_free_mem || scrutiny_of(site) == JUDGE_ALL))
+  if (hook_count && (for_free_mem || scope_of(site) == SCOPE_ALL))
     call_hooks(block, TOUCH_FREE, shadow_summary(block), site);
 }
 
@@ -61,7 +61,7 @@ static uintptr_t first_bad_byte(Range range, unsigned summary, const Site *site)
 bool check_mapped(Range range, bool for_writing, const char *routine, const Site *site) {
   size_t mapped = mapped_prefix(covered_part(range), for_writing);
   if (mapped == range.size) return true;
-  if (scrutiny_of(site) == JUDGE_NOTHING) return false;
+  if (scope_of(site) == SCOPE_NOTHING) return false;
   size_t valid = shadow_prefix_without((Range){range.start, mapped}, BYTE_FORBIDDEN);
   report_access((BadAccess){range, range.start + valid, for_writing, routine}, rs_stack_at(site), 0, site);
   return false;
@@ -75,10 +75,10 @@ static bool check_range(Range range, Touch touch, const char *routine, const Sit
   unsigned summary = shadow_summary((Range){range.start + plain, range.size - plain});
   uintptr_t bad = first_bad_byte(range, summary, site);
   if (!bad && !(summary & ALL_MARKS)) return true;
-  Scrutiny scrutiny = scrutiny_of(site);
-  if (bad && scrutiny != JUDGE_NOTHING)
+  CheckScope scope = scope_of(site);
+  if (bad && scope != SCOPE_NOTHING)
     report_access((BadAccess){range, bad, touch == TOUCH_STORE, routine}, rs_stack_at(site), 0, site);
-  else if (scrutiny == JUDGE_ALL) call_hooks(range, touch, summary, site);
+  else if (scope == SCOPE_ALL) call_hooks(range, touch, summary, site);
   return !bad;
 }
 
@@ -112,17 +112,16 @@ static bool has_shadow(Range range, bool writes, const Site *site) {
   return false;
 }
 
-__attribute__((noinline)) static OriginId load_with_care(Range range, uint8_t *bits, bool speculative,
-                                                         const Site *site) {
-  Scrutiny scrutiny = has_shadow(range, false, site) ? scrutiny_of_instruction(site, range.start) : JUDGE_NOTHING;
-  if (LIKELY(scrutiny != JUDGE_NOTHING)) {
+__attribute__((noinline)) static OriginId load_slowly(Range range, uint8_t *bits, bool speculative, const Site *site) {
+  CheckScope scope = has_shadow(range, false, site) ? scope_of_instruction(site, range.start) : SCOPE_NOTHING;
+  if (LIKELY(scope != SCOPE_NOTHING)) {
     unsigned summary = shadow_summary(range);
     uintptr_t bad = summary ? first_bad_byte(range, summary, site) : 0;
     if (UNLIKELY(bad)) {
       if (!speculative || !lies_beside_live_block(range, bad))
         report_access((BadAccess){range, bad, false, NULL}, rs_stack_at(site), 0, site);
-      else if (scrutiny == JUDGE_ALL) return load_speculatively(range, bits, bad, site);
-    } else if (LIKELY(scrutiny == JUDGE_ALL) &&
+      else if (scope == SCOPE_ALL) return load_speculatively(range, bits, bad, site);
+    } else if (LIKELY(scope == SCOPE_ALL) &&
                !(UNLIKELY(summary & ALL_MARKS) && call_hooks(range, TOUCH_LOAD, summary, site) & MARK_RECEIVING)) {
       size_t first = shadow_read_bits(range, bits);
       return first < range.size ? origin_at(range.start + first, site) : 0;
@@ -150,25 +149,24 @@ static bool saves_leftover(Range range, OriginId origin, const Site *site) {
          !range_holds(function_around(site->pc), overread.pc) && function_around(overread.pc).size;
 }
 
-__attribute__((noinline)) static void store_with_care(Range range, const uint8_t *bits, OriginId origin,
-                                                      const Site *site) {
+__attribute__((noinline)) static void store_slowly(Range range, const uint8_t *bits, OriginId origin,
+                                                   const Site *site) {
   if (!has_shadow(range, true, site)) return;
-  Scrutiny scrutiny = scrutiny_of_instruction(site, range.start);
+  CheckScope scope = scope_of_instruction(site, range.start);
   unsigned summary = shadow_summary(range);
   uintptr_t bad = summary ? first_bad_byte(range, summary, site) : 0;
-  if (UNLIKELY(bad) && scrutiny != JUDGE_NOTHING)
+  if (UNLIKELY(bad) && scope != SCOPE_NOTHING)
     report_access((BadAccess){range, bad, true, NULL}, rs_stack_at(site), 0, site);
-  else if (UNLIKELY(summary & ALL_MARKS) && scrutiny == JUDGE_ALL) call_hooks(range, TOUCH_STORE, summary, site);
+  else if (UNLIKELY(summary & ALL_MARKS) && scope == SCOPE_ALL) call_hooks(range, TOUCH_STORE, summary, site);
 
   bool overread =
       UNLIKELY(origin_is_overread(origin)) && any_set(bits, range.size) && !saves_leftover(range, origin, site);
-  if (overread && scrutiny == JUDGE_ALL) report_overread(origin, site);
-  if (LIKELY(scrutiny == JUDGE_ALL && !overread) && keeps_undefined(range.start))
-    shadow_write_bits(range, bits, origin);
+  if (overread && scope == SCOPE_ALL) report_overread(origin, site);
+  if (LIKELY(scope == SCOPE_ALL && !overread) && keeps_undefined(range.start)) shadow_write_bits(range, bits, origin);
   else rs_mark_defined(range);
 }
 
-// Padding and unset fields on their way from one object to another, which is most of the careful path's work.
+// Padding and unset fields on their way from one object to another, which is most of the slow path's work.
 INLINE bool is_ordinary(Range range, const Site *site) {
   if (UNLIKELY(!shadow_covers(range) || !is_known_as_programs(site) ||
                (range.start < site->sp - (red_zone_is_dead ? 0 : ABI_RED_ZONE) &&
@@ -180,7 +178,7 @@ INLINE bool is_ordinary(Range range, const Site *site) {
 }
 
 OriginId check_load(Range range, uint8_t *bits, bool speculative, const Site *site) {
-  if (!is_ordinary(range, site)) return load_with_care(range, bits, speculative, site);
+  if (!is_ordinary(range, site)) return load_slowly(range, bits, speculative, site);
   uintptr_t first = 0;
   for (size_t at = 0; at < range.size; at += 8) {
     uint64_t undefined = load_word(shadow_of(range.start) + at) & low_bytes(range.size - at) & repeated(1);
@@ -192,7 +190,7 @@ OriginId check_load(Range range, uint8_t *bits, bool speculative, const Site *si
 
 void check_store(Range range, const uint8_t *bits, OriginId origin, const Site *site) {
   if (!is_ordinary(range, site) || origin_is_overread(origin) || window_slots_used)
-    store_with_care(range, bits, origin, site);
+    store_slowly(range, bits, origin, site);
   else shadow_write_bits(range, bits, origin);
 }
 
@@ -218,7 +216,7 @@ void check_copy_definedness(uintptr_t to, uintptr_t from, size_t size, const Sit
   if (UNLIKELY(source.size >= HUGE_RANGE))
     source.size = mapped_prefix((Range){from, mapped_prefix((Range){to, source.size}, false)}, false);
   size_t plain = shadow_plain_prefix(source);
-  if (plain == source.size || scrutiny_of(site) != JUDGE_ALL || !keeps_undefined(to) ||
+  if (plain == source.size || scope_of(site) != SCOPE_ALL || !keeps_undefined(to) ||
       (from < site->sp && is_dead_stack(from, site)))
     rs_mark_defined((Range){to, source.size});
   else shadow_copy(to, source, origin_at, site);

@@ -1,10 +1,10 @@
 // The way into the MPI library and out of it.
 #include "runtime/base/thread.h"
-#include "runtime/shadow/tidy.h"
+#include "runtime/shadow/reclaim.h"
 
 bool rs_library_enter(const char *call, const Site *site) {
   if (library_is_running()) return false;
-  shadow_tidy();
+  shadow_reclaim();
   this_thread.mpi_site = *site;
   __atomic_signal_fence(__ATOMIC_SEQ_CST);
   this_thread.mpi_call = call;

@@ -2,11 +2,11 @@
 #include "runtime/check/origins.h"
 #include "runtime/base/channel.h"
 #include "runtime/base/intern.h"
-#include "runtime/base/modules.h"
 #include "runtime/base/thread.h"
 #include "runtime/check/check.h"
 #include "runtime/check/places.h"
 #include "runtime/heap/heap.h"
+#include "runtime/modules/modules.h"
 #include "runtime/shadow/states.h"
 
 enum {
@@ -37,7 +37,7 @@ typedef struct {
   Frame frame;
   uintptr_t address;
   OriginId origin;
-  Evidence evidence;
+  WalkInputs inputs;
 } FrameMemo;
 static THREAD_LOCAL FrameMemo *memos;
 
@@ -64,8 +64,8 @@ static OriginId origin_in_frame(const Frame *frame, uintptr_t address) {
 
 static bool memo_fits(const FrameMemo *memo, uintptr_t address, const Site *site) {
   return memo->site.pc == site->pc && memo->site.sp == site->sp && address >= memo->frame.sp &&
-         address < memo->frame.cfa && (memo->site.bp == site->bp || !memo->evidence.uses_bp) &&
-         memo->generation == modules_generation && evidence_holds(&memo->evidence, site->sp);
+         address < memo->frame.cfa && (memo->site.bp == site->bp || !memo->inputs.uses_bp) &&
+         memo->generation == modules_generation && inputs_unchanged(&memo->inputs, site->sp);
 }
 
 static OriginId origin_on_stack(uintptr_t address, const Site *site) {
@@ -73,8 +73,8 @@ static OriginId origin_on_stack(uintptr_t address, const Site *site) {
   FrameMemo *memo = &memos[hash_step(site->sp, site->pc + address / 256) >> (64 - MEMO_BITS)];
   if (UNLIKELY(!memo_fits(memo, address, site))) {
     memo->site.pc = 0;
-    if (!frame_holding(address, site, &memo->frame, &memo->evidence)) return 0;
-    if (memo->evidence.count <= MAX_EVIDENCE) memo->site = *site;
+    if (!frame_holding(address, site, &memo->frame, &memo->inputs)) return 0;
+    if (memo->inputs.count <= MAX_WALK_INPUTS) memo->site = *site;
     memo->generation = modules_generation;
     memo->address = 0;
   }

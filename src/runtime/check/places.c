@@ -1,7 +1,7 @@
 #include "runtime/check/places.h"
-#include "runtime/base/modules.h"
 #include "runtime/base/thread.h"
 #include "runtime/heap/heap.h"
+#include "runtime/modules/modules.h"
 #include "runtime/shadow/states.h"
 #include <sys/mman.h>
 
@@ -18,9 +18,9 @@ static uintptr_t lowest_live(const Site *site) {
   return calling ? site->sp - 8 : site->sp - ABI_RED_ZONE;
 }
 
-bool frame_holding(uintptr_t address, const Site *site, Frame *frame, Evidence *evidence) {
+bool frame_holding(uintptr_t address, const Site *site, Frame *frame, WalkInputs *inputs) {
   if (address < site->sp - ABI_RED_ZONE) return false;
-  Walk walk = walk_from(site, evidence);
+  Walk walk = walk_from(site, inputs);
   for (int depth = 0; depth < FRAMES_SEARCHED && walk_next(&walk, frame); depth++) {
     if (!depth) frame->sp -= ABI_RED_ZONE;
     if (address >= frame->sp && address < frame->cfa) return true;
@@ -91,7 +91,7 @@ size_t mapped_prefix(Range range, bool for_writing) {
   if (range_holds(HEAP_SPACE, range.start)) {
     HeapBlock block;
     if (heap_block_near(range.start, &block) && block.live && range_contains(block.range, range)) {
-      if (!block.lent && this_thread.mpi_call) heap_lend(range.start);
+      if (!block.passed_to_mpi && this_thread.mpi_call) heap_note_passed_to_mpi(range.start);
       return range.size;
     }
   } else if (range_contains(this_thread.stack, range) && range.start > (uintptr_t)__builtin_frame_address(0)) {
@@ -153,7 +153,7 @@ void rs_locate(Finding *finding, uintptr_t address, const Site *site) {
   Window window;
   if (block_at(address, &block)) {
     finding->place = place_in(&block, address);
-    heap_excuse(address);
+    heap_note_reported(address);
     if (!block.live && block.freed) rs_relate(finding, (Related){.label = LABEL_FREED, .stack = block.freed});
     if (block.allocated) rs_relate(finding, (Related){.label = LABEL_ALLOCATED, .stack = block.allocated});
   } else {

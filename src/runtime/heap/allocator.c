@@ -1,12 +1,12 @@
 #include "runtime/heap/allocator.h"
-#include "runtime/base/modules.h"
 #include "runtime/base/thread.h"
 #include "runtime/heap/cache.h"
 #include "runtime/heap/custom.h"
 #include "runtime/heap/large.h"
-#include "runtime/heap/main_frame.h"
 #include "runtime/heap/misuse.h"
 #include "runtime/heap/usage.h"
+#include "runtime/languages/main_frame.h"
+#include "runtime/modules/modules.h"
 #include "runtime/shadow/states.h"
 
 enum {
@@ -15,7 +15,7 @@ enum {
   ROOMY_BYTES = 24 * MIB,
   MAX_RED_ZONE = 2 * KIB,
   ALWAYS_MOVED = 512,       // realloc of a smaller block always moves it, which shows stale pointers
-  CROWDED_BYTES = 64 * MIB, // of small blocks: from here on, a freed one that was hardly touched stays thin
+  CROWDED_BYTES = 64 * MIB, // of small blocks: from here on, a freed one is forbidden only where touched
   HUGE_BLOCK = 32 * MIB,
   MOVED_AT_ONCE = 8 * MIB,
 };
@@ -74,19 +74,19 @@ bool heap_block_near(uintptr_t address, HeapBlock *found) {
   Block block = any_block_near(address);
   if (!block.record) return false;
   Record record = *block.record;
-  *found =
-      (HeapBlock){block.range, record.allocated, record.freed, record.live, record.family, record.owner, record.lent};
+  *found = (HeapBlock){block.range,   record.allocated, record.freed,        record.live,
+                       record.family, record.owner,     record.passed_to_mpi};
   return true;
 }
 
-void heap_excuse(uintptr_t address) {
+void heap_note_reported(uintptr_t address) {
   Block block = nearest_block(address);
-  if (block.record && block.record->live) block.record->excused = true;
+  if (block.record && block.record->live) block.record->skips_canaries = true;
 }
 
-void heap_lend(uintptr_t address) {
+void heap_note_passed_to_mpi(uintptr_t address) {
   Block block = any_block_near(address);
-  if (block.record && block.record->live) block.record->lent = true;
+  if (block.record && block.record->live) block.record->passed_to_mpi = true;
 }
 
 size_t heap_size_of(const void *memory) {
@@ -132,13 +132,13 @@ static inline unsigned class_for(size_t size, size_t alignment) {
   return size_class;
 }
 
-static uint8_t unpainted(void) { return checks_accesses ? SHADOW_FRESH : 0; } // the shadow of a sparse span
+static uint8_t sparse_shadow(void) { return checks_accesses ? SHADOW_FRESH : 0; } // the shadow of a sparse span
 
 // The ends are written although they may be right: a first access that only reads would map sixteen pages at once.
-__attribute__((noinline)) static void paint_sparsely(Range block, size_t slack, uint8_t shadow, bool was_used) {
+__attribute__((noinline)) static void set_shadow_sparsely(Range block, size_t slack, uint8_t shadow, bool was_used) {
   enum { ZONE_BEFORE = 256 };
   Range middle =
-      shadow == unpainted() ? whole_pages_in((Range){block.start + 1, block.size - 1}) : (Range){block.start, 0};
+      shadow == sparse_shadow() ? whole_pages_in((Range){block.start + 1, block.size - 1}) : (Range){block.start, 0};
   if (was_used) shadow_drop(middle);
   memset(shadow_of(block.start), shadow, middle.start - block.start);
   memset(shadow_of(range_end(middle)), shadow, range_end(block) - range_end(middle));
@@ -165,9 +165,9 @@ static inline Block new_small_block(unsigned size_class, size_t size, uint8_t sh
   const Span *span = span_of(slot);
   *slack = span->slot_bytes - size;
   Block block = {{slot, size}, &span->records[slot_index(span, slot)]};
-  if (UNLIKELY(span->sparse) && (!block.record->used || block.record->thin))
-    paint_sparsely(block.range, *slack, shadow, block.record->used);
-  else paint_block(block.range, shadow);
+  if (UNLIKELY(span->sparse) && (!block.record->used || block.record->partly_forbidden))
+    set_shadow_sparsely(block.range, *slack, shadow, block.record->used);
+  else set_block_shadow(block.range, shadow);
   return block;
 }
 
@@ -196,7 +196,7 @@ __attribute__((always_inline)) static inline void *allocate(size_t size, size_t 
                            .family = family,
                            .owner = owner,
                            .regrown = filling == FILL_COPY,
-                           .excused = !watched};
+                           .skips_canaries = !watched};
   if (owner != OWNER_LIBRARY) usage_add(stack, (int64_t)size, 1);
   if (UNLIKELY(main_frame_is_sought)) main_frame_seek(site);
   return (void *)block.range.start;
@@ -233,16 +233,16 @@ __attribute__((always_inline)) static inline Block block_to_release(uintptr_t ad
   }
   if (UNLIKELY(block.record->family != routine.family || (size != HEAP_ANY_SIZE && size != block.range.size)))
     misuse_mismatch(block, routine, size, site);
-  if (!block.record->excused && UNLIKELY(!canaries_intact(block.range, block.record->slack)))
+  if (!block.record->skips_canaries && UNLIKELY(!canaries_intact(block.range, block.record->slack)))
     misuse_damage(block, site);
   if (UNLIKELY(shadow_may_be_marked(block.range)) && search_for_marks(block.range))
     heap_observers.releasing(block.range, site);
   return block;
 }
 
-static inline bool may_stay_thin(Range block) {
+static inline bool may_forbid_partly(Range block) {
   return UNLIKELY(span_of(block.start)->sparse) && spans.carved_bytes > CROWDED_BYTES &&
-         *shadow_of(range_end(block) - 1) == unpainted();
+         *shadow_of(range_end(block) - 1) == sparse_shadow();
 }
 
 static inline void release(Block block, const Site *site) {
@@ -252,7 +252,7 @@ static inline void release(Block block, const Site *site) {
   record->freed = stack;
   if (record->owner != OWNER_LIBRARY) usage_add(record->allocated, -(int64_t)block.range.size, -1);
   if (LIKELY(record->slack)) {
-    if (may_stay_thin(block.range) && shadow_forbid_touched(block.range)) record->thin = true;
+    if (may_forbid_partly(block.range) && shadow_forbid_touched(block.range)) record->partly_forbidden = true;
     else fill_words(shadow_of(block.range.start), BYTE_FORBIDDEN, block.range.size);
     cache_give(block.range.start, stack);
   } else {
@@ -280,7 +280,7 @@ static bool grow_in_place(Block block, size_t size, const Site *site) {
   } else if (!large_extend(block, size, shadow)) {
     return false;
   }
-  if (!record->excused) canaries_place((Range){block.range.start, size}, record->slack);
+  if (!record->skips_canaries) canaries_place((Range){block.range.start, size}, record->slack);
   if (record->owner != OWNER_LIBRARY) usage_add(record->allocated, (int64_t)added, 0);
   return true;
 }

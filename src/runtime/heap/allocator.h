@@ -1,5 +1,5 @@
-// allocator.h: makes and releases blocks, for the stand-ins of malloc and its kin. Callers must have been entered by a
-// function call. `site` is the program's own call, not the gate's.
+// allocator.h: makes and releases blocks, for the interceptors of malloc and its kin. Callers must have been entered by
+// a function call. `site` is the program's own call, not the trampoline's.
 #pragma once
 #include "runtime/heap/heap.h"
 

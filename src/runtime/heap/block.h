@@ -8,12 +8,12 @@ typedef struct {
   StackId allocated, freed;
   uint16_t slack; // for a small block, the bytes of its slot that it leaves to the red zone
   uint8_t used : 1, live : 1, family : 2, owner : 2;
-  uint8_t regrown : 1;   // realloc made it
-  uint8_t excused : 1;   // see heap_excuse
-  uint8_t thin : 1;      // freed, and forbidden only where it was touched
-  uint8_t lent : 1;      // see heap_lend
-  uint8_t entrusted : 1; // see rs_entrust
-  uint8_t reach : 5;     // the leak scan's mark
+  uint8_t regrown : 1;          // realloc made it
+  uint8_t skips_canaries : 1;   // it has none, or see heap_note_reported
+  uint8_t partly_forbidden : 1; // freed, and forbidden only where it was touched
+  uint8_t passed_to_mpi : 1;    // see heap_note_passed_to_mpi
+  uint8_t retained : 1;         // see rs_retain
+  uint8_t reach : 5;            // the leak scan's mark
 } Record;
 
 typedef struct {
@@ -51,7 +51,7 @@ static inline void fill_words(uint8_t *bytes, uint8_t value, size_t size) {
 }
 
 // Gives `range`, which starts on a word, the shadow `value`, and forbids the rest of its last word.
-static inline void paint_block(Range range, uint8_t value) {
+static inline void set_block_shadow(Range range, uint8_t value) {
   uint8_t *shadow = shadow_of(range.start);
   size_t whole = round_down(range.size, 8);
   uint64_t beyond = ~0ULL << (range.size - whole) * 8;

@@ -74,7 +74,7 @@ void custom_add(Range range, size_t red_zone, uintptr_t pool, StackId allocated)
   split(higher, range.start + max_size(range.size, 1), &in_the_way, &higher);
   recycle(in_the_way);
   Node *node = new_node();
-  *node = (Node){{.allocated = allocated, .used = true, .live = true, .excused = true},
+  *node = (Node){{.allocated = allocated, .used = true, .live = true, .skips_canaries = true},
                  range,
                  red_zone,
                  pool,

@@ -15,7 +15,7 @@ typedef struct {
   bool live;
   Family family;
   Owner owner;
-  bool lent;
+  bool passed_to_mpi;
 } HeapBlock;
 
 // Needs the shadow, the settings and the module list.
@@ -23,9 +23,9 @@ void heap_start(void);
 // The live or freed block that holds `address`, or whose red zone does. Takes constant time.
 bool heap_block_near(uintptr_t address, HeapBlock *block);
 // A finding has named `address`, so damage to the red zones of its block is no news.
-void heap_excuse(uintptr_t address);
+void heap_note_reported(uintptr_t address);
 // An MPI call works on the block at `address`. The library may keep a stale pointer to it.
-void heap_lend(uintptr_t address);
+void heap_note_passed_to_mpi(uintptr_t address);
 // Hands the thread's cached memory back. The thread may still allocate and free afterwards.
 void heap_thread_exit(void);
 // The last checks of a process, after its exit handlers and destructors: red zones, leaks, the profile and the totals.

@@ -1,12 +1,12 @@
 #include "runtime/heap/leaks.h"
 #include "runtime/base/channel.h"
 #include "runtime/heap/by_stack.h"
-#include "runtime/heap/main_frame.h"
 #include "runtime/heap/misuse.h"
 #include "runtime/heap/owners.h"
 #include "runtime/heap/reach.h"
 #include "runtime/heap/roots.h"
 #include "runtime/heap/usage.h"
+#include "runtime/languages/main_frame.h"
 
 typedef struct {
   StackId stack;
@@ -20,7 +20,7 @@ static LeakTotals totals;
 
 static void add(Amount *sum, Amount amount) { *sum = (Amount){sum->bytes + amount.bytes, sum->blocks + amount.blocks}; }
 
-static void tally(Block block, void *unused) {
+static void add_to_group(Block block, void *unused) {
   (void)unused;
   Reach reach = block.record->reach;
   if (reach == REACH_KEPT) return;
@@ -74,7 +74,7 @@ LeakTotals leaks_search(LeakSearch search, const Site *site) {
   totals = (LeakTotals){0};
   bool possible = roots_open(site);
   bool wants_reachable = search != SEARCH_AT_EXIT || rs_settings()->leaks_shown & LEAK_REACHABLE;
-  if (possible && (reach_classify(wants_reachable) || wants_reachable)) reach_visit_blocks(tally, NULL);
+  if (possible && (reach_classify(wants_reachable) || wants_reachable)) reach_visit_blocks(add_to_group, NULL);
   roots_close(search == SEARCH_AT_EXIT);
 
   if (!possible) rs_incomplete("there was no search for leaks, because /proc/thread-self/maps cannot be read");
@@ -91,7 +91,7 @@ LeakTotals leaks_search(LeakSearch search, const Site *site) {
 static void inspect_survivor(Block block, void *argument) {
   TotalsRecord *record = argument;
   if (block.record->owner == OWNER_LIBRARY) record->library_bytes += block.range.size;
-  if (!block.record->excused && !canaries_intact(block.range, block.record->slack)) misuse_damage(block, NULL);
+  if (!block.record->skips_canaries && !canaries_intact(block.range, block.record->slack)) misuse_damage(block, NULL);
 }
 
 void heap_finish(const Site *site) {

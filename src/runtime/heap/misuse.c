@@ -86,6 +86,6 @@ void misuse_damage(Block block, const Site *site) {
                      .stack = site ? rs_stack_at(site) : block.record->allocated,
                      .place = {PLACE_HEAP, damaged, block.range.start, block.range.size, 0}};
   if (site) rs_relate(&finding, (Related){.label = LABEL_ALLOCATED, .stack = block.record->allocated});
-  block.record->excused = true;
+  block.record->skips_canaries = true;
   raise_for(&finding, block.record->owner == OWNER_LIBRARY);
 }

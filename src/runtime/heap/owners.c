@@ -1,5 +1,5 @@
 #include "runtime/heap/owners.h"
-#include "runtime/base/modules.h"
+#include "runtime/modules/modules.h"
 
 Owner owner_by_stack(StackId stack, Owner owner) {
   const CodeRef *frames;

@@ -1,8 +1,8 @@
 #include "runtime/heap/reach.h"
-#include "runtime/base/modules.h"
 #include "runtime/heap/custom.h"
-#include "runtime/heap/main_frame.h"
 #include "runtime/heap/roots.h"
+#include "runtime/languages/main_frame.h"
+#include "runtime/modules/modules.h"
 #include "runtime/shadow/states.h"
 
 // A block is scanned a piece at a time and depth first, which keeps the work list short for wide arrays too.
@@ -64,13 +64,13 @@ static bool library_has_let_go;
 
 void rs_library_let_go(void) { library_has_let_go = true; }
 
-void rs_entrust(uintptr_t address) {
+void rs_retain(uintptr_t address) {
   Block block = live_block_holding(address);
-  if (block.record) block.record->entrusted = true;
+  if (block.record) block.record->retained = true;
 }
 
 static bool is_stale(const Record *target, uintptr_t place) {
-  if (!library_has_let_go || !target->lent || target->entrusted || target->owner == OWNER_LIBRARY) return false;
+  if (!library_has_let_go || !target->passed_to_mpi || target->retained || target->owner == OWNER_LIBRARY) return false;
   Block holder = live_block_holding(place);
   if (holder.record) return holder.record->owner == OWNER_LIBRARY;
   const Module *module = module_at(place);

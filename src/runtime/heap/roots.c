@@ -1,9 +1,9 @@
 #include "runtime/heap/roots.h"
 #include "runtime/base/mappings.h"
-#include "runtime/base/modules.h"
 #include "runtime/base/thread.h"
 #include "runtime/heap/block.h"
-#include "runtime/heap/stopped_world.h"
+#include "runtime/heap/stop_the_world.h"
+#include "runtime/modules/modules.h"
 #include <fcntl.h>
 #include <sys/mman.h>
 

@@ -1,6 +1,7 @@
 // spans.h: small blocks lie in spans of 1 MB, each cut into slots of one size class. Any thread may call.
 // A block starts its slot and the rest is red zone, which also guards the start of the next block.
-// Invariant: all of a slot that holds no live block is forbidden, except for unused and thin slots of a sparse span.
+// Invariant: all of a slot that holds no live block is forbidden, except for the unused and the partly
+// forbidden slots of a sparse span.
 #pragma once
 #include "runtime/heap/block.h"
 

@@ -1,12 +1,12 @@
 // Explains a fatal signal from the program's registers and the instruction that it stopped at.
 #include "runtime/base/channel.h"
-#include "runtime/base/findings.h"
-#include "runtime/base/modules.h"
 #include "runtime/base/thread.h"
 #include "runtime/check/places.h"
-#include "runtime/check/verdicts.h"
+#include "runtime/check/report.h"
+#include "runtime/findings/findings.h"
+#include "runtime/modules/modules.h"
 #include "runtime/process/faulting.h"
-#include "runtime/process/life.h"
+#include "runtime/process/lifecycle.h"
 #include <sys/resource.h>
 
 enum { PAGE_FAULT_WRITE = 1 << 1, NEAR_STACK_POINTER = 1 << 16, WORDS_SEARCHED = 1024 };
@@ -180,7 +180,7 @@ static void report_in_mpi_call(const Crash *crash) {
 }
 
 // An access that drew a finding before it ran may fault in the same place, or inside the routine called from there.
-static bool was_foretold(const Crash *crash) {
+static bool was_reported_already(const Crash *crash) {
   const CodeRef *last, *now;
   size_t last_count = rs_stack_frames(finding_last_stack(), &last);
   size_t count = rs_stack_frames(rs_stack_at(&crash->site), &now);
@@ -203,7 +203,7 @@ static void explain(const Crash *crash) {
     return;
   }
   if (by_processor && (crash->signal == SIGSEGV || crash->signal == SIGBUS)) {
-    if (was_foretold(crash) || report_memory_fault(crash)) return;
+    if (was_reported_already(crash) || report_memory_fault(crash)) return;
   } else if (crash->signal == SIGABRT && crash->code == SI_TKILL) {
     finding = (Finding){.fault = FAULT_ABORTED};
   } else if (by_processor && crash->signal == SIGFPE) {
@@ -233,7 +233,7 @@ void crash_report(int signal, const siginfo_t *info, const ucontext_t *context) 
     crashed_registers = registers;
     explain(&crash);
   }
-  if (!job_has_ended() && !process_is_borrowed()) rs_end_job(END_JOB_SIGNAL, signal);
+  if (!job_has_ended() && !process_is_vfork_child()) rs_end_job(END_JOB_SIGNAL, signal);
   lock_release(&one_at_a_time);
 }
 

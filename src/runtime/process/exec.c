@@ -1,10 +1,10 @@
 // Decides whether the program that an exec starts is checked, by the environment that it gets.
 #include "runtime/base/channel.h"
-#include "runtime/base/findings.h"
-#include "runtime/base/modules.h"
 #include "runtime/base/thread.h"
-#include "runtime/process/life.h"
-#include "runtime/translator/gate.h"
+#include "runtime/findings/findings.h"
+#include "runtime/modules/modules.h"
+#include "runtime/process/lifecycle.h"
+#include "runtime/translator/trampoline.h"
 #include <alloca.h>
 #include <errno.h>
 #include <stdarg.h>
@@ -76,7 +76,7 @@ static void announce_untraced(const char *path) {
 char *const *process_exec(const char *path, char *const envp[], void *room) {
   bool checked = process_is_original() || (rs_settings()->trace_children && !library_is_running());
   if (!checked && !library_is_running()) announce_untraced(path);
-  if (!process_is_borrowed()) findings_end(END_EXEC, 0);
+  if (!process_is_vfork_child()) findings_end(END_EXEC, 0);
 
   char **entries = room, *preload = (char *)room + entry_room(envp);
   size_t count = 0, size = preload_room(envp);

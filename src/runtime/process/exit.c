@@ -1,10 +1,10 @@
 // The end of a process, and the beginning of a forked one.
 #include "runtime/base/channel.h"
-#include "runtime/base/findings.h"
 #include "runtime/base/thread.h"
+#include "runtime/findings/findings.h"
 #include "runtime/heap/heap.h"
-#include "runtime/process/life.h"
-#include "runtime/translator/gate.h"
+#include "runtime/process/lifecycle.h"
+#include "runtime/translator/trampoline.h"
 #include <pthread.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -18,7 +18,7 @@ static long exiting_thread;
 static bool exited;
 
 bool process_is_original(void) { return RAW_SYSCALL(SYS_getpid) == original_pid; }
-bool process_is_borrowed(void) { return RAW_SYSCALL(SYS_getpid) != own_pid; }
+bool process_is_vfork_child(void) { return RAW_SYSCALL(SYS_getpid) != own_pid; }
 
 void rs_at_exit(void (*hook)(void)) {
   size_t at = __atomic_fetch_add(&hook_count, 1, __ATOMIC_RELAXED);
@@ -42,7 +42,7 @@ static void last_checks(const Site *site) {
 }
 
 void process_exit(int status) {
-  if (process_is_borrowed() || job_has_ended()) return;
+  if (process_is_vfork_child() || job_has_ended()) return;
   long self = RAW_SYSCALL(SYS_gettid), first = 0;
   if (!__atomic_compare_exchange_n(&exiting_thread, &first, self, false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE)) {
     while (first != self && !__atomic_load_n(&exited, __ATOMIC_ACQUIRE)) RAW_SYSCALL(SYS_sched_yield);
@@ -64,8 +64,8 @@ void process_forked(void) {
 
 // ---- When native code exits or forks; translated code is caught at its system call ----
 
-// Translated code reaches these handlers too, through a gate.
-#define CALLED_NATIVELY() (!gate_called_by_program(&SITE_OF_CALLER()))
+// Translated code reaches these handlers too, through a trampoline.
+#define CALLED_NATIVELY() (!called_by_translated_code(&SITE_OF_CALLER()))
 
 static void exit_natively(int status, void *unused) {
   (void)unused;

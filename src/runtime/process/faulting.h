@@ -1,7 +1,7 @@
 // faulting.h: what the instruction that raised a signal was about to do.
 #pragma once
+#include "arch_cpu.h"
 #include "runtime/process/process.h"
-#include "runtime/translator/cpu.h"
 
 typedef struct {
   Range range;

@@ -1,7 +1,7 @@
 // Functions of libc that would pull the ground from under the runtime.
-#include "runtime/base/modules.h"
-#include "runtime/process/life.h"
-#include "runtime/translator/gate.h"
+#include "runtime/modules/modules.h"
+#include "runtime/process/lifecycle.h"
+#include "runtime/translator/trampoline.h"
 #include <dlfcn.h>
 #include <sys/mman.h>
 

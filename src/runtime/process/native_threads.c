@@ -1,9 +1,9 @@
 // Threads that native code starts: whose they are, and where their stacks lie.
-#include "runtime/base/modules.h"
 #include "runtime/base/thread.h"
-#include "runtime/process/life.h"
+#include "runtime/modules/modules.h"
+#include "runtime/process/lifecycle.h"
 #include "runtime/shadow/shadow.h"
-#include "runtime/translator/gate.h"
+#include "runtime/translator/trampoline.h"
 #include <pthread.h>
 
 enum { SIGNAL_STACK_BYTES = 256 << 10 }; // to report a stack overflow on

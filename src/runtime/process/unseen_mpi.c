@@ -1,20 +1,20 @@
 // A program that looks MPI's functions up in the library's own handle, as foreign-function interfaces do, gets past
 // the stubs. That shows only in its result: MPI was initialised, and no layer was ever loaded.
 #include "runtime/base/channel.h"
-#include "runtime/base/modules.h"
-#include "runtime/process/life.h"
+#include "runtime/modules/modules.h"
+#include "runtime/process/lifecycle.h"
 #include <dlfcn.h>
 
 typedef struct {
   const char *library;
   bool has_layer;
-} Census;
+} MpiModules;
 
-static void count_module(const Module *module, void *argument) {
-  Census *census = argument;
+static void note_mpi_module(const Module *module, void *argument) {
+  MpiModules *found = argument;
   const char *name = base_name(module->path);
-  census->has_layer |= starts_with(name, "libranksan-mpi-");
-  if (module->role == MODULE_MPI && starts_with(name, "libmpi")) census->library = module->path;
+  found->has_layer |= starts_with(name, "libranksan-mpi-");
+  if (module->role == MODULE_MPI && starts_with(name, "libmpi")) found->library = module->path;
 }
 
 static void *definition(const char *name, const char *library) {
@@ -24,10 +24,10 @@ static void *definition(const char *name, const char *library) {
 
 void note_unseen_mpi(void) {
   static const char why[] = UNSEEN_MPI_CALLS;
-  Census census = {0};
-  modules_visit(count_module, &census);
-  if (!census.library || census.has_layer) return;
-  int (*ask)(int *) = definition("PMPI_Initialized", census.library), initialized = 0;
+  MpiModules found = {0};
+  modules_visit(note_mpi_module, &found);
+  if (!found.library || found.has_layer) return;
+  int (*ask)(int *) = definition("PMPI_Initialized", found.library), initialized = 0;
   if (ask) ask(&initialized);
   uint32_t verdict;
   if (initialized) rs_ask(RECORD_FAILURE, why, sizeof why, &verdict, sizeof verdict); // the exit goes on, and flushes

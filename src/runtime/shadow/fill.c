@@ -1,7 +1,7 @@
 // Gives a whole range one value, by whichever way is cheaper: writing it, or mapping pages that already hold it.
+#include "runtime/shadow/reclaim.h"
 #include "runtime/shadow/states.h"
 #include "runtime/shadow/templates.h"
-#include "runtime/shadow/tidy.h"
 #include <sys/mman.h>
 
 enum { ALWAYS_WRITTEN = 128 << 10, NEVER_WRITTEN = 32 << 20 };
@@ -76,5 +76,5 @@ void shadow_set_fresh(Range range) {
   bool tracks = rs_settings()->level == LEVEL_FULL;
   shadow_fill(range, tracks ? SHADOW_FRESH : BYTE_DEFINED);
   if (UNLIKELY(range.size >= ALWAYS_WRITTEN) && tracks && range_holds(HEAP_SPACE, range.start))
-    tidy_watch(whole_pages_in(range));
+    reclaim_watch(whole_pages_in(range));
 }

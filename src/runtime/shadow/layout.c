@@ -1,7 +1,7 @@
 // Divides the address space into the program's areas, their three maps, and gaps where nothing may be placed.
+#include "runtime/shadow/reclaim.h"
 #include "runtime/shadow/shadow.h"
 #include "runtime/shadow/templates.h"
-#include "runtime/shadow/tidy.h"
 #include <sys/mman.h>
 
 const Range HEAP_SPACE = {0x780000000000, 0x040000000000};
@@ -53,6 +53,6 @@ bool shadow_start(void) {
     pages_note_own(range);
   }
   templates_start();
-  tidy_start();
+  reclaim_start();
   return pages_reserve(HEAP_SPACE, PROT_NONE);
 }

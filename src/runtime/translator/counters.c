@@ -1,5 +1,5 @@
 #include "runtime/translator/counters.h"
-#include "runtime/base/modules.h"
+#include "runtime/modules/modules.h"
 
 enum { SITES = 1 << 16, SITES_SHOWN = 20 };
 

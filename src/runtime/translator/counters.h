@@ -1,18 +1,18 @@
 // counters.h: how often each slow path was taken, for RANKSAN_DEBUG=counts. Threads may lose a few counts to each
 // other.
 #pragma once
-#include "runtime/translator/cache/chunks.h"
+#include "runtime/arch/x86_64/cache/chunks.h"
 
 #define COUNTERS(X) \
-  X(FAST_COPIES, "fast copies made") \
-  X(CAREFUL_COPIES, "careful copies made") \
+  X(FAST_PATHS, "fast paths made") \
+  X(SLOW_PATHS, "slow paths made") \
   X(INSTRUCTIONS_TRANSLATED, "instructions translated") \
   X(LINKS, "branches linked") \
   X(LOOKUP_MISSES, "lookup misses") \
-  X(STEPS, "rules applied on the careful path") \
-  X(SHORTCUTS, "shortcuts made") \
+  X(STEPS, "rules applied on the slow path") \
+  X(INLINE_CACHES, "inline caches made") \
   X(LARGE_FRAMES, "large frames marked") \
-  X(DIRTY_GATES, "gates entered with undefined registers") \
+  X(DIRTY_TRAMPOLINES, "trampolines entered with undefined registers") \
   X(SYSCALLS, "system calls") \
   X(LOW_ADDRESSES, "traces turned to the general form") \
   X(WILD_ADDRESSES, "tests of addresses that have no shadow") \

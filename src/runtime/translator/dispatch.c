@@ -1,64 +1,65 @@
 // dispatch.c: what happens each time that a thread leaves the code cache.
 #include "runtime/translator/dispatch.h"
-#include "runtime/base/modules.h"
+#include "runtime/arch/x86_64/decode/lookahead.h"
+#include "runtime/arch/x86_64/emit/inline_cache.h"
+#include "runtime/arch/x86_64/emit/translate.h"
+#include "runtime/arch/x86_64/rules/rules.h"
 #include "runtime/base/thread.h"
+#include "runtime/modules/modules.h"
+#include "runtime/shadow/reclaim.h"
 #include "runtime/shadow/shadow.h"
-#include "runtime/shadow/tidy.h"
+#include "runtime/translator/code.h"
 #include "runtime/translator/counters.h"
-#include "runtime/translator/decode/code.h"
-#include "runtime/translator/decode/lookahead.h"
-#include "runtime/translator/emit/shortcut.h"
-#include "runtime/translator/emit/translate.h"
-#include "runtime/translator/rules/rules.h"
 
-enum { LOCK_ORDER = -10, MAX_SHORTCUTS = 10, MAX_BACKOFF = 10, LARGE_FRAME = 16 << 20 };
+enum { LOCK_ORDER = -10, MAX_INLINE_CACHES = 10, MAX_BACKOFF = 10, LARGE_FRAME = 16 << 20 };
 
 THREAD_LOCAL Cpu cpu;
 Lock translator_lock;
 static TranslatorHooks hooks;
-static unsigned arrivals_for_shortcut = 13;
+static unsigned arrivals_for_inline_cache = 13;
 
 typedef struct {
   Block *block;
-  Way way;
+  EntryPoint entry;
 } Wanted;
 
 static void translate_wanted(void *argument) {
   const Wanted *wanted = argument;
-  while (!wanted->block->code[wanted->way]) translate(wanted->block, wanted->way);
+  while (!wanted->block->code[wanted->entry]) translate(wanted->block, wanted->entry);
 }
 
 // `link`, if given, is the exit that asked, and is patched to go there by itself.
-static const uint8_t *code_for(uintptr_t pc, Way way, const Exit *link) {
+static const uint8_t *code_for(uintptr_t pc, EntryPoint entry, const Exit *link) {
   Block *block = block_find(pc);
-  const uint8_t *code = block && way >= COPIES && !link ? __atomic_load_n(&block->code[way], __ATOMIC_ACQUIRE) : NULL;
+  const uint8_t *code =
+      block && entry >= PATHS && !link ? __atomic_load_n(&block->code[entry], __ATOMIC_ACQUIRE) : NULL;
   if (code) return code;
-  shadow_tidy();
+  shadow_reclaim();
   lock_acquire(&translator_lock);
   block = block_for(pc);
-  if (!block->code[way]) rs_with_vectors_saved(translate_wanted, &(Wanted){block, way});
-  code = block->code[way];
+  if (!block->code[entry]) rs_with_vectors_saved(translate_wanted, &(Wanted){block, entry});
+  code = block->code[entry];
   if (link && link->stub) redirect_code(link->stub, code);
   if (link && link->branch) link_branch(link->branch, code);
   lock_release(&translator_lock);
   return code;
 }
 
-// A copy is never freed, and one that was invalidated leads to its successor.
-static const uint8_t *copy_at(uintptr_t pc, Way copy) {
+// A translation is never freed, and one that was invalidated leads to its successor.
+static const uint8_t *path_at(uintptr_t pc, EntryPoint path) {
   const Block *block = block_find(pc);
-  const uint8_t *code = block ? __atomic_load_n(&block->first[copy], __ATOMIC_ACQUIRE) : NULL;
-  return code ? code : code_for(pc, copy, NULL);
+  const uint8_t *code = block ? __atomic_load_n(&block->first[path], __ATOMIC_ACQUIRE) : NULL;
+  return code ? code : code_for(pc, path, NULL);
 }
 
 static const uint8_t *lookup_missed(LookupKind kind) {
-  const uint8_t *code = code_for(cpu.target, WAY_RETURN_LOOKUP + kind, NULL);
+  const uint8_t *code = code_for(cpu.target, VIA_RETURN_LOOKUP + kind, NULL);
   lookup_remember(kind, cpu.target, code);
   COUNT(COUNTER_LOOKUP_MISSES, 1);
   return code;
 }
 
-static void make_plan(void *argument) {
+static void decode_operation(void *argument) {
   Exit *step = argument;
   lock_acquire(&translator_lock);
   Instruction instruction;
@@ -66,30 +67,30 @@ static void make_plan(void *argument) {
   bool through_pointer =
       instruction.access != ACCESS_NONE && instruction.stack == STACK_UNCHANGED && !is_branch(&instruction);
   size_t red_zone = through_pointer ? red_zone_for(step->pc, instruction.operand) : ABI_RED_ZONE;
-  if (!step->plan) __atomic_store_n(&step->plan, rule_plan(step->pc, step->length, red_zone), __ATOMIC_RELEASE);
+  if (!step->op) __atomic_store_n(&step->op, operation_decode(step->pc, step->length, red_zone), __ATOMIC_RELEASE);
   lock_release(&translator_lock);
 }
 
 __attribute__((noinline)) static void apply_and_learn(Exit *step, const Registers *registers) {
-  Shortcut shortcut;
+  InlineCache cache;
   step->arrivals = 0;
-  if (!shortcut_observe(step, registers, &shortcut)) {
-    step->failures = shortcut.worth_retrying ? 0 : (uint8_t)min_size(step->failures + 1U, MAX_BACKOFF);
+  if (!inline_cache_observe(step, registers, &cache)) {
+    step->failures = cache.worth_retrying ? 0 : (uint8_t)min_size(step->failures + 1U, MAX_BACKOFF);
     return;
   }
-  step->shortcuts++;
-  COUNT(COUNTER_SHORTCUTS, 1);
+  step->inline_caches++;
+  COUNT(COUNTER_INLINE_CACHES, 1);
   lock_acquire(&translator_lock);
-  shortcut_install(step, &shortcut);
+  inline_cache_install(step, &cache);
   lock_release(&translator_lock);
 }
 
 static void apply_rule(Exit *step, Registers *registers) {
-  if (UNLIKELY(!step->plan)) rs_with_vectors_saved(make_plan, step);
+  if (UNLIKELY(!step->op)) rs_with_vectors_saved(decode_operation, step);
   if (UNLIKELY(counting)) count_step(step);
-  if (step->shortcuts < MAX_SHORTCUTS && ++step->arrivals >= arrivals_for_shortcut << step->failures)
+  if (step->inline_caches < MAX_INLINE_CACHES && ++step->arrivals >= arrivals_for_inline_cache << step->failures)
     apply_and_learn(step, registers);
-  else rule_apply(step->plan, registers);
+  else rule_apply(step->op, registers);
 }
 
 // A large move within the thread's stack is longjmp or an exception; any other is a switch of stacks.
@@ -113,17 +114,17 @@ static bool invalidate_at(uintptr_t pc) {
 
 // If so, puts the registers back to where the return instruction was.
 static bool returns_to_nowhere(Registers *registers) {
-  Spot spot;
-  if (module_at(cpu.target) || page_is_readable(cpu.target) || !spot_at(cpu.spill, &spot)) return false;
-  registers->pc = spot.pc;
-  registers->general[RCX] = load_word((const void *)(registers->general[RSP] + LOAN_AT));
+  RecoveryEntry recovery;
+  if (module_at(cpu.target) || page_is_readable(cpu.target) || !recovery_at(cpu.spill, &recovery)) return false;
+  registers->pc = recovery.pc;
+  registers->general[RCX] = load_word((const void *)(registers->general[RSP] + SPILL_AT));
   return true;
 }
 
 static const void *dispatch_rare(Exit *exit, Registers *registers) {
   switch (exit->kind) {
-  case EXIT_RESUME: return copy_at(cpu.target, COPY_FAST);
-  case EXIT_RESUME_STEP: return copy_at(cpu.target, COPY_STEP);
+  case EXIT_RESUME: return path_at(cpu.target, PATH_FAST);
+  case EXIT_RESUME_STEP: return path_at(cpu.target, PATH_STEP);
   case EXIT_RETURN_MISSED:
     if (!returns_to_nowhere(registers)) return lookup_missed(LOOKUP_RETURN);
     hooks.bad_branch(registers, true);
@@ -132,12 +133,12 @@ static const void *dispatch_rare(Exit *exit, Registers *registers) {
   case EXIT_CALL_MISSED: return lookup_missed(exit->kind - EXIT_RETURN_MISSED);
   case EXIT_LINK: COUNT(COUNTER_LINKS, 1); return code_for(exit->pc, exit->entry, exit);
   case EXIT_FRAME_DIED: mark_dead_frames(exit, registers->general[RSP]); return exit->stub;
-  case EXIT_GATE_ARGUMENTS:
-    COUNT(COUNTER_DIRTY_GATES, 1);
-    gate_take_arguments();
+  case EXIT_TRAMPOLINE_ARGUMENTS:
+    COUNT(COUNTER_DIRTY_TRAMPOLINES, 1);
+    trampoline_take_arguments();
     return exit->stub;
   case EXIT_INTERRUPTED: registers->pc = cpu.target; __attribute__((fallthrough));
-  case EXIT_ATTENTION: hooks.attention(registers); break;
+  case EXIT_SIGNAL_PENDING: hooks.deliver_signal(registers); break;
   case EXIT_CODE_CHANGED:
     COUNT(COUNTER_CODE_CHANGES, 1);
     invalidate_at(exit->pc);
@@ -155,7 +156,7 @@ static const void *dispatch_rare(Exit *exit, Registers *registers) {
     break;
   default: rs_fail("the program uses the GS segment, sets a segment base or branches far, which ranksan cannot follow");
   }
-  return copy_at(registers->pc, COPY_FAST);
+  return path_at(registers->pc, PATH_FAST);
 }
 
 const void *dispatch(Registers *registers) {
@@ -168,13 +169,13 @@ const void *dispatch(Registers *registers) {
 
 void translator_run_natively(const Registers *registers) {
   cpu.resume = (const void *)registers->pc;
-  crossing_restore(registers);
+  switch_to_program(registers);
   __builtin_unreachable();
 }
 
 void translator_run(const Registers *registers) {
   Registers in_cache = *registers;
-  in_cache.pc = (uintptr_t)copy_at(registers->pc, COPY_FAST);
+  in_cache.pc = (uintptr_t)path_at(registers->pc, PATH_FAST);
   translator_run_natively(&in_cache);
 }
 
@@ -188,11 +189,11 @@ void translator_note_mapping(Range range, int protection) {
 void translator_start(const TranslatorHooks *given) {
   hooks = *given;
   lock_enrol(&translator_lock, LOCK_ORDER);
-  if (debug_switch("shortcuts")) arrivals_for_shortcut = 1; // for tests
+  if (debug_switch("inline-caches")) arrivals_for_inline_cache = 1; // for tests
   counters_start();
   blocks_start();
-  crossing_start();
-  gates_start();
+  context_switch_start();
+  trampolines_start();
 }
 
 void translator_finish(void) { counters_print(); }

@@ -6,11 +6,11 @@
 const void *dispatch(Registers *registers);
 
 // Emits the two routines between the cache and dispatch().
-void crossing_start(void);
-extern const void *crossing_leave;
+void context_switch_start(void);
+extern const void *switch_to_dispatcher;
 // Loads the registers and jumps to cpu.resume.
-extern void (*crossing_restore)(const Registers *registers);
+extern void (*switch_to_program)(const Registers *registers);
 
-void gates_start(void);
-// Remembers which register arguments are undefined, and defines all that a gate may change.
-void gate_take_arguments(void);
+void trampolines_start(void);
+// Remembers which register arguments are undefined, and defines all that a trampoline may change.
+void trampoline_take_arguments(void);

@@ -48,7 +48,7 @@ void translator_adopt_thread(OwnStacks *stacks, uintptr_t sp) {
   __asm__ volatile("wrgsbase %0" : : "r"(SHADOW_SKEW - SHADOW_BIAS - (1ULL << SHADOW_BIT)));
   own_stacks_take_signals(stacks);
   own_stacks = stacks;
-  cpu.leave = crossing_leave;
+  cpu.leave = switch_to_dispatcher;
   cpu.own_sp = range_end(own_dispatch_stack(stacks));
   cpu.stack_floor = this_thread.stack.size ? this_thread.stack.start : UINTPTR_MAX;
   if (range_holds(this_thread.stack, sp))

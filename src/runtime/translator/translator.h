@@ -1,7 +1,7 @@
 // translator.h: runs the program's code from a cache of checked copies. This is all that the process layer sees of it.
 #pragma once
-#include "runtime/translator/cpu.h"
-#include "runtime/translator/decode/code.h"
+#include "arch_cpu.h"
+#include "runtime/translator/code.h"
 #include <signal.h>
 #include <ucontext.h>
 
@@ -10,7 +10,7 @@
 typedef struct {
   void (*syscall)(Registers *registers, uintptr_t next_pc); // the pc is that of the instruction
   void (*client_request)(Registers *registers);
-  void (*attention)(Registers *registers);
+  void (*deliver_signal)(Registers *registers);
   void (*bad_branch)(Registers *registers, bool at_return); // else the pc is the address that holds no code
 } TranslatorHooks;
 
@@ -47,8 +47,8 @@ typedef enum {
 FaultOrigin translator_recover(siginfo_t *info, ucontext_t *context);
 // Makes a context that holds the program's state lead into the cache.
 void translator_resume(ucontext_t *context);
-// Makes a context that holds native state lead straight to the attention hook, with that state as its registers.
+// Makes a context that holds native state lead straight to the deliver_signal hook, with that state as its registers.
 void translator_interrupt_native(ucontext_t *context);
-// Whether the thread was in the cache or the dispatcher, and so will soon notice SLOT_ATTENTION.
+// Whether the thread was in the cache or the dispatcher, and so will soon notice SLOT_SIGNAL_PENDING.
 bool translator_is_running(const ucontext_t *context);
 greg_t *context_register(ucontext_t *context, Reg name);

@@ -1,5 +1,5 @@
 // check: ranks=0 flags=-O2 expect=uninit-use
-// Records with padding are copied often enough to get shortcuts, and then one has a member that was never set.
+// Records with padding are copied often enough to get inline caches, and then one has a member that was never set.
 #include <algorithm>
 #include <cstdio>
 #include <vector>

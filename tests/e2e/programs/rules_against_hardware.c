@@ -128,7 +128,7 @@ static void vary(const Bits *start, const Bits *undefined, const Bits *result, b
   for (size_t i = 0; i < WORDS; i++) changed->words[i] |= words[i] ^ result->words[i];
 }
 
-// The same bits are undefined, with other values. A shortcut that is learnt from this must hold for those too.
+// The same bits are undefined, with other values. An inline cache learnt from this must hold for those too.
 static void rehearse(const Bits *undefined) {
   machine_randomise(&machine);
   (void)VALGRIND_SET_VBITS(&machine, undefined, sizeof machine);

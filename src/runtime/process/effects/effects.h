@@ -1,7 +1,7 @@
 // effects.h: the vocabulary of the system-call table. An argument's effect is one function that names the memory which
 // the kernel reads and writes through it. It runs before the call and again after it.
 #pragma once
-#include "runtime/process/syscall_effects.h"
+#include "runtime/process/effects/syscall_effects.h"
 
 typedef enum {
   PHASE_BEFORE,  // ranges are checked
@@ -19,8 +19,8 @@ typedef struct {
   long result; // 0 before the call
   const Site *site;
   bool reported; // one call draws one finding
-  Offers *offers;
-  size_t offers_seen;
+  OfferedLengths *offered;
+  size_t lengths_seen;
 } SystemCall;
 
 typedef void Effect(SystemCall *call, uintptr_t value);

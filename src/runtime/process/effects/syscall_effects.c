@@ -1,5 +1,5 @@
 // Runs a row's effects, and holds the simple ones.
-#include "runtime/process/syscall_effects.h"
+#include "runtime/process/effects/syscall_effects.h"
 #include "runtime/base/thread.h"
 #include "runtime/check/check.h"
 #include "runtime/check/places.h"
@@ -45,7 +45,7 @@ void call_writes(SystemCall *call, uintptr_t start, size_t room, size_t written)
 }
 
 void call_writes_what_fits(SystemCall *call, uintptr_t start, uint32_t length) {
-  uint32_t *room = &call->offers->rooms[call->offers_seen++ % MAX_OFFERS];
+  uint32_t *room = &call->offered->rooms[call->lengths_seen++ % MAX_OFFERED_LENGTHS];
   if (call->phase == PHASE_BEFORE) *room = length;
   call_writes(call, start, *room, length);
 }
@@ -143,10 +143,10 @@ void call_may_have_written(Range object) {
     rs_mark_defined(object_at(load_word((const void *)(object.start + at))));
 }
 
-static void admit_ignorance(const char *name, long number) {
-  static uint8_t admitted[PAGE_BYTES];
+static void report_unknown_effects(const char *name, long number) {
+  static uint8_t reported[PAGE_BYTES];
   char text[MAX_TEXT];
-  if (library_is_running() || __atomic_exchange_n(&admitted[(size_t)number % PAGE_BYTES], 1, __ATOMIC_RELAXED)) return;
+  if (library_is_running() || __atomic_exchange_n(&reported[(size_t)number % PAGE_BYTES], 1, __ATOMIC_RELAXED)) return;
   if (name) format_text(text, sizeof text, "ranksan does not know all the memory that a call of %s used", name);
   else format_text(text, sizeof text, "ranksan does not know what memory system call %ld uses", number);
   rs_incomplete(text);
@@ -157,7 +157,7 @@ void effect_opaque(SystemCall *call, uintptr_t value) {
   Range object = object_at(value);
   if (!object.size) return;
   call_may_have_written(object);
-  admit_ignorance(call->name, call->number);
+  report_unknown_effects(call->name, call->number);
 }
 
 // ---- Rows ----
@@ -169,23 +169,24 @@ static const Argument *arguments_of(const Row *row, const long args[6]) {
   return form->arguments;
 }
 
-static void run_effects(long number, const long args[6], Phase phase, long result, Offers *offers, const Site *site) {
+static void run_effects(long number, const long args[6], Phase phase, long result, OfferedLengths *offered,
+                        const Site *site) {
   static const Row unknown = {.arguments = {OPAQUE(1), OPAQUE(2), OPAQUE(3), OPAQUE(4), OPAQUE(5), OPAQUE(6)}};
   const Row *row = syscall_row(number);
   if (!row) row = &unknown;
-  SystemCall call = {number, row->name, args, arguments_of(row, args), NULL, phase, result, site, false, offers, 0};
+  SystemCall call = {number, row->name, args, arguments_of(row, args), NULL, phase, result, site, false, offered, 0};
   for (size_t i = 0; i < 6; i++) {
     call.argument = &call.arguments[i];
     if (call.argument->effect) call.argument->effect(&call, args[i]);
   }
 }
 
-void syscall_check_before(long number, const long args[6], Offers *offers, const Site *site) {
-  run_effects(number, args, PHASE_BEFORE, 0, offers, site);
+void syscall_check_before(long number, const long args[6], OfferedLengths *offered, const Site *site) {
+  run_effects(number, args, PHASE_BEFORE, 0, offered, site);
 }
 
-void syscall_note_after(long number, const long args[6], long result, Offers *offers, const Site *site) {
-  run_effects(number, args, result == -EFAULT ? PHASE_FAULTED : PHASE_AFTER, result, offers, site);
+void syscall_note_after(long number, const long args[6], long result, OfferedLengths *offered, const Site *site) {
+  run_effects(number, args, result == -EFAULT ? PHASE_FAULTED : PHASE_AFTER, result, offered, site);
 }
 
 const char *syscall_name(long number) {

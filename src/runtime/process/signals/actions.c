@@ -1,9 +1,9 @@
 // actions.c: keeps the program's view of signal actions and of its alternate stack, and installs ours beneath it.
-#include "runtime/base/modules.h"
 #include "runtime/base/thread.h"
-#include "runtime/process/life.h"
+#include "runtime/modules/modules.h"
+#include "runtime/process/lifecycle.h"
 #include "runtime/process/signals/signals.h"
-#include "runtime/translator/gate.h"
+#include "runtime/translator/trampoline.h"
 #include <errno.h>
 
 enum { LAST_SIGNAL = 64, HAS_RESTORER = 0x04000000, LOCK_ORDER = -20, SMALLEST_STACK = 2048 };
@@ -83,7 +83,7 @@ long signal_stack_change(const stack_t *given, stack_t *old, uintptr_t sp) {
 
 void signals_start(void) {
   lock_enrol(&lock, LOCK_ORDER);
-  set_aside_start();
+  saved_shadows_start();
   real_sigaction = (__typeof__(real_sigaction))real_function("sigaction");
   SignalAction inherited = {0}, libcs = {0};
   kernel_action(SIGSYS, NULL, &inherited);
@@ -106,7 +106,7 @@ static int with_errno(long result) {
 FOR_NATIVE_CODE_ONLY(sigaction);
 EXPORT int sigaction(int signal, const struct sigaction *given, struct sigaction *old) {
   if (!real_sigaction) real_sigaction = (__typeof__(real_sigaction))real_function("sigaction");
-  if (!libc_restorer || process_is_borrowed() || (signal >= __SIGRTMIN && signal < SIGRTMIN))
+  if (!libc_restorer || process_is_vfork_child() || (signal >= __SIGRTMIN && signal < SIGRTMIN))
     return real_sigaction(signal, given, old);
   SignalAction wanted, before;
   if (given)

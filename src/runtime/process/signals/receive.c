@@ -1,8 +1,8 @@
 // receive.c: the handler that the kernel calls. It decides when, and whether, the program sees the signal.
 #include "runtime/base/thread.h"
-#include "runtime/process/life.h"
+#include "runtime/process/lifecycle.h"
 #include "runtime/process/signals/signals.h"
-#include "runtime/translator/gate.h"
+#include "runtime/translator/trampoline.h"
 
 enum { DEEPEST_HANDLER = 1 << 20, KILLED_BY_SIGNAL = 128 };
 
@@ -88,7 +88,7 @@ static void make_pending(const siginfo_t *info, ucontext_t *context) {
         true, false, *info, load_word(&context->uc_sigmask), machine[REG_TRAPNO], machine[REG_ERR], machine[REG_CR2]};
   frames_learn_layout(context);
   store_word(&context->uc_sigmask, ~FAULT_SIGNALS);
-  dirty_add(SLOT(SLOT_ATTENTION));
+  dirty_add(SLOT(SLOT_SIGNAL_PENDING));
 }
 
 void signal_raise_fault(int signal, int code, uintptr_t address) {

@@ -59,15 +59,15 @@ extern THREAD_LOCAL PendingSignal pending_signal;
 void signal_raise_fault(int signal, int code, uintptr_t address);                            // from the dispatcher
 void signal_note_handled(const siginfo_t *info, const ucontext_t *context, uintptr_t frame); // NULL: it has returned
 
-// ---- set_aside.c: the shadows of the interrupted registers ----
+// ---- saved_shadows.c: the shadows of the interrupted registers ----
 
-void set_aside_start(void);
+void saved_shadows_start(void);
 // `machine` and `vectors` are the state in the frame. The ticket is 0 if no register is undefined.
-uint64_t shadows_set_aside(const mcontext_t *machine, Range vectors, bool faulted);
+uint64_t shadows_save(const mcontext_t *machine, Range vectors, bool faulted);
 // Does nothing if the handler has changed that state.
-void shadows_take_back(uint64_t ticket, const mcontext_t *machine, Range vectors);
+void shadows_restore(uint64_t ticket, const mcontext_t *machine, Range vectors);
 
-// ---- frames.c: the program's side ----
+// ---- signal_frames.c: the program's side ----
 
 void frames_learn_layout(const ucontext_t *kernels);
 void signal_deliver(Registers *registers);

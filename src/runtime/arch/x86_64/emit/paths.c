@@ -1,0 +1,156 @@
+#include "runtime/arch/x86_64/emit/paths.h"
+#include "runtime/arch/x86_64/emit/flow.h"
+#include "runtime/arch/x86_64/emit/stack.h"
+#include "runtime/arch/x86_64/emit/tests.h"
+
+enum { LOOP_ALIGNMENT = 32 };
+
+// Cold code that restores what was spilled and goes on in the slow path.
+static const uint8_t *emit_jump_to_slow_path(Trace *trace, const Spill *spill) {
+  const uint8_t *start = trace->cold->at;
+  spill_restore(trace->cold, spill);
+  emit_branch_to(trace->chunk, trace->cold, ALWAYS, spill->position->instruction.pc, PATH_SLOW);
+  return start;
+}
+
+static const uint8_t *emit_jump_to_dispatcher(Trace *trace, const Spill *spill, ExitKind kind) {
+  const uint8_t *start = trace->cold->at;
+  spill_restore(trace->cold, spill);
+  emit_exit(trace->cold, (Exit){.kind = kind, .pc = spill->position->instruction.pc});
+  return start;
+}
+
+void emit_guard(Trace *trace, const Position *position, SlotSet slots) {
+  Spill spill = spill_begin(trace, position, NEED_FLAGS, 0);
+  bool fast = trace->path == PATH_FAST;
+  emit_slots_test(trace->hot, (fast ? slots : 0) | SLOT(SLOT_SIGNAL_PENDING),
+                  fast ? emit_jump_to_slow_path(trace, &spill)
+                       : emit_jump_to_dispatcher(trace, &spill, EXIT_SIGNAL_PENDING));
+  spill_restore(trace->hot, &spill);
+}
+
+static void emit_code_comparison(Trace *trace) {
+  const uint8_t *code = (const uint8_t *)trace->block->pc;
+  size_t size = pc_after(&trace->positions[trace->count - 1].instruction) - trace->block->pc;
+  Spill spill = spill_begin(trace, trace->positions, NEED_FLAGS | NEED_SCRATCH, 0);
+  const uint8_t *changed = emit_jump_to_dispatcher(trace, &spill, EXIT_CODE_CHANGED);
+  LOAD_CONSTANT(trace->hot, spill.scratch, trace->block->pc);
+  spill_add_recovery(trace, &spill, SHADOW_NONE);
+  for (size_t offset = 0, width; offset < size; offset += width) {
+    uintptr_t address = trace->block->pc + offset; // aligned, since the program may have asked for alignment checks
+    width = min_size(piece_width(size - offset, sizeof(int32_t)), address & -address);
+    int32_t expected = 0;
+    memcpy(&expected, code + offset, width);
+    ALU_CONSTANT(trace->hot, ALU_CMP, width, at(spill.scratch, (int64_t)offset), expected);
+    BRANCH(trace->hot, IF_NOT_ZERO, changed);
+  }
+  spill_restore(trace->hot, &spill);
+}
+
+static void emit_fast_tests(Trace *trace, const Batches *batches, unsigned index) {
+  const Position *position = &trace->positions[index];
+  if (index && index == trace->loop) {
+    emit_padding(trace->hot, (unsigned)(-(uintptr_t)trace->hot->at % LOOP_ALIGNMENT));
+    trace->loop_start = trace->hot->at;
+    emit_guard(trace, position, 0);
+  }
+  for (const Batch *batch = batches->list; batch < batches->list + batches->count; batch++) {
+    if (batch->position != index) continue;
+    emit_dead_stack(trace, index);
+    Spill spill = spill_for_batch(trace, batch);
+    emit_batch_test(trace, batch, &spill, emit_jump_to_slow_path(trace, &spill));
+    spill_restore(trace->hot, &spill);
+  }
+  emit_stack_before(trace, index);
+  if (position->instruction.access == ACCESS_INDEXED) {
+    Spill spill = spill_begin(trace, position, NEED_FLAGS | NEED_SCRATCH, registers_in(position->instruction.operand));
+    emit_indexed_test(trace, &spill, emit_jump_to_slow_path(trace, &spill));
+    spill_restore(trace->hot, &spill);
+  }
+  if (batches->defines[index]) emit_define(trace, index, position->instruction.operand, position->instruction.size);
+}
+
+// Where it goes on is not known yet.
+static Exit *emit_step(Emitter *e, const Position *position) {
+  emit_patchable(e, 0, REDIRECT_BYTES);
+  uint8_t *exit_code = e->at;
+  return emit_exit(e, (Exit){.kind = EXIT_STEP,
+                             .pc = position->instruction.pc,
+                             .stub = exit_code,
+                             .length = position->instruction.length,
+                             .flags_live_before = position->flags_live,
+                             .flags_live_after = position[1].flags_live});
+}
+
+static void go_on_at(Exit *step, uint8_t *code) {
+  step->stub_to_exit = (int32_t)(step->stub - code);
+  step->stub = code;
+}
+
+// An instruction whose operands are all plain needs no rule.
+static void emit_slow_tests(Trace *trace, unsigned index) {
+  const Position *position = &trace->positions[index];
+  const Instruction *instruction = &position->instruction;
+  emit_stack_before(trace, index);
+  if (instruction->access >= ACCESS_INDEXED || trace->path == PATH_STEP) {
+    Exit *step = emit_step(trace->hot, position);
+    go_on_at(step, trace->hot->at);
+    return;
+  }
+  SlotSet tested = (instruction->reads | instruction->writes) & ~SLOT(SLOT_SIGNAL_PENDING);
+  Batch batch = {.position = index, .count = needs_test(instruction), .stores = instruction->access == ACCESS_STORE};
+  batch.alone = instruction->access == ACCESS_LOAD && instruction->only_loads;
+  batch.ranges[0] = (TestRange){instruction->operand, instruction->size};
+  if (!tested && !batch.count) return;
+
+  Spill spill = spill_for_batch(trace, &batch);
+  const uint8_t *not_plain = trace->cold->at;
+  spill_restore(trace->cold, &spill);
+  Exit *step = emit_step(trace->cold, position);
+  emit_slots_test(trace->hot, tested, not_plain);
+  if (batch.count) emit_batch_test(trace, &batch, &spill, not_plain);
+  spill_restore(trace->hot, &spill);
+  go_on_at(step, trace->hot->at);
+}
+
+// A jump through the GOT reads no register, and the trace that it reaches has a guard of its own.
+static bool needs_guard(const Trace *trace) {
+  const Instruction *first = &trace->positions[0].instruction;
+  return !trace->count || first->flow != FLOW_JUMP_INDIRECT || first->operand.base != RIP || trace->path != PATH_FAST;
+}
+
+static void prepare_fast_path(Trace *trace, Batches *batches) {
+  Position *end = &trace->positions[trace->count];
+  Instruction after = end->instruction;
+  if (trace_repeat_loop(trace)) {
+    trace_analyse(trace);
+    if (batches_choose(trace, batches)) return;
+    trace->count = trace->loop;
+    trace->loop = 0;
+    end->instruction = after;
+  }
+  trace_analyse(trace);
+  batches_choose(trace, batches);
+}
+
+bool emit_path(Trace *trace) {
+  static Batches batches;
+  if (trace->path == PATH_FAST) prepare_fast_path(trace, &batches);
+  else trace_analyse(trace);
+  trace->dead_stack = 0;
+  if (needs_guard(trace)) emit_guard(trace, trace->positions, trace->slots);
+  if (trace->code == CODE_VOLATILE && trace->count) emit_code_comparison(trace);
+  for (unsigned i = 0; i < trace->count; i++) {
+    if (trace->path == PATH_FAST) emit_fast_tests(trace, &batches, i);
+    else emit_slow_tests(trace, i);
+    emit_stack_last(trace, i);
+    if (emit_instruction(trace, i)) return true;
+    emit_stack_after(trace, i);
+  }
+  const Position *end = &trace->positions[trace->count];
+  emit_dead_stack(trace, trace->count);
+  if (trace->ends_irregular || falls_through(&end[-1].instruction))
+    emit_branch_to(trace->chunk, trace->hot, ALWAYS, end->instruction.pc,
+                   trace->ends_irregular ? PATH_SLOW : PATH_FAST);
+  return false;
+}

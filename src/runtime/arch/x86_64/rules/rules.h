@@ -1,0 +1,12 @@
+// rules.h: how undefined bits pass through an instruction. A rule runs just before its instruction does, and changes
+// only shadows. Every rule is safe: a bit that it calls defined depends on no undefined bit.
+#pragma once
+#include "runtime/arch/x86_64/decode/instruction.h"
+
+typedef struct Operation Operation;
+
+// Binds the instruction's rule to its operands. Needs the translator's lock, and the vector state saved.
+const Operation *operation_decode(uintptr_t pc, size_t length, size_t red_zone);
+// Leaves the vector state alone. It may fault where the instruction itself is about to, and can then be abandoned.
+void rule_apply(const Operation *op, const Registers *registers);
+const char *rule_name(const ZydisDecodedInstruction *facts);

@@ -1,0 +1,121 @@
+#include "runtime/modules/elf_image.h"
+#include <sys/auxv.h>
+
+static bool header_at(uintptr_t address, Elf64_Ehdr *header) {
+  return copy_from_program(header, address, sizeof *header) == sizeof *header &&
+         !memcmp(header->e_ident, ELFMAG, SELFMAG);
+}
+
+static const Elf64_Phdr *program_headers(const struct link_map *map, size_t *count) {
+  if (!map->l_prev) {
+    *count = getauxval(AT_PHNUM);
+    return (const Elf64_Phdr *)getauxval(AT_PHDR);
+  }
+  if (!page_is_readable((uintptr_t)map->l_ld)) return NULL;
+  Elf64_Ehdr header;
+  uintptr_t start = map->l_addr;
+  if (!header_at(start, &header)) { // it was linked for an address other than 0
+    enum { PAGES_SEARCHED = 1 << 16 };
+    start = round_down((uintptr_t)map->l_ld, PAGE_BYTES);
+    for (int pages = 0; !header_at(start, &header); start -= PAGE_BYTES)
+      if (++pages == PAGES_SEARCHED) return NULL;
+  }
+  *count = header.e_phnum;
+  return (const Elf64_Phdr *)(start + header.e_phoff);
+}
+
+static void extend(Range *range, Range segment) {
+  if (!range->size) *range = segment;
+  else range->size = range_end(segment) - range->start;
+}
+
+bool image_measure(const struct link_map *map, Module *module) {
+  size_t count;
+  const Elf64_Phdr *headers = program_headers(map, &count);
+  if (!headers) return false;
+  module->load_bias = map->l_addr;
+  bool writable_seen = false;
+  for (const Elf64_Phdr *header = headers; header < headers + count; header++) {
+    Range segment = {map->l_addr + header->p_vaddr, header->p_memsz};
+    if (header->p_type == PT_GNU_EH_FRAME) module->eh_frame_hdr = (const uint8_t *)segment.start;
+    if (header->p_type != PT_LOAD) continue;
+    writable_seen |= header->p_flags & PF_W;
+    extend(&module->span, segment);
+    if (header->p_flags & PF_X) extend(&module->code, segment);
+    if (!writable_seen) extend(&module->constant, segment);
+  }
+  return module->span.size;
+}
+
+bool image_has_constant(const struct link_map *map, const char *text) {
+  size_t count;
+  const Elf64_Phdr *headers = program_headers(map, &count);
+  for (const Elf64_Phdr *header = headers; headers && header < headers + count; header++)
+    if (header->p_type == PT_LOAD && (header->p_flags & (PF_R | PF_W)) == PF_R &&
+        memmem((const void *)(map->l_addr + header->p_vaddr), header->p_filesz, text, strlen(text)))
+      return true;
+  return false;
+}
+
+uintptr_t image_entry(const struct link_map *map, int tag) {
+  for (const Elf64_Dyn *entry = map->l_ld; entry && entry->d_tag != DT_NULL; entry++)
+    if (entry->d_tag == tag) return entry->d_un.d_ptr;
+  return 0;
+}
+
+// The loader adds the bias in place, unless the dynamic section is read-only.
+static const void *table_of(const struct link_map *map, int tag) {
+  uintptr_t address = image_entry(map, tag);
+  return (const void *)(address && address < map->l_addr ? address + map->l_addr : address);
+}
+
+const char *image_text(const struct link_map *map, int tag, size_t index) {
+  for (const Elf64_Dyn *entry = map->l_ld; entry && entry->d_tag != DT_NULL; entry++)
+    if (entry->d_tag == tag && !index--) return (const char *)table_of(map, DT_STRTAB) + entry->d_un.d_val;
+  return NULL;
+}
+
+static const Elf64_Sym *find_symbol(const struct link_map *map, const char *symbol) {
+  enum { OLD_VERSION = 0x8000 };
+  const struct {
+    uint32_t buckets, first_symbol, filter_words, filter_shift;
+    uint64_t filter[];
+  } *table = table_of(map, DT_GNU_HASH);
+  if (!table || !table->buckets) return NULL;
+  const Elf64_Sym *symbols = table_of(map, DT_SYMTAB);
+  const Elf64_Versym *versions = table_of(map, DT_VERSYM);
+  const char *names = table_of(map, DT_STRTAB);
+  const uint32_t *buckets = (const uint32_t *)(table->filter + table->filter_words), *chain = buckets + table->buckets;
+  uint32_t hash = 5381;
+  for (const char *at = symbol; *at; at++) hash = hash * 33 + (uint8_t)*at;
+  for (uint32_t index = buckets[hash % table->buckets]; index; index++) {
+    if (symbols[index].st_shndx != SHN_UNDEF && !(versions && versions[index] & OLD_VERSION) &&
+        !strcmp(names + symbols[index].st_name, symbol))
+      return &symbols[index];
+    if (chain[index - table->first_symbol] & 1) break;
+  }
+  return NULL;
+}
+
+void image_visit_weak_references(const struct link_map *map, void (*visit)(const char *name, uintptr_t *reference)) {
+  const Elf64_Rela *relocations = table_of(map, DT_RELA);
+  const Elf64_Sym *symbols = table_of(map, DT_SYMTAB);
+  const char *names = table_of(map, DT_STRTAB);
+  size_t count = image_entry(map, DT_RELASZ) / sizeof *relocations;
+  for (size_t i = image_entry(map, DT_RELACOUNT); i < count; i++) { // the first ones name no symbol
+    const Elf64_Sym *symbol = &symbols[ELF64_R_SYM(relocations[i].r_info)];
+    unsigned type = ELF64_R_TYPE(relocations[i].r_info);
+    if ((type == R_X86_64_GLOB_DAT || type == R_X86_64_64) && symbol->st_shndx == SHN_UNDEF &&
+        ELF64_ST_BIND(symbol->st_info) == STB_WEAK)
+      visit(names + symbol->st_name, (uintptr_t *)(map->l_addr + relocations[i].r_offset));
+  }
+}
+
+bool image_defines(const struct link_map *map, const char *name) { return find_symbol(map, name); }
+
+void *image_function(const struct link_map *map, const char *name) {
+  const Elf64_Sym *symbol = find_symbol(map, name);
+  if (!symbol) return NULL;
+  void *address = (void *)(map->l_addr + symbol->st_value);
+  return ELF64_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC ? ((void *(*)(void))address)() : address;
+}

@@ -1,0 +1,15 @@
+// elf_image.h: reads the headers of an ELF object that the loader has mapped.
+#pragma once
+#include "runtime/modules/modules.h"
+
+// Fills in the ranges, the bias and the unwinding table. False if the object is no longer mapped.
+bool image_measure(const struct link_map *map, Module *module);
+// The text of dynamic entry number `index` among those with `tag`, such as DT_NEEDED; NULL past the last.
+const char *image_text(const struct link_map *map, int tag, size_t index);
+bool image_defines(const struct link_map *map, const char *name);
+// The default version of a function that the object itself defines, after its IFUNC resolver if it has one; or NULL.
+void *image_function(const struct link_map *map, const char *name);
+// Each word that the loader has filled with the address of a symbol that the object can do without.
+void image_visit_weak_references(const struct link_map *map, void (*visit)(const char *name, uintptr_t *reference));
+bool image_has_constant(const struct link_map *map, const char *text); // reads all its constants, which is slow
+uintptr_t image_entry(const struct link_map *map, int tag);            // 0 if there is none

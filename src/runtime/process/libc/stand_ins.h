@@ -1,5 +1,0 @@
-// stand_ins.h: the routines of libc that the runtime replaces, because they read past the end on purpose.
-#pragma once
-
-// Finds libc's own routines and, at --level=full, redirects them. Comes before takeover_prepare().
-void stand_ins_start(void);

@@ -1,0 +1,244 @@
+#include "runtime/process/syscalls/syscalls.h"
+#include "runtime/base/thread.h"
+#include "runtime/check/check.h"
+#include "runtime/modules/modules.h"
+#include "runtime/process/effects/syscall_effects.h"
+#include "runtime/process/process.h"
+#include "runtime/process/signals/signals.h"
+#include "runtime/process/syscalls/threads.h"
+#include "runtime/translator/trampoline.h"
+#include <asm/prctl.h>
+#include <errno.h>
+#include <sys/mman.h>
+#include <sys/shm.h>
+
+typedef struct {
+  long number, arguments[6];
+  Registers *after; // the state that the program goes on with, but for the result
+} Syscall;
+
+static long pass_on(const Syscall *call) { return syscall_unless_signalled(call->number, call->arguments); }
+
+// ---- The address space ----
+
+static Range pages_at(long start, long size) { return (Range){(uintptr_t)start, round_up((size_t)size, PAGE_BYTES)}; }
+
+static void note_replaced(Range range, int protection) {
+  modules_unmapped(range);
+  translator_note_mapping(range, protection);
+  shadow_set_defined(covered_part(range));
+}
+
+static long map(const Syscall *call) {
+  const long *a = call->arguments;
+  Range wanted = pages_at(a[0], a[1]);
+  // Such a call would replace the shadow itself.
+  if (a[3] & MAP_FIXED && wanted.start >= PAGE_BYTES &&
+      (!shadow_covers(wanted) || ranges_overlap(pages_own_after(wanted.start), wanted)))
+    rs_fail("the program maps memory at a fixed address that ranksan needs for itself");
+  long result = pass_on(call);
+  if (!syscall_failed(result)) note_replaced(pages_at(result, a[1]), a[2] & PROT_EXEC ? (int)a[2] : UNMAPPED);
+  return result;
+}
+
+// Afterwards another thread may already have been given the addresses.
+static long unmap(const Syscall *call) {
+  Range range = pages_at(call->arguments[0], call->arguments[1]);
+  if (cpu.dirty & SLOT(SLOT_SIGNAL_PENDING)) return SYSCALL_NOT_MADE;
+  if (range.start % PAGE_BYTES == 0 && shadow_covers(range)) note_replaced(range, UNMAPPED);
+  long result = RAW_SYSCALL(SYS_munmap, range.start, call->arguments[1]);
+  modules_unmapped((Range){0});
+  return result;
+}
+
+static long remap(const Syscall *call) {
+  long result = pass_on(call);
+  if (syscall_failed(result)) return result;
+  Range old = pages_at(call->arguments[0], call->arguments[1]), now = pages_at(result, call->arguments[2]);
+  size_t kept = old.start == now.start ? min_size(old.size, now.size) : 0;
+  note_replaced((Range){old.start + kept, old.size - kept}, UNMAPPED);
+  note_replaced((Range){now.start + kept, now.size - kept}, UNMAPPED);
+  return result;
+}
+
+static long attach(const Syscall *call) {
+  struct shmid_ds status = {0};
+  long result = pass_on(call);
+  if (!syscall_failed(result) && !RAW_SYSCALL(SYS_shmctl, call->arguments[0], IPC_STAT, &status))
+    note_replaced(pages_at(result, (long)status.shm_segsz), UNMAPPED);
+  return result;
+}
+
+static void note_protected(Range range, int protection) {
+  modules_unmapped((Range){0});
+  translator_note_mapping(range, protection);
+}
+
+static long protect(const Syscall *call) {
+  long result = pass_on(call);
+  if (!result) note_protected(pages_at(call->arguments[0], call->arguments[1]), (int)call->arguments[2]);
+  return result;
+}
+
+// MPI libraries patch libc's entry points in place, between two of these.
+FOR_NATIVE_CODE_ONLY(mprotect);
+EXPORT int mprotect(void *start, size_t size, int protection) {
+  long result = RAW_SYSCALL(SYS_mprotect, start, size, protection);
+  if (result) errno = (int)-result;
+  else if (rs_settings()->level == LEVEL_FULL) note_protected(pages_at((long)start, (long)size), protection);
+  return result ? -1 : 0;
+}
+
+static long advise(const Syscall *call) {
+  long result = pass_on(call);
+  bool zeroes = call->arguments[2] == MADV_DONTNEED || call->arguments[2] == MADV_REMOVE;
+  Range range = pages_at(call->arguments[0], call->arguments[1]);
+  if (!result && zeroes && !ranges_overlap(range, this_thread.stack)) rs_mark_defined(range);
+  return result;
+}
+
+static long move_break(const Syscall *call) {
+  uintptr_t before = (uintptr_t)RAW_SYSCALL(SYS_brk, 0);
+  long result = pass_on(call);
+  if (!syscall_failed(result) && (uintptr_t)result > before)
+    shadow_set_defined((Range){before, (uintptr_t)result - before});
+  return result;
+}
+
+// ---- Signals ----
+
+static bool fetch(void *to, long from, size_t size) {
+  return !from || copy_from_program(to, (uintptr_t)from, size) == size;
+}
+
+static long hand_back(long result, long to, const void *from, size_t size) {
+  if (result || !to) return result;
+  if (!page_is_writable((uintptr_t)to) || !page_is_writable((uintptr_t)to + size - 1)) return -EFAULT;
+  memcpy((void *)to, from, size);
+  return 0;
+}
+
+static long change_action(const Syscall *call) {
+  const long *a = call->arguments;
+  SignalAction given, old;
+  if (cpu.dirty & SLOT(SLOT_SIGNAL_PENDING)) return SYSCALL_NOT_MADE;
+  if (a[3] != sizeof(SignalSet)) return -EINVAL;
+  if (!fetch(&given, a[1], sizeof given)) return -EFAULT;
+  return hand_back(signal_action_change((int)a[0], a[1] ? &given : NULL, &old), a[2], &old, sizeof old);
+}
+
+static long change_signal_stack(const Syscall *call) {
+  const long *a = call->arguments;
+  stack_t given, old;
+  if (!fetch(&given, a[0], sizeof given)) return -EFAULT;
+  return hand_back(signal_stack_change(a[0] ? &given : NULL, &old, call->after->general[RSP]), a[1], &old, sizeof old);
+}
+
+static long change_mask(const Syscall *call) {
+  const long *a = call->arguments;
+  SignalSet given = 0, old = 0, faults = blocked_faults;
+  if (!fetch(&given, a[1], sizeof given)) return -EFAULT;
+  SignalSet real = a[0] == SIG_UNBLOCK ? given : given & ~FAULT_SIGNALS;
+  long result = syscall_unless_signalled(SYS_rt_sigprocmask, (long[6]){a[0], a[1] ? (long)&real : 0, (long)&old, a[3]});
+  if (!result && a[1])
+    blocked_faults = FAULT_SIGNALS & (a[0] == SIG_BLOCK     ? faults | given
+                                      : a[0] == SIG_UNBLOCK ? faults & ~given
+                                                            : given);
+  return hand_back(result, a[2], &(SignalSet){old | faults}, sizeof old);
+}
+
+static long return_from_handler(const Syscall *call) { return signal_return(call->after); }
+
+// ---- Threads and processes ----
+
+static long clone_task(const Syscall *call) { return threads_clone(call->number, call->arguments, call->after); }
+
+static long exit_thread(const Syscall *call) {
+  if (cpu.dirty & SLOT(SLOT_SIGNAL_PENDING)) return SYSCALL_NOT_MADE;
+  threads_exit();
+  return RAW_SYSCALL(SYS_exit, call->arguments[0]);
+}
+
+static long exit_process(const Syscall *call) {
+  int status = (int)call->arguments[0];
+  if (status) signals_report_unhandled(call->after->general[RSP]);
+  process_exit(status);
+  translator_finish();
+  exit_now(status);
+}
+
+static long execute(const Syscall *given) {
+  Syscall call = *given;
+  unsigned path = call.number == SYS_execveat, environment = path + 2;
+  if (cpu.dirty & SLOT(SLOT_SIGNAL_PENDING)) return SYSCALL_NOT_MADE;
+  if (!page_is_readable((uintptr_t)call.arguments[path])) return -EFAULT;
+  char *const *variables = (char *const *)call.arguments[environment];
+  void *room = rs_private_alloc(process_exec_room(variables));
+  call.arguments[environment] = (long)process_exec((const char *)call.arguments[path], variables, room);
+  long result = pass_on(&call);
+  rs_private_free(room);
+  return result;
+}
+
+static long set_segment(const Syscall *call) {
+  if (call->arguments[0] == ARCH_SET_FS || call->arguments[0] == ARCH_SET_GS)
+    rs_fail("the program sets the base of FS or GS, which ranksan needs for itself");
+  return pass_on(call);
+}
+
+static long (*const handlers[])(const Syscall *) = {
+    [SYS_mmap] = map,
+    [SYS_munmap] = unmap,
+    [SYS_mremap] = remap,
+    [SYS_shmat] = attach,
+    [SYS_mprotect] = protect,
+    [SYS_pkey_mprotect] = protect,
+    [SYS_madvise] = advise,
+    [SYS_brk] = move_break,
+    [SYS_rt_sigaction] = change_action,
+    [SYS_sigaltstack] = change_signal_stack,
+    [SYS_rt_sigprocmask] = change_mask,
+    [SYS_rt_sigreturn] = return_from_handler,
+    [SYS_clone] = clone_task,
+    [SYS_clone3] = clone_task,
+    [SYS_fork] = clone_task,
+    [SYS_vfork] = clone_task,
+    [SYS_exit] = exit_thread,
+    [SYS_exit_group] = exit_process,
+    [SYS_execve] = execute,
+    [SYS_execveat] = execute,
+    [SYS_arch_prctl] = set_segment,
+};
+
+static void check_registers(const Syscall *call, const Reg places[6], const Site *site) {
+  for (unsigned i = 0; i < 6; i++) {
+    unsigned bytes = cpu.dirty & SLOT(places[i]) ? syscall_argument_bytes(call->number, call->arguments, i) : 0;
+    if (!bytes || !(cpu.shadow[places[i]].words[0] << (64 - 8 * bytes))) continue;
+    check_report_use(USE_ARGUMENT, cpu.origins[places[i]], syscall_name(call->number),
+                     syscall_argument_name(call->number, call->arguments, i), site);
+    slots_define(SLOT(places[i]));
+  }
+}
+
+void syscalls_perform(Registers *registers, uintptr_t next_pc) {
+  static const Reg places[6] = {RDI, RSI, RDX, R10, R8, R9};
+  Registers after = *registers;
+  after.pc = after.general[RCX] = next_pc;
+  after.general[R11] = after.flags;
+  Syscall call = {(long)registers->general[RAX], .after = &after};
+  for (unsigned i = 0; i < 6; i++) call.arguments[i] = (long)registers->general[places[i]];
+  Site site = site_of(registers);
+  check_registers(&call, places, &site);
+  OfferedLengths offered;
+  syscall_check_before(call.number, call.arguments, &offered, &site);
+
+  bool followed = (size_t)call.number < COUNT_OF(handlers) && handlers[call.number];
+  long result = (followed ? handlers[call.number] : pass_on)(&call);
+  if (result != SYSCALL_NOT_MADE) {
+    syscall_note_after(call.number, call.arguments, result, &offered, &site);
+    slots_define(SLOT(RAX) | SLOT(RCX) | SLOT(R11));
+    *registers = after;
+    registers->general[RAX] = (uint64_t)result;
+  }
+  if (cpu.dirty & SLOT(SLOT_SIGNAL_PENDING)) signal_deliver(registers);
+}

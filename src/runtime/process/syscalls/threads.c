@@ -1,0 +1,122 @@
+#include "runtime/process/syscalls/threads.h"
+#include "runtime/base/mappings.h"
+#include "runtime/base/thread.h"
+#include "runtime/process/process.h"
+#include "runtime/process/signals/signals.h"
+#include "runtime/shadow/shadow.h"
+#include <errno.h>
+#include <linux/sched.h>
+
+// What a child that shares our memory finds at the top of its stack.
+typedef struct {
+  Registers registers;
+  OwnStacks *stacks; // NULL if it is to run natively
+  Range stack;
+  SignalSet mask, blocked_faults;
+  bool of_library;
+} ChildState;
+
+static _Noreturn void begin(const ChildState *child) {
+  if (child->stacks) {
+    this_thread.of_library = child->of_library;
+    thread_began(child->stack);
+    threads_expect(-1);
+    translator_adopt_thread(child->stacks, child->registers.general[RSP]);
+    blocked_faults = child->blocked_faults;
+  }
+  change_signal_mask(SIG_SETMASK, child->mask | (child->stacks ? 0 : child->blocked_faults));
+  (child->stacks ? translator_run : translator_run_natively)(&child->registers);
+  __builtin_unreachable();
+}
+
+// The child's stack pointer must be `birth`.
+static long clone_to_begin(long number, const long arguments[6]) {
+  register long r10 __asm__("r10") = arguments[3], r8 __asm__("r8") = arguments[4];
+  __asm__ volatile("syscall; test %%rax, %%rax; jnz 1f; mov %%rsp, %%rdi; call *%[begin]; 1:"
+                   : "+a"(number)
+                   : "D"(arguments[0]), "S"(arguments[1]), "d"(arguments[2]), "r"(r10), "r"(r8), [begin] "b"(begin)
+                   : "rcx", "r11", "memory", "cc");
+  return number;
+}
+
+static long clone_onto(long number, const long given[6], struct clone_args *request, ChildState *child, Range stack) {
+  ChildState *top = (ChildState *)round_down(range_end(stack) - sizeof *top, 16);
+  *top = *child;
+  request->stack = stack.start;
+  request->stack_size = (uintptr_t)top - stack.start;
+  if (number == SYS_clone3) return clone_to_begin(number, (long[6]){(long)request, given[1]});
+  return clone_to_begin(SYS_clone, (long[6]){(long)request->flags, (long)top, given[2], given[3], given[4]});
+}
+
+// The child of vfork shares this thread's variables, and only runs to its exec; it does that natively.
+static long clone_sharing_memory(long number, const long given[6], struct clone_args *request, ChildState *child) {
+  bool own_variables = request->flags & CLONE_SETTLS, waited_for = request->flags & CLONE_VFORK;
+  if (!own_variables && !waited_for)
+    rs_fail("the program starts a thread without thread-local storage of its own, which ranksan cannot follow");
+  OwnStacks *stacks = own_stacks_take();
+  uintptr_t sp = child->registers.general[RSP];
+  child->stacks = own_variables ? stacks : NULL;
+  child->stack = (Range){request->stack, request->stack_size};
+  if (own_variables && !request->stack_size) child->stack = mapping_holding(sp - 1).range;
+  if (range_holds(HEAP_SPACE, sp) && !request->stack_size) child->stack.size = 0; // the mapping is the whole heap
+  threads_expect(own_variables);
+  this_thread.translated = own_variables;
+  long result = clone_onto(number, given, request, child, own_dispatch_stack(stacks));
+  this_thread.translated = true;
+  if (syscall_failed(result)) threads_expect(-own_variables);
+  if (!own_variables || syscall_failed(result)) own_stacks_give_back(stacks);
+  return result;
+}
+
+static long clone_copying_memory(long number, const long given[6], struct clone_args *request, Registers *after,
+                                 uintptr_t sp) {
+  request->stack = request->stack_size = 0; // the child goes on in the dispatcher
+  locks_before_fork();
+  long result = number == SYS_clone3 ? RAW_SYSCALL(number, request, given[1])
+                                     : RAW_SYSCALL(SYS_clone, request->flags, 0, given[2], given[3], given[4]);
+  if (result) {
+    locks_after_fork();
+  } else {
+    process_forked();
+    after->general[RSP] = sp;
+  }
+  return result;
+}
+
+long threads_clone(long number, const long arguments[6], Registers *after) {
+  struct clone_args request = {.flags = number == SYS_vfork ? CLONE_VM | CLONE_VFORK | SIGCHLD : SIGCHLD};
+  ChildState child = {*after, .blocked_faults = blocked_faults, .of_library = library_is_running()};
+  uintptr_t sp = 0;
+  if (number == SYS_clone) {
+    request.flags = (uint64_t)arguments[0];
+    sp = (uintptr_t)arguments[1];
+  } else if (number == SYS_clone3) {
+    size_t size = (size_t)arguments[1];
+    if (size > sizeof request) return -E2BIG;
+    if (copy_from_program(&request, (uintptr_t)arguments[0], size) < size) return -EFAULT;
+    sp = request.stack + request.stack_size;
+  }
+  child.registers.general[RAX] = 0;
+  if (sp) child.registers.general[RSP] = sp;
+
+  // A child must meet no signal before it is ready, and inherit none that is waiting here.
+  static const SignalSet all = ~FAULT_SIGNALS;
+  if (syscall_unless_signalled(SYS_rt_sigprocmask, (long[6]){SIG_SETMASK, (long)&all, (long)&child.mask, sizeof all}) ==
+      SYSCALL_NOT_MADE)
+    return SYSCALL_NOT_MADE;
+  long result = request.flags & CLONE_VM
+                    ? clone_sharing_memory(number, arguments, &request, &child)
+                    : clone_copying_memory(number, arguments, &request, after, child.registers.general[RSP]);
+  change_signal_mask(SIG_SETMASK, child.mask);
+  return result;
+}
+
+// The stack may be used again for anything, by code that keeps no shadow.
+void threads_exit(void) {
+  change_signal_mask(SIG_SETMASK, ~0ULL);
+  Range stack = this_thread.stack;
+  thread_ending();
+  if (cpu.program_sp - stack.start <= stack.size)
+    shadow_set_defined((Range){stack.start, cpu.program_sp - stack.start});
+  own_stacks_give_back(own_stacks);
+}

@@ -1,0 +1,150 @@
+#include "runtime/translator/blocks.h"
+#include <sys/mman.h>
+
+enum {
+  LOOKUP_ENTRIES = 1 << 16,
+  NEIGHBOURHOOD = 64,
+  FIRST_CAPACITY = 1 << 14,
+  REGION_BYTES = 1 << 18,
+  MAX_REGIONS = 1 << 16
+};
+
+// Open addressing. A table that has grown is left in place, since a thread without the lock may be reading it.
+typedef struct {
+  uintptr_t pc; // beside the pointer, so that a probe touches no block
+  Block *block;
+} Bucket;
+typedef struct {
+  size_t mask;
+  Bucket buckets[];
+} BlockTable;
+static BlockTable *table;
+static size_t block_count;
+
+// The blocks again, by neighbourhood, so that a change of mappings need not look at all of them.
+typedef struct {
+  uintptr_t start;
+  Block *blocks;
+} CodeRegion;
+static CodeRegion *regions;
+static size_t region_count;
+
+const uint8_t **lookup_tables[LOOKUP_KINDS];
+
+// Neighbours in the code get neighbouring buckets, since they are looked up together.
+static Bucket *bucket_for(BlockTable *in, uintptr_t pc) {
+  for (size_t i = (pc / NEIGHBOURHOOD * 0x9e3779b97f4a7c15ULL >> 32) + pc % NEIGHBOURHOOD / 8;; i++) {
+    Bucket *bucket = &in->buckets[i & in->mask];
+    if (!__atomic_load_n(&bucket->block, __ATOMIC_ACQUIRE) || bucket->pc == pc) return bucket;
+  }
+}
+
+static void table_resize(size_t capacity) {
+  BlockTable *larger = pages_map(sizeof *larger + capacity * sizeof(Bucket));
+  larger->mask = capacity - 1;
+  for (size_t i = 0; table && i <= table->mask; i++)
+    if (table->buckets[i].block) *bucket_for(larger, table->buckets[i].pc) = table->buckets[i];
+  __atomic_store_n(&table, larger, __ATOMIC_RELEASE);
+}
+
+static void lookup_start(void) {
+  // The top is out of reach of most offsets from a null pointer, but a huge static array may lie there.
+  static const uintptr_t places[] = {0x7fe00000, 0x80000};
+  const size_t bytes = COUNT_OF(lookup_tables) * LOOKUP_ENTRIES * sizeof(void *);
+  long start = -1;
+  for (size_t i = 0; i < COUNT_OF(places) && syscall_failed(start); i++)
+    start = RAW_SYSCALL(SYS_mmap, places[i], bytes, PROT_READ | PROT_WRITE,
+                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE | MAP_POPULATE, -1, 0);
+  if (syscall_failed(start)) rs_fail("there is no room below 2 GB for the translator's tables");
+  pages_note_own((Range){(uintptr_t)start, bytes});
+  const Chunk *chunk = chunk_for((uintptr_t)lookup_start);
+  for (size_t kind = 0; kind < LOOKUP_KINDS; kind++) {
+    lookup_tables[kind] = (const uint8_t **)start + kind * LOOKUP_ENTRIES;
+    for (size_t i = 0; i < LOOKUP_ENTRIES; i++) lookup_tables[kind][i] = chunk->missed[kind];
+  }
+}
+
+void blocks_start(void) {
+  if (table) return;
+  chunks_start();
+  table_resize(FIRST_CAPACITY);
+  regions = pages_map(MAX_REGIONS * sizeof *regions);
+  lookup_start();
+}
+
+Block *block_find(uintptr_t pc) {
+  const Bucket *bucket = bucket_for(__atomic_load_n(&table, __ATOMIC_ACQUIRE), pc);
+  Block *block = __atomic_load_n(&bucket->block, __ATOMIC_ACQUIRE);
+  return bucket->pc == pc ? block : NULL; // another thread may just have filled the bucket
+}
+
+static CodeRegion *region_for(uintptr_t pc) {
+  static size_t recent;
+  uintptr_t start = round_down(pc, REGION_BYTES);
+  if (recent < region_count && regions[recent].start == start) return &regions[recent];
+  for (recent = region_count; recent--;)
+    if (regions[recent].start == start) return &regions[recent];
+  if (region_count == MAX_REGIONS) rs_fail("the program's code is spread over more than 16 GB");
+  recent = region_count++;
+  regions[recent].start = start;
+  return &regions[recent];
+}
+
+Block *block_for(uintptr_t pc) {
+  if (2 * block_count > table->mask) table_resize(2 * (table->mask + 1));
+  Bucket *bucket = bucket_for(table, pc);
+  if (bucket->block) return bucket->block;
+  CodeRegion *region = region_for(pc);
+  Block *block = cache_allocate(sizeof *block);
+  block->pc = pc;
+  block->next_nearby = region->blocks;
+  region->blocks = block;
+  block_count++;
+  bucket->pc = pc;
+  __atomic_store_n(&bucket->block, block, __ATOMIC_RELEASE);
+  return block;
+}
+
+void block_publish(Block *block, EntryPoint entry, uint8_t *code) {
+  __atomic_store_n(&block->code[entry], code, __ATOMIC_RELEASE);
+  if (entry == VIA_RETURN_LOOKUP) lookup_remember(LOOKUP_RETURN, block->pc, code);
+  if (entry >= PATHS) return;
+  if (block->first[entry]) redirect_code(block->first[entry], code);
+  else block->first[entry] = code;
+}
+
+void block_invalidate(Block *block) {
+  for (EntryPoint path = 0; path < PATHS; path++) {
+    if (!block->code[path]) continue;
+    if (!block->stale[path]) {
+      Emitter *cold = &chunk_for(block->pc)->cold;
+      block->stale[path] = cold->at;
+      emit_exit(cold, (Exit){.kind = EXIT_LINK, .pc = block->pc, .entry = (uint8_t)path});
+    }
+    redirect_code(block->first[path], block->stale[path]);
+    if (block->code[path] != block->first[path]) redirect_code(block->code[path], block->first[path]);
+    block->code[path] = NULL;
+  }
+}
+
+// They depend on the code too: on the call that is there, and on whether it reads the flags.
+static void forget_branch_entries(Block *block) {
+  for (LookupKind kind = 0; kind < LOOKUP_KINDS; kind++) {
+    uint8_t **entry = &block->code[VIA_RETURN_LOOKUP + kind];
+    if (*entry && lookup_tables[kind][(uint16_t)block->pc] == *entry)
+      lookup_remember(kind, block->pc, chunk_holding((uintptr_t)*entry)->missed[kind]);
+    *entry = NULL;
+  }
+  block->code[VIA_CALL_SITE] = NULL;
+}
+
+void blocks_invalidate(Range code) {
+  for (const CodeRegion *region = regions; region < regions + region_count; region++) {
+    if (!ranges_overlap(code, (Range){region->start, REGION_BYTES + MAX_EXTENT})) continue;
+    for (Block *block = region->blocks; block; block = block->next_nearby) {
+      if (!ranges_overlap(code, (Range){block->pc, max_size(block->extent, 1)})) continue;
+      block_invalidate(block);
+      forget_branch_entries(block);
+    }
+  }
+}

@@ -1,0 +1,31 @@
+// trampoline.h: how translated code calls the runtime. Every function of the runtime and of an MPI layer is called
+// through a trampoline: it runs natively, and the registers that it may change come back defined. Only the MPI's
+// trampolines pass more than six arguments.
+#pragma once
+#include "arch_cpu.h"
+
+// Translated code that reaches `entry` calls `interceptor` instead; native code is not affected. For start-up only.
+void trampoline_redirect(uintptr_t entry, void *interceptor);
+
+// Stands beside a function that interposes on libc's for the sake of native code. Translated code runs libc's own.
+typedef struct {
+  const char *name;
+} NativeOnly;
+#define FOR_NATIVE_CODE_ONLY(function) \
+  __attribute__((used, section("native_only"))) static const NativeOnly native_only_##function = {#function}
+
+// As rs_any_register_undefined, for the runtime's fast paths.
+static inline bool has_undefined_arguments(void) { return cpu.undefined_arguments; }
+
+extern const char trampoline_return[] __attribute__((visibility("hidden")));
+
+// Whether the runtime function that is running was called by translated code, not by native code.
+static inline bool called_by_translated_code(const Site *caller) {
+  return caller->pc + 1 == (uintptr_t)trampoline_return;
+}
+
+// The program's call, given the caller of a runtime function, which may be the trampoline.
+static inline Site trampoline_caller(Site caller) {
+  if (!called_by_translated_code(&caller)) return caller;
+  return (Site){*(uintptr_t *)(caller.sp + 8) - 1, caller.sp + 16, caller.bp};
+}
