@@ -109,7 +109,7 @@ static void survives_rubbish(void) {
       else stack[i] = choice % 8 < 7 ? (uintptr_t)&stack[rig_random() % (2 * WORDS)] : choice << 24;
     }
     Frame frames[MAX_FRAMES];
-    Site site = {stack[0], (uintptr_t)&stack[rig_random() % WORDS], stack[1]};
+    Site site = {stack[0], (uintptr_t)&stack[rig_random() % WORDS], stack[1], false};
     size_t count = rs_frames_at(&site, frames, COUNT_OF(frames));
     const CodeRef *codes;
     size_t depth = rs_stack_frames(rs_stack_at(&site), &codes);

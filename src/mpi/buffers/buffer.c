@@ -35,7 +35,7 @@ typedef struct {
 
 static bool run_is_valid(Range run, void *context) {
   Probe *probe = context;
-  size_t valid = rs_addressable_prefix(run, probe->written, probe->site);
+  size_t valid = rs_pass_to_library(run, probe->written, probe->site);
   probe->first_bad = run.start + valid;
   return valid == run.size;
 }
@@ -76,6 +76,7 @@ static void report_bad_memory(Call *call, const Buffer *buffer, uintptr_t origin
                                probe->written ? "receive" : "send"}};
   bool about_home = finding.fault != FAULT_BUFFER_INVALID && finding.fault != FAULT_NULL_BUFFER;
   rs_locate(&finding, about_home ? origin : probe->first_bad, &call->site);
+  rs_expect_overrun(finding.place.address);
 
   // The library would crash on what is not mapped, or wreck its own frames, and that would be a second finding.
   Place last = rs_place_of(span.start + span.size - 1, &call->site);
@@ -126,7 +127,7 @@ static bool is_long_and_plain(const Call *call, const Buffer *buffer, bool writt
   enum { LONG = 2048 };
   if (buffer_bytes(buffer) < LONG || !datatype_is_one_run(buffer->type, buffer->count)) return false;
   Range span = datatype_span(buffer->type, buffer->count, buffer->address);
-  return rs_addressable_prefix((Range){span.start, 1}, written, &call->site) &&
+  return rs_pass_to_library((Range){span.start, 1}, written, &call->site) &&
          rs_addressable_prefix((Range){span.start + span.size - 1, 1}, written, &call->site) && rs_is_plain(span);
 }
 

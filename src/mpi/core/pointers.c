@@ -14,7 +14,7 @@ static bool check_memory(Call *call, Name name, Range range, bool written) {
     REJECT(call, NULL_POINTER, .texts = {[1] = argument});
     return false;
   }
-  size_t valid = rs_addressable_prefix(range, written, &call->site);
+  size_t valid = rs_pass_to_library(range, written, &call->site);
   if (valid == range.size) {
     if (!is_worth_observing(call, name, range)) return true;
     for (int i = 0; i < AUDIENCE(array).count && !call->garbled; i++)
@@ -25,6 +25,7 @@ static bool check_memory(Call *call, Name name, Range range, bool written) {
                      .numbers = {(int64_t)range.size, (int64_t)valid},
                      .texts = {[1] = argument, written ? "writes" : "reads"}};
   rs_locate(&finding, range.start + valid, &call->site);
+  rs_expect_overrun(range.start + valid);
   if (finding.place.kind == PLACE_HEAP || finding.place.kind == PLACE_FREED) call_raise(call, &finding);
   else call_condemn(call, &finding);
   call->garbled = true;

@@ -104,7 +104,7 @@ Result stub_first_call(Stub *stub, const Arrival *arrival);
 Result stub_first_call(Stub *stub, const Arrival *arrival) {
   static THREAD_LOCAL bool binding; // the library may call itself while it tells its version
   if (binding) return pass_on(hidden_definition(stub->name), arrival);
-  Site site = {arrival->return_address - 1, (uintptr_t)arrival->on_stack, arrival->frame_pointer};
+  Site site = {arrival->return_address - 1, (uintptr_t)arrival->on_stack, arrival->frame_pointer, false};
   bool entered = rs_library_enter(stub->name, &site);
   binding = true;
   lock_acquire(&loading);

@@ -32,13 +32,14 @@ typedef uint32_t StackId; // equal stacks have equal ids; 0 is the empty stack
 
 // A point from which a stack can be unwound.
 typedef struct {
-  uintptr_t pc, sp, bp; // pc points into the instruction, so for a caller it is the return address less one
+  uintptr_t pc, sp, bp;  // pc points into the instruction, so for a caller it is the return address less one
+  bool red_zone_is_dead; // the function is known to keep nothing below sp
 } Site;
 
 // The caller of the function that this stands in, which thereby keeps a frame pointer.
 #define SITE_OF_CALLER() \
   ((Site){(uintptr_t)__builtin_return_address(0) - 1, (uintptr_t)__builtin_frame_address(0) + 16, \
-          *(uintptr_t *)__builtin_frame_address(0)})
+          *(uintptr_t *)__builtin_frame_address(0), false})
 
 // Translated code reaches an MPI function through a trampoline, which is then its caller.
 void rs_skip_trampoline(Site *caller);
@@ -83,11 +84,13 @@ void rs_relate(Finding *finding, Related related); // appends
 // Fills in finding->place, and relates its history: allocated, freed, or the call that made a window.
 void rs_locate(Finding *finding, uintptr_t address, const Site *site);
 Place rs_place_of(uintptr_t address, const Site *site);
+// A finding reports an overrun of the block at or near `address`, so damage to its red zones draws no second one.
+void rs_expect_overrun(uintptr_t address);
 
 // ---- The boundary with the MPI library ----
 
 // Between these two, what the thread allocates, loads and starts belongs to the library. `call` names the MPI function.
-// Returns false, and needs no leave, when the library itself is the caller.
+// Returns false, and needs no leave, when the library itself is the caller. Now and then it also frees unused shadow.
 bool rs_library_enter(const char *call, const Site *site);
 void rs_library_leave(void);
 // Names the module at `address`, and what it was loaded with, as the MPI library.
@@ -110,6 +113,8 @@ typedef uint32_t OriginId; // where an undefined value came from; 0 is unknown
 bool rs_is_plain(Range range);
 // How many leading bytes are mapped, and lie in no red zone, freed block or dead frame.
 size_t rs_addressable_prefix(Range range, bool for_writing, const Site *site);
+// Likewise for memory that the current MPI call hands to the library, which may keep a stale pointer to its block.
+size_t rs_pass_to_library(Range range, bool for_writing, const Site *site);
 size_t rs_defined_prefix(Range range);
 void rs_mark_defined(Range range); // leaves forbidden bytes and marks as they are
 // One byte of `bits` for each byte of memory, 1 for undefined. Reading returns the first undefined byte's origin.

@@ -169,7 +169,7 @@ __attribute__((noinline)) static void store_slowly(Range range, const uint8_t *b
 // Padding and unset fields on their way from one object to another, which is most of the slow path's work.
 INLINE bool is_ordinary(Range range, const Site *site) {
   if (UNLIKELY(!shadow_covers(range) || !is_known_as_programs(site) ||
-               (range.start < site->sp - (red_zone_is_dead ? 0 : ABI_RED_ZONE) &&
+               (range.start < site->sp - (site->red_zone_is_dead ? 0 : ABI_RED_ZONE) &&
                 range_holds(this_thread.stack, range.start))))
     return false;
   for (size_t at = 0; at < range.size; at += 8)

@@ -14,9 +14,6 @@ void check_copy_definedness(uintptr_t to, uintptr_t from, size_t size, const Sit
 // Calls the hooks of any marks in a block that is about to be freed.
 void check_release(Range block, const Site *site);
 
-// Set while the instruction that is being judged is known to lie in a function that keeps nothing in the red zone.
-extern THREAD_LOCAL bool red_zone_is_dead;
-
 // An instruction's load or store of at most 64 bytes, with a byte of undefined bits for each. Loading returns the
 // origin, if any bit is undefined. Bytes that drew a finding come back defined.
 // With `speculative`, bytes in the red zone of a live block draw no finding yet: they come back undefined, and using

@@ -78,6 +78,7 @@ void report_access(BadAccess access, StackId stack, unsigned flags, const Site *
                      .numbers = {(int64_t)access.range.size, (int64_t)(access.first_bad - access.range.start)},
                      .texts = {actor, relation}};
   rs_locate(&finding, access.first_bad, site);
+  rs_expect_overrun(access.first_bad);
   rs_raise(&finding);
 }
 
@@ -119,9 +120,9 @@ static bool follows_from_use_in_library(OriginId origin, const Site *site) {
   return origin && library_uses[origin % LIBRARY_USES].origin == origin && role_at(site->pc) == MODULE_LIBC;
 }
 
-static bool is_in_library(uintptr_t pc, const char *name) {
+static bool is_in_library(uintptr_t pc, LibraryKind kind) {
   const Module *module = module_at(pc);
-  return module && starts_with(base_name(module->path), name);
+  return module && module->kind == kind;
 }
 
 // For a conditional loop, compilers pass these functions all lanes and keep only some. Their branches and tables only
@@ -130,9 +131,9 @@ static bool is_in_vector_function(const Site *site) {
   enum { SCALAR_FRAMES = 4 }; // a hard lane is handed to libm
   Walk walk = walk_from(site, NULL);
   Frame frame;
-  for (int depth = 0; depth < SCALAR_FRAMES && is_in_library(walk.site.pc, "libm.so") && walk_next(&walk, &frame);)
+  for (int depth = 0; depth < SCALAR_FRAMES && is_in_library(walk.site.pc, LIBRARY_MATH) && walk_next(&walk, &frame);)
     depth++;
-  return is_in_library(walk.site.pc, "libmvec.so");
+  return is_in_library(walk.site.pc, LIBRARY_VECTOR_MATH);
 }
 
 static void report_undefined(Finding *finding, OriginId origin) {

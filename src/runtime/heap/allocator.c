@@ -79,7 +79,7 @@ bool heap_block_near(uintptr_t address, HeapBlock *found) {
   return true;
 }
 
-void heap_note_reported(uintptr_t address) {
+void rs_expect_overrun(uintptr_t address) {
   Block block = nearest_block(address);
   if (block.record && block.record->live) block.record->skips_canaries = true;
 }

@@ -9,7 +9,7 @@ typedef struct {
   uint16_t slack; // for a small block, the bytes of its slot that it leaves to the red zone
   uint8_t used : 1, live : 1, family : 2, owner : 2;
   uint8_t regrown : 1;          // realloc made it
-  uint8_t skips_canaries : 1;   // it has none, or see heap_note_reported
+  uint8_t skips_canaries : 1;   // it has none, or see rs_expect_overrun
   uint8_t partly_forbidden : 1; // freed, and forbidden only where it was touched
   uint8_t passed_to_mpi : 1;    // see heap_note_passed_to_mpi
   uint8_t retained : 1;         // see rs_retain

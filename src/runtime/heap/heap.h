@@ -22,8 +22,6 @@ typedef struct {
 void heap_start(void);
 // The live or freed block that holds `address`, or whose red zone does. Takes constant time.
 bool heap_block_near(uintptr_t address, HeapBlock *block);
-// A finding has named `address`, so damage to the red zones of its block is no news.
-void heap_note_reported(uintptr_t address);
 // An MPI call works on the block at `address`. The library may keep a stale pointer to it.
 void heap_note_passed_to_mpi(uintptr_t address);
 // Hands the thread's cached memory back. The thread may still allocate and free afterwards.

@@ -12,21 +12,12 @@ Owner owner_by_stack(StackId stack, Owner owner) {
   return owner;
 }
 
-static void clear_if_run_time_library(const Module *module, void *argument) {
-  static const char *const names[] = {"libgomp", "libomp", "libiomp", "libgfortran"};
-  uint32_t *key = argument;
-  const char *name = base_name(module->path);
-  for (size_t i = 0; module->key == *key && i < COUNT_OF(names); i++)
-    if (starts_with(name, names[i])) *key = MODULE_KEY_NONE;
-}
-
 bool is_kept_for_good(StackId stack) {
   const CodeRef *frames;
   size_t count = rs_stack_frames(stack, &frames);
   if (!count || rs_role_of(frames[0]) == MODULE_LIBC) return count;
   for (size_t i = 0; i < count; i++)
     if (rs_role_of(frames[i]) == MODULE_LOADER) return true;
-  uint32_t key = code_module(frames[0]);
-  modules_visit(clear_if_run_time_library, &key);
-  return key != code_module(frames[0]);
+  const Module *module = module_of_code(frames[0]);
+  return module && module->kind == LIBRARY_LANGUAGE_RUNTIME;
 }

@@ -236,8 +236,10 @@ CodeRef code_ref_of(uintptr_t address) {
   return (CodeRef)module->key << CODE_OFFSET_BITS | code_offset(address - module->load_bias);
 }
 
+const Module *module_of_code(CodeRef code) { return by_key[intern_find(&keys, &(uint64_t){code_module(code)}, 1)]; }
+
 ModuleRole rs_role_of(CodeRef code) {
-  const Module *module = by_key[intern_find(&keys, &(uint64_t){code_module(code)}, 1)];
+  const Module *module = module_of_code(code);
   return module ? module->role : MODULE_PROGRAM;
 }
 

@@ -4,6 +4,16 @@
 #include "runtime/base/base.h"
 #include <link.h>
 
+// What is special about a library, beside whose it is. libraries.c has the names.
+typedef enum {
+  LIBRARY_OTHER,
+  LIBRARY_MPI,              // has the name that MPIs give the library with their C functions
+  LIBRARY_MPI_LAYER,        // ranksan's own
+  LIBRARY_MATH,             // glibc's scalar functions
+  LIBRARY_VECTOR_MATH,      // and its vector functions
+  LIBRARY_LANGUAGE_RUNTIME, // keeps what it allocates until the process ends
+} LibraryKind;
+
 typedef struct {
   Range span;          // from its first segment to the end of its last
   Range code;          // its executable segments
@@ -13,11 +23,13 @@ typedef struct {
   const char *path;
   uint32_t key;
   ModuleRole role;
+  LibraryKind kind;
 } Module;
 
 const Module *module_at(uintptr_t address); // NULL outside all; the result stays readable for ever
 void modules_unmapped(Range range);         // the program unmapped or replaced this range
 CodeRef code_ref_of(uintptr_t address);
+const Module *module_of_code(CodeRef code); // NULL if this process has never loaded it
 // The function that holds `pc`, from the unwinding tables; empty if there is none.
 Range function_around(uintptr_t pc);
 

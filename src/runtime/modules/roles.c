@@ -3,48 +3,15 @@
 #include "runtime/modules/roles.h"
 #include "runtime/base/thread.h"
 #include "runtime/modules/elf_image.h"
+#include "runtime/modules/libraries.h"
 
-static const struct {
-  const char *prefix;
-  ModuleRole role;
-} known_names[] = {
-    {"libranksan.so", MODULE_RANKSAN},
-    {"libranksan-mpi-", MODULE_RANKSAN},
-    {"libc.so.", MODULE_LIBC},
-    {"libm.so.", MODULE_LIBC},
-    {"libmvec.so.", MODULE_LIBC},
-    {"libpthread.so.", MODULE_LIBC},
-    {"libdl.so.", MODULE_LIBC},
-    {"librt.so.", MODULE_LIBC},
-    {"libresolv.so.", MODULE_LIBC},
-    {"libnss_", MODULE_LIBC},
-    {"linux-vdso.so.", MODULE_LIBC},
-    {"libmpi_mpifh.", MODULE_MPI_BINDING},
-    {"libmpi_usempi", MODULE_MPI_BINDING},
-    {"libmpi_cxx.", MODULE_MPI_BINDING},
-    {"libmpifort", MODULE_MPI_BINDING},
-    {"libmpicxx", MODULE_MPI_BINDING},
-    {"libmpichfort.", MODULE_MPI_BINDING},
-    {"libmpichcxx.", MODULE_MPI_BINDING},
-    // Parts of an MPI that compiler wrappers link to the program itself, or that its constructors load.
-    {"libopen-pal.", MODULE_MPI},
-    {"libopen-rte.", MODULE_MPI},
-    {"libpmix.", MODULE_MPI},
-    {"libucm", MODULE_MPI},
-    {"libucs", MODULE_MPI},
-    {"libuct", MODULE_MPI},
-    {"libucp.", MODULE_MPI},
-};
-
-static bool own_role(const struct link_map *map, const char *name, ModuleRole *role) {
+static bool own_role(const struct link_map *map, const KnownLibrary *known, ModuleRole *role) {
   *role = MODULE_PROGRAM;
   if (!map->l_prev) return true;
   *role = MODULE_LOADER;
   if (map->l_addr == loader_state->r_ldbase) return true;
-  for (size_t i = 0; i < COUNT_OF(known_names); i++) {
-    *role = known_names[i].role;
-    if (starts_with(name, known_names[i].prefix)) return true;
-  }
+  *role = known->role;
+  if (*role != MODULE_PROGRAM) return true;
   *role = MODULE_MPI;
   return image_defines(map, "PMPI_Init") && image_defines(map, "PMPI_Type_get_true_extent");
 }
@@ -89,8 +56,10 @@ void role_assign(Loaded *list, Loaded *added) {
   for (size_t i = 0; i < added->need_count; i++)
     added->needs[i] = hash_text(0, base_name(image_text(added->map, DT_NEEDED, i)));
 
+  const KnownLibrary *known = library_named(name);
+  added->module.kind = known->kind;
   ModuleRole role;
-  added->role_is_own = own_role(added->map, name, &role);
+  added->role_is_own = own_role(added->map, known, &role);
   if (!added->role_is_own) role = role_from_users(list, added, library_is_running() ? MODULE_MPI : MODULE_PROGRAM);
   added->module.role = role;
   if (serves_program(added)) reconsider_needs(list, added);

@@ -8,12 +8,14 @@
 
 enum { MAX_STACKS = 1 << 22, SET_BITS = 7, WAYS = 4 };
 
+typedef struct {
+  uintptr_t pc, sp, bp;
+  StackId stack; // 0 if the way is unused
+} KnownStack;
+
 // Several ways, because one site at one depth is reached through different callers.
 typedef struct {
-  struct {
-    Site site;
-    StackId stack;
-  } ways[WAYS];
+  KnownStack ways[WAYS];
   uint64_t generation;
   unsigned next_victim;
   WalkInputs inputs[WAYS];
@@ -69,8 +71,7 @@ __attribute__((noinline)) static StackId walk_and_remember(const Site *site) {
   set->generation = modules_generation;
   unsigned way = set->next_victim++ % WAYS;
   StackId stack = walk_and_intern(site, &set->inputs[way]);
-  set->ways[way].site = set->inputs[way].count <= MAX_WALK_INPUTS ? *site : (Site){.sp = 1};
-  set->ways[way].stack = stack;
+  set->ways[way] = (KnownStack){site->pc, site->sp, site->bp, set->inputs[way].count <= MAX_WALK_INPUTS ? stack : 0};
   __atomic_signal_fence(__ATOMIC_SEQ_CST);
   memo_closed = false;
   return stack;
@@ -81,9 +82,9 @@ StackId rs_stack_at(const Site *site) {
   const MemoSet *set = set_of(site);
   if (LIKELY(set->generation == modules_generation)) {
     for (unsigned way = 0; way < WAYS; way++) {
-      const Site *known = &set->ways[way].site;
+      const KnownStack *known = &set->ways[way];
       const WalkInputs *inputs = &set->inputs[way];
-      StackId stack = set->ways[way].stack;
+      StackId stack = known->stack;
       if (known->pc == site->pc && known->sp == site->sp && stack && (known->bp == site->bp || !inputs->uses_bp) &&
           inputs_unchanged(inputs, site->sp))
         return stack;

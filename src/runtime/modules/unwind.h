@@ -25,7 +25,7 @@ typedef struct {
 } Walk;
 
 static inline Site site_of_context(const greg_t *registers) {
-  return (Site){registers[REG_RIP], registers[REG_RSP], registers[REG_RBP]};
+  return (Site){registers[REG_RIP], registers[REG_RSP], registers[REG_RBP], false};
 }
 
 void unwind_start(void);

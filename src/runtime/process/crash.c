@@ -77,7 +77,7 @@ static Site nearest_caller(Site site) {
   for (int i = 0; i < WORDS_SEARCHED; i++) {
     uintptr_t slot = site.sp + sizeof slot * i, word;
     if (copy_from_program(&word, slot, sizeof word) != sizeof word) break;
-    if (is_return_address(word)) return (Site){word - 1, slot + sizeof word, site.bp};
+    if (is_return_address(word)) return (Site){word - 1, slot + sizeof word, site.bp, false};
   }
   return (Site){0};
 }

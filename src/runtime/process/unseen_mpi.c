@@ -12,9 +12,8 @@ typedef struct {
 
 static void note_mpi_module(const Module *module, void *argument) {
   MpiModules *found = argument;
-  const char *name = base_name(module->path);
-  found->has_layer |= starts_with(name, "libranksan-mpi-");
-  if (module->role == MODULE_MPI && starts_with(name, "libmpi")) found->library = module->path;
+  found->has_layer |= module->kind == LIBRARY_MPI_LAYER;
+  if (module->role == MODULE_MPI && module->kind == LIBRARY_MPI) found->library = module->path;
 }
 
 static void *definition(const char *name, const char *library) {

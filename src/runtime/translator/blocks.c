@@ -33,7 +33,7 @@ const uint8_t **lookup_tables[LOOKUP_KINDS];
 
 // Neighbours in the code get neighbouring buckets, since they are looked up together.
 static Bucket *bucket_for(BlockTable *in, uintptr_t pc) {
-  for (size_t i = (pc / NEIGHBOURHOOD * 0x9e3779b97f4a7c15ULL >> 32) + pc % NEIGHBOURHOOD / 8;; i++) {
+  for (size_t i = (hash_step(0, pc / NEIGHBOURHOOD) >> 32) + pc % NEIGHBOURHOOD / 8;; i++) {
     Bucket *bucket = &in->buckets[i & in->mask];
     if (!__atomic_load_n(&bucket->block, __ATOMIC_ACQUIRE) || bucket->pc == pc) return bucket;
   }

@@ -38,7 +38,7 @@ void trampoline_take_arguments(void) {
 void rs_skip_trampoline(Site *caller) {
   const uintptr_t *frame = (const uintptr_t *)caller->bp;
   if (caller->pc + 1 == (uintptr_t)trampoline_library_return)
-    *caller = (Site){frame[1] - 1, (uintptr_t)&frame[2], frame[0]};
+    *caller = (Site){frame[1] - 1, (uintptr_t)&frame[2], frame[0], false};
 }
 
 bool rs_any_register_undefined(void) { return cpu.undefined_arguments; }

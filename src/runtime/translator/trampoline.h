@@ -27,5 +27,5 @@ static inline bool called_by_translated_code(const Site *caller) {
 // The program's call, given the caller of a runtime function, which may be the trampoline.
 static inline Site trampoline_caller(Site caller) {
   if (!called_by_translated_code(&caller)) return caller;
-  return (Site){*(uintptr_t *)(caller.sp + 8) - 1, caller.sp + 16, caller.bp};
+  return (Site){*(uintptr_t *)(caller.sp + 8) - 1, caller.sp + 16, caller.bp, false};
 }

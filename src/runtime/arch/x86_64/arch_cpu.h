@@ -57,7 +57,7 @@ typedef struct {
 } Registers;
 
 static inline Site site_of(const Registers *registers) {
-  return (Site){registers->pc, registers->general[RSP], registers->general[RBP]};
+  return (Site){registers->pc, registers->general[RSP], registers->general[RBP], false};
 }
 
 typedef union {

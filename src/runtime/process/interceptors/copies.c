@@ -99,7 +99,7 @@ static inline bool is_fine_to_write(Range range, Call call) {
 // One wrong length is one fault, though it may overrun both ranges and make them overlap.
 __attribute__((noinline)) static bool copy_slowly(Range to, Range from, Call call) {
   bool valid = check_read(from, call.routine, &call.site) && check_write(to, call.routine, &call.site);
-  if (!valid) heap_note_reported(to.start);
+  if (!valid) rs_expect_overrun(to.start);
   if (valid || to.size < HUGE_RANGE) check_copy_definedness(to.start, from.start, from.size, &call.site);
   return valid;
 }

@@ -47,7 +47,7 @@ void signal_die(const siginfo_t *info, const ucontext_t *context) {
   const greg_t *machine = context->uc_mcontext.gregs;
   int signal = info->si_signo;
   if (signal == SIGINT || signal == SIGTERM)
-    position_report(&(Site){machine[REG_RIP], machine[REG_RSP], machine[REG_RBP]});
+    position_report(&(Site){machine[REG_RIP], machine[REG_RSP], machine[REG_RBP], false});
   if (is_fault(info) || !report_handled_fault((uintptr_t)machine[REG_RSP])) crash_report(signal, info, context);
   RAW_SYSCALL(SYS_rt_sigaction, signal, &(SignalAction){0}, NULL, sizeof(SignalSet));
   change_signal_mask(SIG_UNBLOCK, SIGNAL_BIT(signal));

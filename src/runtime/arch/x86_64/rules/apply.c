@@ -62,13 +62,12 @@ void rule_apply(const Operation *op, const Registers *registers) {
   step.op = op;
   step.registers = registers;
   step.site = site_of(registers);
+  step.site.red_zone_is_dead = !op->red_zone;
   step.address = operand_address(op, registers, IN_MEMORY);
   step.mask = step.undefined_mask = step.origin = step.flags = step.decided = step.keeps_flags = 0;
   FOR_EACH_SLOT(name, op->address_slots & cpu.dirty)
   use_register(&step, name, op->narrow_address ? 4 : 8, USE_ADDRESS);
   if (op->mask.from.place) mask_load(&step);
-  red_zone_is_dead = !op->red_zone;
   if (op->rule.class >= FIRST_WHOLE_RULE) functions[op->rule.class](&step);
   else apply_in_frame(&step);
-  red_zone_is_dead = false;
 }

@@ -1,5 +1,5 @@
 // recover.c: turns the machine's state at a fault in the code cache back into the program's.
-#include "runtime/check/check.h"
+#include "runtime/shadow/shadow.h"
 #include "runtime/translator/blocks.h"
 #include "runtime/translator/counters.h"
 #include "runtime/translator/dispatch.h"
@@ -31,7 +31,6 @@ const Registers *translator_program_registers(void) {
 static bool abandon_rule(ucontext_t *context) {
   const Exit *exit = exit_with_id(cpu.exit);
   if (!translator_is_running(context) || exit->kind != EXIT_STEP || locks_held) return false;
-  red_zone_is_dead = false;
   cpu.resume = exit->stub;
   context->uc_mcontext.gregs[REG_RDI] = (greg_t)saved_registers();
   context->uc_mcontext.gregs[REG_RIP] = (greg_t)switch_to_program;
