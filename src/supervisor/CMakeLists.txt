@@ -3,7 +3,7 @@ list(REMOVE_ITEM supervisor_sources ${CMAKE_CURRENT_SOURCE_DIR}/main.c)
 find_package(LibXml2 REQUIRED)
 
 add_library(supervisor STATIC ${supervisor_sources})
-target_link_libraries(supervisor PUBLIC dw elf iberty jansson m LibXml2::LibXml2)
+target_link_libraries(supervisor PUBLIC dw elf iberty jansson zstd m LibXml2::LibXml2)
 
 add_executable(ranksan main.c)
 target_link_libraries(ranksan PRIVATE supervisor)

@@ -1,5 +1,6 @@
 #include "supervisor/base/memory.h"
 #include "supervisor/base/system.h"
+#include "supervisor/job/clashes.h"
 #include "supervisor/job/files.h"
 #include "supervisor/job/front.h"
 #include "supervisor/launch/installation.h"
@@ -38,6 +39,7 @@ static int check(const Options *options) {
   Placement placement = placement_find();
   const Suppressions *suppressions = load_suppressions(options);
   const char *preload = preload_list(), *problem = options->join ? NULL : files_problem(options, placement.rank);
+  if (!problem && !options->join) problem = outputs_clash(options, placement.rank);
   if (problem) refuse("%s", problem);
   return starts_launcher ? front_run(options) : rank_run(options, &placement, suppressions, preload);
 }

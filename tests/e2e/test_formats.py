@@ -97,6 +97,26 @@ class Formats(EndToEnd):
         for text in ("int *edge = calloc(10, 1);", "heap block of 10 bytes", "bytes 0 to 11"):
             self.assertIn(text, page.text)
 
+    def test_heap_table_has_the_largest_sites(self) -> None:
+        small = "".join(f"  kept[{site}] = malloc(100000);\n" for site in range(100))
+        self.write("sites.c", "#include <stdlib.h>\nvoid *kept[102];\nvoid *large(void) { return malloc(25000000); }\n"
+                   f"int main(void) {{\n{small}  kept[100] = large();\n  kept[101] = large();\n}}\n")
+        self.command("gcc", "-g", "sites.c", "-o", "sites")
+        self.ranksan("--html=sites.html", "./sites")
+        rows = [row.split("</td><td>")[1:] for row in (self.folder / "sites.html").read_text().split("<tr><td>")[1:]]
+        self.assertEqual((len(rows), rows[0][:2], rows[-1][0]), (65, ["48 MB", "2"], "3.5 MB"))
+        self.assertIn("sites.c:3", rows[0][2])
+        self.assertNotIn("main", rows[0][2])
+
+    def test_sarif_address_has_its_module_as_parent(self) -> None:
+        self.write("bare.c", "#include <stdlib.h>\nint main(void) { char *p = malloc(1); free(p); free(p); }\n")
+        self.command("gcc", "-w", "bare.c", "-o", "bare")
+        self.ranksan("--sarif=bare.sarif", "./bare")
+        run = json.loads((self.folder / "bare.sarif").read_text())["runs"][0]
+        address = run["results"][0]["locations"][0]["physicalLocation"]["address"]
+        self.assertEqual(run["addresses"][address["parentIndex"]]["name"], str(self.folder / "bare"))
+        self.assertGreater(address["relativeAddress"], 0)
+
     def test_deadlock_is_drawn_and_no_format_looks_complete(self) -> None:
         self.assertEqual(self.showcase("deadlock").kinds, ["mpi-deadlock"])
         arrows = {(arrow["data-from"], arrow["data-to"]) for arrow in self.html().all("path", "wait")}

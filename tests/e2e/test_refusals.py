@@ -71,3 +71,20 @@ class Refusals(EndToEnd):
         self.refused("cannot find the launcher", "--launcher=no-such-launcher", "-n", "2", lone())
         self.refused("leave out", "-n", "2", "mpiexec.mpich", lone())
         self.refused("in that file", "mpiexec.mpich", "-configfile")
+
+    def test_reports_that_would_destroy_a_file(self) -> None:
+        shutil.copy(lone(), self.folder / "app")
+        os.link(self.folder / "app", self.folder / "hard")
+        (self.folder / "later").symlink_to("a")
+        inputs = {"app": lone().read_bytes(), "known.supp": b"# none\n", "job.py": b"print()\n"}
+        for name in ("known.supp", "job.py"):
+            self.write(name, inputs[name])
+        self.refused("which is the program", "--json=app", "./app")
+        self.refused("which is the program", "--log-file=hard", "-n", "2", "./app")
+        self.refused("a program, script or library", "--html=app", "sh", "-c", "./app")
+        self.refused("named in the command", "--sarif=job.py", "python3", "job.py")
+        self.refused("a suppression file", "--xml-file=known.supp", "--suppressions=./known.supp", "./app")
+        self.refused("--json and --html name the same file", "--json=a", "--html=./a", "./app")
+        self.refused("--json and --log-file name the same file", "--json=later", "--log-file=a", "./app")
+        self.assertEqual({name: (self.folder / name).read_bytes() for name in inputs}, inputs)
+        self.assertEqual(self.ranksan("--json=/dev/null", "--html=/dev/null", "./app").status, 0)

@@ -28,10 +28,48 @@ class Symbols(EndToEnd):
             self.assertEqual(self.frames(program)[0][0], "mesh::Owner<double>::release()")
 
     def test_forms_of_debug_information(self) -> None:
-        for flags in (["-gdwarf-4", "-no-pie"], ["-gz"], ["-O2", "-flto"], ["-gsplit-dwarf"], ["-g1"]):
+        for flags in (["-gdwarf-4", "-no-pie"], ["-gz"], ["-Wl,--compress-debug-sections=zstd"],
+                      ["-O2", "-flto"], ["-gsplit-dwarf"], ["-g1"]):
             with self.subTest(flags):
                 self.assertEqual(self.command("g++", "-g", *flags, NAMED, "-o", "program").status, 0)
                 self.require_lines(self.folder / "program")
+
+    def split_build(self, compiler: str, *flags: str) -> None:
+        """The faulty unit lies between two others, so that none of its contributions to a package is the first."""
+        self.write("broadcast.c", "#include <mpi.h>\n"
+                   "void broadcast(void) { double loads[3] = {0}; MPI_Bcast(loads, 4, MPI_DOUBLE, 0, MPI_COMM_WORLD); }\n")
+        self.write("main.c", "#include <mpi.h>\nvoid broadcast(void);\n"
+                   "int main(void) { MPI_Init(0, 0); broadcast(); return MPI_Finalize(); }\n")
+        self.write("other.c", "long other(long value) { return value + 1; }\n")
+        for words in (["-c", "main.c", "broadcast.c", "other.c"], ["main.o", "broadcast.o", "other.o", "-o", "program"]):
+            built = self.command("mpicc.mpich", f"-cc={compiler}", "-w", "-g", "-gsplit-dwarf", *flags, *words)
+            self.assertEqual(built.status, 0, built.stderr)
+
+    def remove_split_files(self) -> None:
+        for path in self.folder.glob("*.dwo"):
+            path.unlink()
+
+    def test_packaged_debug_information(self) -> None:
+        for compiler, packager, *flags in (("gcc", "dwp", "-gdwarf-4"), ("clang", "llvm-dwp", "-gdwarf-5", "-O1")):
+            self.split_build(compiler, *flags)
+            self.assertEqual(self.command(packager, "-e", "program", "-o", "program.dwp").status, 0)
+            self.remove_split_files()
+            result = self.check("--level=calls", "./program")
+            self.assertEqual((result.kinds, result.report["complete"]), (["mpi-buffer"], True), result.stderr)
+            self.assertIn("loads", result.findings[0]["message"])
+
+    def test_debug_information_that_cannot_be_read(self) -> None:
+        self.split_build("gcc")
+        self.remove_split_files()
+        self.write("noise", "neither DWARF nor empty")
+        self.command("objcopy", "--update-section=.debug_info=noise", "program", "damaged")
+        self.command("objcopy", "--update-section=.debug_info=noise", build(NAMED), "serial")
+        for program, phrase, complete in (("./program", ".dwo", False), ("./damaged", "is damaged", False),
+                                          ("./serial", "is damaged", True)):
+            result = self.check("--level=calls", program)
+            self.assertEqual((result.stderr.count("cannot read the debug information"), result.report["complete"]),
+                             (1, complete), result.stderr)
+            self.assertIn(phrase, result.stderr)
 
     def test_relative_source_path_becomes_absolute(self) -> None:
         source = self.write("src/named.cpp", NAMED.read_text())

@@ -8,6 +8,7 @@
 
 // These keep the page small enough for a browser, whatever the job did.
 enum { CONTEXT_LINES = 3, LONGEST_LINE = 240, FINDINGS_WITH_ALL_SOURCE = 200, HEAPS_SHOWN = 256, SITE_FRAMES = 3 };
+enum { SITES_SHOWN = 64 };
 
 typedef struct {
   FILE *out;
@@ -138,13 +139,16 @@ static void *sorted_copy(const void *items, size_t count, size_t size, int (*com
 static void put_heap_site(FILE *out, const HeapSite *site, uint64_t peak) {
   markup(out, "<tr><td><meter max=\"%lu\" value=\"%lu\"></meter></td><td>", peak, site->bytes);
   put_rounded_size(out, site->bytes);
-  markup(out, "</td><td>%lu</td><td>", site->blocks);
+  markup(out, site->blocks ? "</td><td>%lu</td><td>" : "</td><td></td><td>", site->blocks);
   const Stack *stack = &site->stack;
   for (size_t i = stack->user; i < stack->count && i < stack->user + SITE_FRAMES; i++) {
     if (i > stack->user) markup(out, " from ");
     put_frame_name(out, &stack->frames[i]);
   }
-  markup(out, "%s</td></tr>\n", stack->count ? "" : "elsewhere");
+  markup(out, "%s</td></tr>\n",
+         stack->count   ? ""
+         : site->blocks ? "unknown code"
+                        : "all smaller sites, and the MPI library");
 }
 
 static void put_heap(FILE *out, const RankHeap *heap, uint64_t highest, bool open) {
@@ -154,7 +158,12 @@ static void put_heap(FILE *out, const RankHeap *heap, uint64_t highest, bool ope
   put_rounded_size(out, heap->peak_bytes);
   markup(out, "</summary>\n<table><tr><th>Share</th><th>Size</th><th>Blocks</th><th>Allocated in</th></tr>\n");
   HeapSite *sites = sorted_copy(heap->sites, heap->site_count, sizeof *sites, by_falling_bytes);
-  for (size_t i = 0; i < heap->site_count; i++) put_heap_site(out, &sites[i], heap->peak_bytes);
+  HeapSite rest = {.bytes = heap->peak_bytes};
+  for (size_t i = 0; i < heap->site_count && i < SITES_SHOWN; i++) {
+    put_heap_site(out, &sites[i], heap->peak_bytes);
+    rest.bytes -= sites[i].bytes < rest.bytes ? sites[i].bytes : rest.bytes;
+  }
+  if (rest.bytes) put_heap_site(out, &rest, heap->peak_bytes);
   free(sites);
   markup(out, "</table></details>\n");
 }

@@ -5,6 +5,7 @@
 #include "supervisor/formats/json.h"
 #include "supervisor/formats/wording.h"
 #include <libxml/uri.h>
+#include <libxml/xmlmemory.h>
 #include <unistd.h>
 
 #define SCHEMA "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
@@ -103,24 +104,44 @@ static json_t *artifact_of(const char *root, const char *path) {
 
 // ---- Results ----
 
-static json_t *location_of(const char *root, const SourceFrame *frame, const char *quote) {
+typedef struct {
+  const char *root;
+  json_t *addresses;    // one for each module that holds a frame without a line
+  json_t *module_index; // from a module's path to its place in those
+} Run;
+
+// An address may be relative only to a parent, which is the module.
+static json_t *address_of(const Run *run, const SourceFrame *frame) {
+  json_t *name = json_text(frame->module), *parent = json_object_get(run->module_index, json_string_value(name));
+  if (!parent) {
+    parent = json_integer((json_int_t)json_array_size(run->addresses));
+    json_object_set_new(run->module_index, json_string_value(name), parent);
+    json_array_append_new(run->addresses, json_pack("{sO sO ss}", "index", parent, "name", name, "kind", "module"));
+  }
+  json_decref(name);
+  return json_pack("{sO sI sI}", "parentIndex", parent, "offsetFromParent", (json_int_t)frame->offset,
+                   "relativeAddress", (json_int_t)frame->offset);
+}
+
+static json_t *location_of(const Run *run, const SourceFrame *frame, const char *quote) {
   json_t *physical = NULL, *logical = NULL;
   if (frame->file && frame->line > 0)
-    physical = json_pack("{so s{si so*}}", "artifactLocation", artifact_of(root, frame->file), "region", "startLine",
-                         frame->line, "snippet", quote ? json_pack("{so}", "text", json_text(quote)) : NULL);
+    physical =
+        json_pack("{so s{si so*}}", "artifactLocation", artifact_of(run->root, frame->file), "region", "startLine",
+                  frame->line, "snippet", quote ? json_pack("{so}", "text", json_text(quote)) : NULL);
   else if (frame->module)
-    physical = json_pack("{so s{sI}}", "artifactLocation", artifact_of(root, frame->module), "address",
-                         "relativeAddress", (json_int_t)frame->offset);
+    physical = json_pack("{so so}", "artifactLocation", artifact_of(run->root, frame->module), "address",
+                         address_of(run, frame));
   if (frame->function)
     logical = json_pack("[{so ss}]", "fullyQualifiedName", json_text(frame->function), "kind", "function");
   return json_pack("{so* so*}", "physicalLocation", physical, "logicalLocations", logical);
 }
 
 // Frees `label`.
-static json_t *stack_of(const char *root, const Stack *stack, char *label) {
+static json_t *stack_of(const Run *run, const Stack *stack, char *label) {
   json_t *frames = json_array();
   for (const SourceFrame *frame = stack->frames; frame < stack->frames + stack->count; frame++)
-    json_array_append_new(frames, json_pack("{so so*}", "location", location_of(root, frame, NULL), "module",
+    json_array_append_new(frames, json_pack("{so so*}", "location", location_of(run, frame, NULL), "module",
                                             frame->module ? json_text(frame->module) : NULL));
   return json_pack("{so so}", "message", message_of(label), "frames", frames);
 }
@@ -131,16 +152,16 @@ static bool has_item(const json_t *array, const json_t *item) {
   return false;
 }
 
-static void add_related(json_t *result, const char *root, const ReportFinding *finding) {
+static void add_related(json_t *result, const Run *run, const ReportFinding *finding) {
   json_t *stacks = json_array(), *locations = json_array();
-  if (finding->stack.count) json_array_append_new(stacks, stack_of(root, &finding->stack, xstrdup(finding->title)));
+  if (finding->stack.count) json_array_append_new(stacks, stack_of(run, &finding->stack, xstrdup(finding->title)));
   for (const RelatedStack *related = finding->related; related < finding->related + finding->related_count; related++) {
     if (!related->stack.count) continue;
-    json_t *location = location_of(root, user_frame(&related->stack), related->stack.quote);
+    json_t *location = location_of(run, user_frame(&related->stack), related->stack.quote);
     json_object_set_new(location, "id", json_integer(related - finding->related));
     json_object_set_new(location, "message", message_of(related_text(finding, related)));
     json_array_append_new(locations, location);
-    json_t *stack = stack_of(root, &related->stack, related_text(finding, related));
+    json_t *stack = stack_of(run, &related->stack, related_text(finding, related));
     if (!has_item(stacks, stack)) json_array_append(stacks, stack); // the schema wants them distinct
     json_decref(stack);
   }
@@ -149,22 +170,23 @@ static void add_related(json_t *result, const char *root, const ReportFinding *f
 }
 
 // A result with no location is rejected by code-scanning pages, so the program stands in for a missing one.
-static json_t *main_location(const char *root, const Report *report, const ReportFinding *finding) {
+static json_t *main_location(const Run *run, const Report *report, const ReportFinding *finding) {
   const Stack *stack = &finding->stack;
   for (size_t i = 0; !stack->count && i < finding->related_count; i++) stack = &finding->related[i].stack;
-  if (stack->count && user_frame(stack)->module) return location_of(root, user_frame(stack), stack->quote);
-  return json_pack("{s{so}}", "physicalLocation", "artifactLocation", artifact_of(root, report->command[0] ?: "."));
+  if (stack->count && user_frame(stack)->module) return location_of(run, user_frame(stack), stack->quote);
+  return json_pack("{s{so}}", "physicalLocation", "artifactLocation",
+                   artifact_of(run->root, report->command[0] ?: "."));
 }
 
-static json_t *result_of(const char *root, const Report *report, const ReportFinding *finding) {
+static json_t *result_of(const Run *run, const Report *report, const ReportFinding *finding) {
   char *text = headline_text(report, finding), *ranks = ranks_text(&finding->ranks);
   if (*finding->hint) text = reconcat(text, text, "\nhint: ", finding->hint, NULL);
   json_int_t count = finding->count < 1 ? 1 : finding->count > INT32_MAX ? INT32_MAX : (json_int_t)finding->count;
   json_t *result =
       json_pack("{ss si ss so s[o] sI s{ss}}", "ruleId", kind_name(finding->kind), "ruleIndex", (int)finding->kind,
                 "level", severity_name(finding->severity), "message", message_of(text), "locations",
-                main_location(root, report, finding), "occurrenceCount", count, "properties", "ranks", ranks);
-  add_related(result, root, finding);
+                main_location(run, report, finding), "occurrenceCount", count, "properties", "ranks", ranks);
+  add_related(result, run, finding);
   free(ranks);
   return result;
 }
@@ -188,14 +210,16 @@ static json_t *invocation_of(const Report *report) {
 
 void sarif_write(FILE *out, const Report *report) {
   char *root = source_root(report);
+  Run run = {root, json_array(), json_object()};
   json_t *results = json_array();
   for (size_t i = 0; i < report->finding_count; i++)
-    json_array_append_new(results, result_of(root, report, report->findings[i]));
-  json_t *log = json_pack("{ss ss s[{so s[o] s{s{so}} so}]}", "$schema", SCHEMA, "version", "2.1.0", "runs", "tool",
+    json_array_append_new(results, result_of(&run, report, report->findings[i]));
+  json_t *log = json_pack("{ss ss s[{so s[o] s{s{so}} so so}]}", "$schema", SCHEMA, "version", "2.1.0", "runs", "tool",
                           tool_of(), "invocations", invocation_of(report), "originalUriBaseIds", ROOT_ID, "uri",
-                          uri_of(root), "results", results);
+                          uri_of(root), "addresses", run.addresses, "results", results);
   json_dumpf(log, out, JSON_INDENT(1));
   putc('\n', out);
   json_decref(log);
+  json_decref(run.module_index);
   free(root);
 }

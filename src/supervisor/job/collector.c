@@ -176,6 +176,16 @@ static void note_absent_ranks(Collector *collector) {
   free(absent.runs);
 }
 
+// Where that left variables unchecked, a gap says so already.
+static void remark_on_symbols(const Report *report) {
+  const Words *problems = symbols_problems(report->symbols);
+  for (size_t i = 0; i < problems->count; i++) {
+    bool said = false;
+    for (size_t gap = 0; gap < report->gap_count; gap++) said |= starts_with(report->gaps[gap].why, problems->items[i]);
+    if (!said) complain("%s, so its frames say less", problems->items[i]);
+  }
+}
+
 static JobState write_report(Collector *collector) {
   const Options *options = collector->options;
   Report *report = &collector->merger->report;
@@ -186,6 +196,7 @@ static JobState write_report(Collector *collector) {
   if (failure && !verdict.status) verdict.status = EXIT_TOOL_FAILURE;
   report->exit_status = verdict.status;
   report->ended_ms = epoch_ms();
+  remark_on_symbols(report);
   text_finish(&collector->log, report);
   if (logs_per_process(options) ? report->gap_count : failure && collector->log.out != stderr)
     complain("INCOMPLETE check: %s", failure ?: report->gaps[0].why);

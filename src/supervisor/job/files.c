@@ -11,7 +11,7 @@
 static void (*const writers[FORMAT_COUNT])(FILE *, const Report *) = {
     [FORMAT_JSON] = json_write, [FORMAT_SARIF] = sarif_write, [FORMAT_HTML] = html_write, [FORMAT_XML] = xml_write};
 
-static char *directory_of(const char *path) {
+char *directory_of(const char *path) {
   size_t length = lbasename(path) - path;
   return length ? xstrndup(path, length) : xstrdup(".");
 }
@@ -54,8 +54,7 @@ char *files_problem(const Options *options, int rank) {
   return problem;
 }
 
-// A pipe, a device, or another name for a descriptor whose file holds the program's output too.
-static bool is_stream(const char *path) {
+bool is_stream(const char *path) {
   struct stat status;
   return matches_any(path, "/dev/std* /dev/fd/* /proc/*") || (!stat(path, &status) && !S_ISREG(status.st_mode));
 }

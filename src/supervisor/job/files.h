@@ -4,6 +4,10 @@
 #include "supervisor/options/options.h"
 #include "supervisor/report/model.h"
 
+char *directory_of(const char *path); // the caller frees it
+// A pipe, a device, or another name for a descriptor whose file holds the program's output too.
+bool is_stream(const char *path);
+
 // NULL, or a message that says why the file that `pattern` names cannot be written. Nothing is created.
 char *file_problem(const char *pattern, int rank);
 // Likewise for all of them, apart from per-process logs whose directory depends on the process.

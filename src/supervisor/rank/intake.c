@@ -205,6 +205,16 @@ static void take_untraced(Intake *intake, const Process *process, const char *na
   intake->untraced = xstrdup(name);
 }
 
+static size_t answer_question(Intake *intake, const void *question, size_t size, void *answer) {
+  size_t answer_size = symbols_answer(intake->symbols, question, size, answer);
+  for (const Words *problems = symbols_problems(intake->symbols); intake->problems_told < problems->count;) {
+    char *why = concat(problems->items[intake->problems_told++], ", so its variables are not checked", NULL);
+    intake_gap(intake, why);
+    free(why);
+  }
+  return answer_size;
+}
+
 static size_t give(void *answer, Verdict verdict) {
   *(uint32_t *)answer = verdict;
   return sizeof(uint32_t);
@@ -239,7 +249,7 @@ static size_t take_record(Intake *intake, Process *process, const Record *record
     intake_failure(intake, text);
     return give(answer, VERDICT_GO_ON);
   case RECORD_UNTRACED: take_untraced(intake, process, text); return give(answer, VERDICT_GO_ON);
-  case RECORD_VARIABLE: return symbols_answer(intake->symbols, body, size, answer);
+  case RECORD_VARIABLE: return answer_question(intake, body, size, answer);
   case RECORD_POSITION:
   case RECORD_HEAP_SITE:
   case RECORD_TOTALS:

@@ -26,7 +26,7 @@ typedef struct {
 
   Map processes, things_sent, modules_met;
   Tally **tallies;
-  size_t tally_count, remarks;
+  size_t tally_count, remarks, problems_told;
   Quota quota;
   OmittedEntry omitted;
 

@@ -4,7 +4,7 @@
 #include "supervisor/report/stack.h"
 #include <unistd.h>
 
-enum { MAX_GAPS = 32, MAX_POSITIONS = 1000, MAX_HEAP_SITES = 64 };
+enum { MAX_GAPS = 32, MAX_POSITIONS = 1000 };
 enum { LEAK_BYTES, LEAK_BLOCKS, LEAK_INDIRECT_BYTES, LEAK_DIRECT_BYTES, LEAK_SUMS }; // a leak's numbers
 
 Merger *merger_new(const Options *options, Symbols *symbols) {
@@ -14,6 +14,7 @@ Merger *merger_new(const Options *options, Symbols *symbols) {
   merger->by_finding = map_new(NULL);
   merger->by_serial = map_new(NULL);
   merger->heap_numbers = map_new(NULL);
+  merger->site_numbers = map_new(NULL);
   merger->texts_seen = map_new(NULL);
   merger->report = (Report){.symbols = symbols,
                             .command = options->command,
@@ -127,11 +128,23 @@ static RankHeap *heap_of(Merger *merger, int rank) {
   return &report->heaps[number - 1];
 }
 
+// Allocations on one line of the user's are one site, which keeps only the callers that they share.
 static void add_heap_site(Merger *merger, const Record *record, int rank) {
   RankHeap *heap = heap_of(merger, rank);
-  if (heap->site_count == MAX_HEAP_SITES) return;
   Stack stack = stack_for_user(merger->report.symbols, &record->stack, false);
-  APPEND(heap->sites, heap->site_count, (HeapSite){record->heap_site.bytes, record->heap_site.blocks, stack});
+  uint64_t key = hash_number(stack_key(&stack, 1, false), rank);
+  size_t number = (size_t)map_get(merger->site_numbers, key);
+  if (!number) {
+    APPEND(heap->sites, heap->site_count, (HeapSite){record->heap_site.bytes, record->heap_site.blocks, stack});
+    map_put(merger->site_numbers, key, (void *)heap->site_count);
+    return;
+  }
+  HeapSite *site = &heap->sites[number - 1];
+  site->bytes += record->heap_site.bytes;
+  site->blocks += record->heap_site.blocks;
+  for (size_t depth; (depth = site->stack.count - site->stack.user) > 1; site->stack.count--)
+    if (stack_key(&site->stack, depth, false) == stack_key(&stack, depth, false)) break;
+  stack_free(&stack);
 }
 
 static void add_totals(Merger *merger, const TotalsRecord *totals, int rank) {

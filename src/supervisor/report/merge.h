@@ -11,6 +11,7 @@ typedef struct {
   Map by_record, by_finding; // the report's findings, by record_key and by finding_key
   Map by_serial;             // and by the supervisor and serial that they came with
   Map heap_numbers;          // from a rank to its index in the report's heaps, plus one
+  Map site_numbers;          // likewise from a rank and a line to its index in that heap's sites
   Map texts_seen;
   char *failure; // the first gap that rules out status 0; NULL if none
 } Merger;

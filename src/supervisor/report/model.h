@@ -70,7 +70,7 @@ typedef struct {
 typedef struct {
   int rank;
   uint64_t peak_bytes;
-  HeapSite *sites; // as the rank sent them; only when an HTML report is asked for
+  HeapSite *sites; // in no order, and without the smallest; only when an HTML report is asked for
   size_t site_count;
 } RankHeap;
 

@@ -24,6 +24,12 @@ bool die_follow(Dwarf_Die *die, unsigned attribute, Dwarf_Die *target) {
   return dwarf_formref_die(dwarf_attr_integrate(die, attribute, &found), target) != NULL;
 }
 
+const char *unit_split_name(Dwarf_Die *skeleton) {
+  Dwarf_Attribute found; // die_text would look in the split unit too
+  return dwarf_formstring(dwarf_attr(skeleton, DW_AT_dwo_name, &found)
+                              ?: dwarf_attr(skeleton, DW_AT_GNU_dwo_name, &found));
+}
+
 const char *unit_path(Symbols *symbols, Dwarf_Die *unit, const char *path) {
   if (!path) return NULL;
   const char *folder = die_text(unit, DW_AT_comp_dir);

@@ -1,5 +1,8 @@
 // Opens modules with libelf and libdw directly. libdwfl would ask a debuginfod server for what it cannot find.
 #include "supervisor/symbols/image.h"
+#include "supervisor/symbols/debug_sections.h"
+#include "supervisor/symbols/dies.h"
+#include "supervisor/symbols/package.h"
 #include <dwarf.h>
 #include <elfutils/libdwelf.h>
 #include <fcntl.h>
@@ -54,6 +57,15 @@ void symbols_add_module(Symbols *symbols, uint32_t key, const char *path, Module
   image->role = role;
 }
 
+const Words *symbols_problems(const Symbols *symbols) { return &symbols->problems; }
+
+static void note_problem(Symbols *symbols, Image *image, const char *cause, const char *detail) {
+  if (image->lacks_part || image->role != MODULE_PROGRAM) return;
+  image->lacks_part = true;
+  char *problem = xasprintf("cannot read the debug information of %s (%s%s)", image->path, cause, detail);
+  words_add(&symbols->problems, symbols_keep(symbols, problem));
+}
+
 // ---- Files ----
 
 static Elf *open_elf(const char *path, int *descriptor) {
@@ -79,12 +91,31 @@ static void let_go(Elf *elf, int descriptor) {
   close(descriptor);
 }
 
+// `elf` is the module or its separate debug file.
+static void open_dwarf(Image *image, Elf *elf) {
+  int descriptor;
+  char *package_path = concat(image->real_path, ".dwp", NULL);
+  Elf *package = open_elf(package_path, &descriptor);
+  free(package_path);
+  if (package) let_go(package, descriptor);
+  if (!package && !has_zstd_sections(elf)) {
+    image->dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
+  } else if ((descriptor = debug_sections_copy(elf)) >= 0) {
+    elf_end(image->copy);
+    image->copy = elf_begin(descriptor, ELF_C_READ_MMAP_PRIVATE, NULL);
+    image->dwarf = dwarf_begin_elf(image->copy, DWARF_C_READ, NULL);
+    let_go(image->copy, descriptor);
+    if (image->dwarf && package) package_link(image->dwarf, package);
+  }
+  elf_end(package);
+}
+
 static void try_debug_file(Image *image, char *path) {
   int descriptor;
   Elf *elf = image->debug_elf ? NULL : open_elf(path, &descriptor);
   free(path);
   if (!elf) return;
-  if (same_build(image->elf, elf)) image->dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
+  if (same_build(image->elf, elf)) open_dwarf(image, elf);
   let_go(elf, descriptor);
   if (image->dwarf) image->debug_elf = elf;
   else elf_end(elf);
@@ -115,10 +146,13 @@ static void open_image(Symbols *symbols, Image *image) {
   image->real_path = symbols_keep(symbols, lrealpath(image->path));
   image->elf = open_elf(image->path, &descriptor);
   if (!image->elf) return;
-  image->dwarf = dwarf_begin_elf(image->elf, DWARF_C_READ, NULL);
+  open_dwarf(image, image->elf);
   image->cfi = dwarf_getcfi_elf(image->elf);
   let_go(image->elf, descriptor);
   if (!image->dwarf) find_debug_file(image);
+  Dwarf_CU *first;
+  if (section_named(image->elf, ".debug_info") && dwarf_get_units(image->dwarf, NULL, &first, NULL, NULL, NULL, NULL))
+    note_problem(symbols, image, "it is damaged, or in an unknown form", "");
 }
 
 Image *image_of(Symbols *symbols, CodeRef code) {
@@ -139,6 +173,7 @@ static void close_image(void *node) {
   free(image->statics.all);
   if (image->cfi) dwarf_cfi_end(image->cfi);
   dwarf_end(image->dwarf);
+  elf_end(image->copy);
   elf_end(image->debug_elf);
   elf_end(image->elf);
 }
@@ -153,6 +188,7 @@ void symbols_free(Symbols *symbols) {
   tdestroy(symbols->type_ids, leave_in_arena);
   free(symbols->types);
   free(symbols->listed);
+  free(symbols->problems.items);
   objalloc_free(symbols->arena);
   free(symbols);
 }
@@ -213,5 +249,8 @@ Unit *image_unit_at(Symbols *symbols, Image *image, uint64_t address) {
     spans_sort(&image->units);
   }
   const Span *span = spans_at(&image->units, address, NULL);
-  return span ? span->detail : NULL;
+  Unit *unit = span ? span->detail : NULL;
+  const char *missing = unit && unit->tree.addr == unit->lines.addr ? unit_split_name(&unit->lines) : NULL;
+  if (missing) note_problem(symbols, image, "found no .dwp file with its part, and no ", missing);
+  return unit;
 }

@@ -9,7 +9,9 @@ typedef struct {
   ModuleRole role;
   const char *path, *real_path; // the latter once it is opened
   Elf *elf, *debug_elf;         // any of these may be NULL
+  Elf *copy;                    // what `dwarf` reads, if it cannot read those: see debug_sections.h
   Dwarf *dwarf;
+  bool lacks_part; // it has debug information that cannot be read, and that is among the problems
   Dwarf_CFI *cfi;
   // Each index is filled at its first use.
   Spans elf_symbols; // detail: the name
@@ -26,8 +28,9 @@ typedef struct {
 struct Symbols {
   struct objalloc *arena;
   void *images, *frames, *sources; // tsearch trees
-  void *type_ids;                  // likewise
-  struct TypeEntry **types;        // by id
+  Words problems;
+  void *type_ids;           // likewise
+  struct TypeEntry **types; // by id
   size_t type_count;
   // The latest question with its whole answer, since a long list is fetched a page at a time.
   VariableQuestion asked;

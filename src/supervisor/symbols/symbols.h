@@ -2,12 +2,16 @@
 // files only, and answers are cached. Every string returned lives until symbols_free. One thread only.
 #pragma once
 #include "record/facts.h"
+#include "supervisor/base/words.h"
 
 typedef struct Symbols Symbols;
 
 Symbols *symbols_new(void);
 void symbols_free(Symbols *symbols);
 void symbols_add_module(Symbols *symbols, uint32_t key, const char *path, ModuleRole role); // again to change the role
+
+// A sentence for each of the program's modules whose debug information was needed so far, and could not be read.
+const Words *symbols_problems(const Symbols *symbols);
 
 typedef struct {
   const char *function;    // readable: demangled, and as Fortran source spells it; NULL if unknown
