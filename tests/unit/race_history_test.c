@@ -1,8 +1,8 @@
-// sources: src/mpi/races/pattern.c src/mpi/races/access.c src/mpi/races/history.c src/mpi/ordering/clock.c
+// sources: src/mpi/rma/races/pattern.c src/mpi/rma/races/access.c src/mpi/rma/races/history.c src/mpi/ordering/clock.c
 // sources: src/base/lock.c
 // Patterns against sets of bytes, and the history's search against a comparison of every pair, on seeded runs.
 #include "expect.h"
-#include "mpi/races/history.h"
+#include "mpi/rma/races/history.h"
 
 enum { SPACE = 256, RANKS = 3, MOST_RECORDS = 7000 };
 

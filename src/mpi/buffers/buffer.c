@@ -1,5 +1,5 @@
 #include "mpi/buffers/ownership.h"
-#include "mpi/core/observer.h"
+#include "mpi/core/events.h"
 #include "mpi/datatypes/signature.h"
 
 enum { X87_BYTES = 10, X87_SLOT = 16 };
@@ -84,8 +84,8 @@ static void report_bad_memory(Call *call, const Buffer *buffer, uintptr_t origin
       (bad.kind == PLACE_HEAP || bad.kind == PLACE_FREED || (bad.kind == PLACE_DEAD_STACK && !probe->written)) &&
       (last.kind != PLACE_UNMAPPED || buffer->type->scattered);
   if (survivable) call_raise(call, &finding);
-  else if (finding.fault == FAULT_NULL_BUFFER) call_reject(call, &finding);
-  else call_condemn(call, &finding);
+  else if (finding.fault == FAULT_NULL_BUFFER) call_raise_recoverable(call, &finding);
+  else call_raise_fatal(call, &finding);
 }
 
 static bool lies_in_valid_memory(Probe *probe, const Buffer *buffer, uintptr_t origin) {
@@ -97,12 +97,6 @@ static bool lies_in_valid_memory(Probe *probe, const Buffer *buffer, uintptr_t o
   }
   return datatype_each_run(buffer->type, buffer->count, buffer->address, run_is_valid, probe) &&
          (buffer->type->scattered || stays_in_block(probe, origin, span));
-}
-
-static bool satisfies_observers(Call *call, const Buffer *buffer, bool written) {
-  for (int i = 0; i < AUDIENCE(buffer).count; i++)
-    if (!AUDIENCE(buffer).members[i]->buffer(call, buffer, written)) return false;
-  return true;
 }
 
 bool buffer_check_part(Call *call, const Buffer *part, uintptr_t origin, Access access) {
@@ -119,7 +113,7 @@ bool buffer_check_part(Call *call, const Buffer *part, uintptr_t origin, Access 
   }
   // A persistent request does not touch its buffer until it is started.
   if (!call_is(call, TRAIT_PERSISTENT) && !ownership_check_unowned(call, part, access)) return false;
-  return satisfies_observers(call, part, probe.written);
+  return on_buffer_used(call, part, probe.written);
 }
 
 // One scan of a long buffer's shadow then answers for its validity, its owners and its undefined bits.
@@ -138,7 +132,7 @@ void buffer_check_argument(Call *call, Name name, Access access) {
     return;
   }
   call->plain |= 1U << parameter_of(call, name)->position;
-  satisfies_observers(call, &buffer, access == ACCESS_WRITE);
+  on_buffer_used(call, &buffer, access == ACCESS_WRITE);
 }
 
 bool buffer_check(Call *call, const Buffer *buffer, Access access) {

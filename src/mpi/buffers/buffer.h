@@ -28,7 +28,7 @@ static inline Buffer buffer_slice(const Buffer *buffer, int64_t first, int64_t c
 bool buffer_is_compact(const Buffer *buffer, Range span); // whether one look at its span beats one at each run
 
 // What the two roles check: valid memory, no overlap with itself if written, no clash with a pending operation, and
-// the observers' checks. False after a finding. Memory that is not even mapped rejects the call.
+// on_buffer_used. False after a finding. Memory that is not even mapped rejects the call.
 bool buffer_check(Call *call, const Buffer *buffer, Access access);
 void buffer_check_argument(Call *call, Name name, Access access); // for the roles themselves
 // Likewise for a block of the array that starts at `origin`: one that lands in some other heap block is caught too.

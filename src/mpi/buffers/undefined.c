@@ -1,5 +1,5 @@
 #include "mpi/buffers/undefined.h"
-#include "mpi/core/observer.h"
+#include "mpi/core/events.h"
 #include <string.h>
 
 // The packed form is a list of segments in the order of the data. Each is followed by its origin, unless that is the
@@ -127,7 +127,7 @@ static bool unpack_run(Range run, void *context) {
 
 void buffer_received(const Buffer *buffer, int64_t bytes, Undefined undefined) {
   if (bytes <= 0) return;
-  NOTIFY(received, buffer, bytes);
+  on_buffer_received(buffer, bytes);
   if (rs_settings()->level == LEVEL_CALLS) return;
   if (!undefined.size && (buffer->was_plain || (bytes >= buffer_bytes(buffer) && nothing_is_undefined(buffer)))) return;
   Unpacker unpacker = {

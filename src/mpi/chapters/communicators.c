@@ -1,8 +1,8 @@
 #include "mpi/chapters/communicators.h"
 #include "mpi/chapters/elements.h"
-#include "mpi/collectives/agreement.h"
+#include "mpi/collectives/consistency.h"
 #include "mpi/core/errors.h"
-#include "mpi/core/observer.h"
+#include "mpi/core/events.h"
 #include "mpi/requests/request.h"
 #include <stdio.h>
 
@@ -10,7 +10,7 @@ void reject_communicator(Call *call, const char *why) {
   Finding finding = {.fault = FAULT_UNSUITABLE_ARGUMENT,
                      .texts = {[1] = call->scope->constant ? call->scope->constant : "the communicator", why}};
   handle_relate(&finding, call->scope);
-  call_reject(call, &finding);
+  call_raise_recoverable(call, &finding);
 }
 
 void require_intercommunicator(Call *call) {
@@ -68,12 +68,12 @@ void check_subgroup(Call *call) {
 
 typedef struct {
   Request request;
-  uint64_t party, sequence; // of its agreement
+  uint64_t context, sequence; // of its check
 } Duplication;
 
-static void describe_duplication(Request *request, Needs *needs, bool added __attribute__((unused))) {
+static void describe_duplication(Request *request, Dependencies *dependencies, bool added __attribute__((unused))) {
   const Duplication *duplication = (Duplication *)request;
-  agreement_describe_call(duplication->party, duplication->sequence, needs);
+  consistency_describe_call(duplication->context, duplication->sequence, dependencies);
 }
 
 static void stop_duplicating(Request *request __attribute__((unused))) { wait_count_duplications(-1); }
@@ -81,8 +81,8 @@ static void stop_duplicating(Request *request __attribute__((unused))) { wait_co
 int start_duplicating(Call *call) {
   static const RequestKind duplicating = {.describe = describe_duplication, .destroy = stop_duplicating};
   Duplication *duplication = (Duplication *)request_new(call, &duplicating, sizeof *duplication);
-  const Party *party = party_of(call->scope);
-  if (party) duplication->party = party->id, duplication->sequence = party->calls - 1;
+  const CollectiveContext *context = context_of(call->scope);
+  if (context) duplication->context = context->id, duplication->sequence = context->calls - 1;
   wait_count_duplications(1);
   return request_issue(call, &duplication->request, call_real(call));
 }
@@ -100,5 +100,5 @@ void adopt_parent(Call *call) {
   if (parent == MPI_COMM_NULL || handle_find(HANDLE_COMM, (Word)parent)) return;
   Handle *handle = handle_adopt(HANDLE_COMM, (Word)parent, NULL);
   catch_fatal_errors(parent);
-  NOTIFY(made, call, handle);
+  on_handle_made(call, handle);
 }

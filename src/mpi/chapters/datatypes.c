@@ -1,7 +1,7 @@
 #include "mpi/chapters/datatypes.h"
 #include "mpi/chapters/elements.h"
-#include "mpi/core/handles.h"
 #include "mpi/datatypes/datatype.h"
+#include "mpi/datatypes/handles.h"
 #include <limits.h>
 
 void check_subarray(Call *call) {
@@ -36,7 +36,7 @@ void check_darray(Call *call) {
     processes = smaller(processes, INT_MAX) * arg_element(call, ARG_psizes, d);
   }
   if (!call->rejected && arg(call, ARG_ndims) && processes != arg(call, ARG_size))
-    REJECT(call, GRID_MISFITS, .numbers = {processes, arg(call, ARG_size)});
+    RAISE_RECOVERABLE(call, GRID_MISFITS, .numbers = {processes, arg(call, ARG_size)});
 }
 
 static void commit(Handle *handle) {
@@ -55,11 +55,12 @@ void inherit_commit(Call *call) {
 // Whether these types are committed is left open by the standard, so they count as committed.
 void record_contents(Call *call) {
   Word count = smaller(datatype_ingredients(ARG_AS(MPI_Datatype, call, ARG_datatype)), arg(call, ARG_max_datatypes));
-  for (Word i = 0; i < count; i++) commit(handle_made(call, HANDLE_DATATYPE, arg_element(call, ARG_datatypes, i)));
+  for (Word i = 0; i < count; i++) commit(datatype_made(call, arg_element(call, ARG_datatypes, i)));
 }
 
 void check_status(Call *call) {
   const MPI_Status *status = arg_pointer(call, ARG_status);
-  if (status == MPI_STATUS_IGNORE) REJECT(call, UNSUITABLE_ARGUMENT, .texts = {[1] = "status", "is MPI_STATUS_IGNORE"});
+  if (status == MPI_STATUS_IGNORE)
+    RAISE_RECOVERABLE(call, UNSUITABLE_ARGUMENT, .texts = {[1] = "status", "is MPI_STATUS_IGNORE"});
   else call_check_input(call, ARG_status, range_at(status, sizeof *status));
 }

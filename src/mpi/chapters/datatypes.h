@@ -14,3 +14,4 @@ void stop_retiring(Call *call); // for a call that may put an attribute on a dat
 // These serve packing and unpacking alike.
 void check_packing(Call *call);
 int pack_data(Call *call);
+void quarantine_empty(void);

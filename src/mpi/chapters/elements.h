@@ -3,6 +3,6 @@
 #include "mpi/core/call.h"
 
 static inline void reject_element(Call *call, Name array, Word index, const char *why) {
-  REJECT(call, INVALID_ELEMENT, .numbers = {arg_element(call, array, index), index},
-         .texts = {[1] = argument_names[array], why});
+  RAISE_RECOVERABLE(call, INVALID_ELEMENT, .numbers = {arg_element(call, array, index), index},
+                    .texts = {[1] = argument_names[array], why});
 }

@@ -1,6 +1,6 @@
 #include "mpi/chapters/files.h"
 #include "mpi/buffers/undefined.h"
-#include "mpi/core/observer.h"
+#include "mpi/core/handles.h"
 #include "mpi/datatypes/signature.h"
 #include "mpi/requests/request.h"
 #include <string.h>
@@ -12,7 +12,7 @@ typedef struct {
   bool is_pending;
 } Transfer;
 
-typedef struct {
+typedef struct File {
   bool converts; // its data representation is not the native one, so a status may count bytes of the file
   int mode;
   Datatype *etype; // of its view, held; NULL for the first view, of bytes
@@ -25,21 +25,17 @@ typedef struct {
 } File;
 
 static File *file_of(Handle *handle) {
-  void **slot = &handle->state[SLOT_CHAPTER];
-  if (!*slot) *slot = NEW(File, 1);
-  return *slot;
+  if (!handle->file) handle->file = NEW(File, 1);
+  return handle->file;
 }
 
-static void forget_file(Handle *handle) {
-  File *file = handle->kind == HANDLE_FILE ? handle->state[SLOT_CHAPTER] : NULL;
+void file_free(File *file) {
   if (!file) return;
   ownership_release(&file->owned, NULL);
   datatype_drop(file->filled.type);
   datatype_drop(file->etype);
   rs_private_free(file);
 }
-
-OBSERVER(files, .dropped = forget_file);
 
 // ---- Modes and views ----
 
@@ -120,7 +116,7 @@ int read_file(Call *call) {
   if (arg_pointer(call, ARG_status) == MPI_STATUS_IGNORE) set_arg(call, ARG_status, (Word)&own);
   int code = call_real(call);
   Buffer buffer = call_buffer(call, ARG_buf);
-  const File *file = call->scope->state[SLOT_CHAPTER];
+  const File *file = call->scope->file;
   MPI_Count bytes = MPI_UNDEFINED;
   if (code == MPI_SUCCESS && !(file && file->converts))
     REAL(MPI_Get_elements_x)(arg_pointer(call, ARG_status), MPI_BYTE, &bytes);
@@ -181,7 +177,7 @@ void check_no_transfers(Call *call) {
 // ---- Split collectives ----
 
 void check_no_split(Call *call) {
-  const File *file = call->scope->state[SLOT_CHAPTER];
+  const File *file = call->scope->file;
   if (file && file->split_by)
     RAISE(call, SPLIT_ALREADY_BEGUN,
           .related = {{.label = LABEL_SPLIT_BEGUN, .stack = file->split_at, .text = file->split_by}});
@@ -190,7 +186,7 @@ void check_no_split(Call *call) {
 void check_split_begun(Call *call) {
   const char *begun = file_of(call->scope)->split_by;
   if (!begun || strncmp(begun, call_name(call), strlen(call_name(call)) - strlen("end")) != 0)
-    REJECT(call, SPLIT_NOT_BEGUN);
+    RAISE_RECOVERABLE(call, SPLIT_NOT_BEGUN);
 }
 
 int begin_split(Call *call) {

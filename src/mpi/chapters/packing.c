@@ -25,7 +25,7 @@ void check_packing(Call *call) {
   Packing packing = packing_of(call);
   Word position = position_of(call), room = arg(call, packing.room), size = buffer_bytes(&packing.data);
   if (position < 0) {
-    REJECT(call, INVALID_VALUE, .numbers = {position}, .texts = {[1] = "*position", "is negative"});
+    RAISE_RECOVERABLE(call, INVALID_VALUE, .numbers = {position}, .texts = {[1] = "*position", "is negative"});
   } else if (!size || has_arg(call, ARG_datarep) || call->reported) {
     return;
   } else if (size > room - position) {
@@ -34,7 +34,7 @@ void check_packing(Call *call) {
                        .texts = {[1] = argument_names[packing.packed]}};
     Description contents = datatype_describe(packing.data.type, packing.data.count);
     finding.texts[2] = contents.text;
-    call_reject(call, &finding);
+    call_raise_recoverable(call, &finding);
   } else {
     Buffer part = packed_part(call, &packing, position, size);
     if (buffer_check_part(call, &part, (uintptr_t)arg(call, packing.packed),

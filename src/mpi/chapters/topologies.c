@@ -35,7 +35,7 @@ void check_grid(Call *call) {
     }
     nodes = smaller(nodes, INT_MAX) * length;
   }
-  if (nodes > call->scope->size) REJECT(call, GRID_MISFITS, .numbers = {nodes, call->scope->size});
+  if (nodes > call->scope->size) RAISE_RECOVERABLE(call, GRID_MISFITS, .numbers = {nodes, call->scope->size});
 }
 
 void check_coordinates(Call *call) {
@@ -54,14 +54,15 @@ void check_coordinates(Call *call) {
 void check_direction(Call *call) {
   Word direction = arg(call, ARG_direction);
   if (direction >= grid_dimensions(call))
-    REJECT(call, INVALID_VALUE, .numbers = {direction},
-           .texts = {[1] = "direction", "is no dimension of the grid; they count from 0"});
+    RAISE_RECOVERABLE(call, INVALID_VALUE, .numbers = {direction},
+                      .texts = {[1] = "direction", "is no dimension of the grid; they count from 0"});
 }
 
 void check_graph(Call *call) {
   Word nodes = arg(call, ARG_nnodes), edges = 0;
   if (nodes > call->scope->size)
-    REJECT(call, INVALID_VALUE, .numbers = {nodes}, .texts = {[1] = "nnodes", "is more than there are ranks"});
+    RAISE_RECOVERABLE(call, INVALID_VALUE, .numbers = {nodes},
+                      .texts = {[1] = "nnodes", "is more than there are ranks"});
   for (Word i = 0; i < nodes && !call->rejected; i++) {
     Word so_far = arg_element(call, ARG_index, i);
     if (so_far < edges) reject_element(call, ARG_index, i, "is less than the one before; they are running totals");

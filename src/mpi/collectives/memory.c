@@ -1,12 +1,12 @@
 #include "mpi/collectives/memory.h"
 #include "mpi/buffers/undefined.h"
-#include "mpi/core/observer.h"
+#include "mpi/core/events.h"
 #include <stdlib.h>
 
 // Blocks whose bounds interleave, as in a transpose, are compared in pairs only up to this many at a time.
 enum { MAX_INTERLEAVED = 16 };
 
-struct Span {
+struct UsedBuffer {
   Buffer buffer;
   Access access;
   uintptr_t origin;
@@ -14,36 +14,36 @@ struct Span {
 };
 
 typedef struct {
-  Plan *plan;
+  DataLayout *data;
   const Side *side;
   Access access;
 } Listing;
 
 static bool add_span(const Buffer *buffer, void *context) {
   const Listing *listing = context;
-  Plan *plan = listing->plan;
-  plan->spans[plan->span_count++] = (Span){*buffer, listing->access, listing->side->block.address};
+  DataLayout *data = listing->data;
+  data->spans[data->span_count++] = (UsedBuffer){*buffer, listing->access, listing->side->block.address};
   return true;
 }
 
-static void add_side(Plan *plan, const Side *side, Access access) {
-  side_each_span(side, add_span, &(Listing){plan, side, access});
+static void add_side(DataLayout *data, const Side *side, Access access) {
+  side_each_span(side, add_span, &(Listing){data, side, access});
 }
 
 static size_t most_spans(const Side *side) { return side->blocks || side->peers ? (size_t)side->peer_count : 1; }
 
 // Each byte comes once. A reduction in place may read more than it writes, and use all of that as room to work in.
-static void list_spans(Plan *plan) {
-  plan->spans = NEW(Span, most_spans(&plan->out) + most_spans(&plan->in));
-  if (plan->reduces && plan->out.in_place) {
-    add_side(plan, &plan->out, ACCESS_WRITE);
+static void list_spans(DataLayout *data) {
+  data->spans = NEW(UsedBuffer, most_spans(&data->out) + most_spans(&data->in));
+  if (data->reduces && data->out.in_place) {
+    add_side(data, &data->out, ACCESS_WRITE);
     return;
   }
-  if (!plan->out.in_place) add_side(plan, &plan->out, ACCESS_READ);
-  if (!plan->in.in_place) add_side(plan, &plan->in, ACCESS_WRITE);
+  if (!data->out.in_place) add_side(data, &data->out, ACCESS_READ);
+  if (!data->in.in_place) add_side(data, &data->in, ACCESS_WRITE);
 }
 
-static bool check_pair(Call *call, const Span *a, const Span *b) {
+static bool check_pair(Call *call, const UsedBuffer *a, const UsedBuffer *b) {
   if (a->access != b->access)
     return a->access == ACCESS_READ ? buffers_check_disjoint(call, &a->buffer, &b->buffer)
                                     : buffers_check_disjoint(call, &b->buffer, &a->buffer);
@@ -54,11 +54,11 @@ static bool check_pair(Call *call, const Span *a, const Span *b) {
 }
 
 static int by_start(const void *a, const void *b) {
-  uintptr_t x = ((const Span *)a)->bounds.start, y = ((const Span *)b)->bounds.start;
+  uintptr_t x = ((const UsedBuffer *)a)->bounds.start, y = ((const UsedBuffer *)b)->bounds.start;
   return (x > y) - (x < y);
 }
 
-static bool check_apart(Call *call, Span *spans, size_t count) {
+static bool check_apart(Call *call, UsedBuffer *spans, size_t count) {
   if (count == 2 && spans[0].access != spans[1].access) return check_pair(call, &spans[0], &spans[1]);
   for (size_t i = 0; i < count; i++)
     spans[i].bounds = datatype_span(spans[i].buffer.type, spans[i].buffer.count, spans[i].buffer.address);
@@ -81,22 +81,20 @@ static bool check_reach(Call *call, const Side *side, Access access) {
     if (span.start + span.size > end) end = span.start + span.size;
   }
   Range reach = {whole->address, end - whole->address};
-  for (int i = 0; reach.size && i < AUDIENCE(array).count; i++)
-    if (!AUDIENCE(array).members[i]->array(call, whole->name, reach, access == ACCESS_WRITE)) return false;
-  return true;
+  return !reach.size || on_array_used(call, whole->name, reach, access == ACCESS_WRITE);
 }
 
-bool plan_check_buffers(Call *call, Plan *plan) {
-  if (!plan->spans) list_spans(plan);
-  for (const Span *span = plan->spans; span < plan->spans + plan->span_count; span++)
+bool data_layout_check_buffers(Call *call, DataLayout *data) {
+  if (!data->spans) list_spans(data);
+  for (const UsedBuffer *span = data->spans; span < data->spans + data->span_count; span++)
     if (!buffer_check_part(call, &span->buffer, span->origin, span->access)) return false;
-  if (!check_reach(call, &plan->out, ACCESS_READ) || !check_reach(call, &plan->in, ACCESS_WRITE)) return false;
-  if (!plan->is_apart) plan->is_apart = plan->span_count < 2 || check_apart(call, plan->spans, plan->span_count);
-  return plan->is_apart;
+  if (!check_reach(call, &data->out, ACCESS_READ) || !check_reach(call, &data->in, ACCESS_WRITE)) return false;
+  if (!data->is_apart) data->is_apart = data->span_count < 2 || check_apart(call, data->spans, data->span_count);
+  return data->is_apart;
 }
 
-void plan_take_buffers(Owned **list, Call *call, const Plan *plan) {
-  for (const Span *span = plan->spans; span < plan->spans + plan->span_count; span++)
+void data_layout_take_buffers(Owned **list, Call *call, const DataLayout *data) {
+  for (const UsedBuffer *span = data->spans; span < data->spans + data->span_count; span++)
     ownership_take(list, call, &span->buffer, span->access);
 }
 
@@ -106,6 +104,6 @@ static bool mark_span(const Buffer *span, void *context) {
   return true;
 }
 
-void plan_mark_received(const Plan *plan) {
-  if (!plan->in.in_place) side_each_span(&plan->in, mark_span, NULL);
+void data_layout_mark_received(const DataLayout *data) {
+  if (!data->in.in_place) side_each_span(&data->in, mark_span, NULL);
 }

@@ -82,7 +82,7 @@ void operator_check_type(Call *call, const Datatype *type) {
 void operator_check_reduction(Call *call, const Buffer *operands) {
   Operator op = operator_of(call);
   if (op == OPERATOR_NO_OP || op == OPERATOR_REPLACE)
-    REJECT(call, OPERATOR_ONE_SIDED, .texts = {[1] = operator_name(op)});
+    RAISE_RECOVERABLE(call, OPERATOR_ONE_SIDED, .texts = {[1] = operator_name(op)});
   else if (operands->count) operator_check_type(call, operands->type);
 }
 

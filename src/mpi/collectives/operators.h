@@ -23,6 +23,6 @@ bool operator_uses_all(const Call *call, const Buffer *operands);
 // For a fault that the library may survive: it is left to decide whether the job goes on.
 static inline void call_object(Call *call, Finding *finding) {
   if (errors_are_fatal(call->scope)) call_raise(call, finding);
-  else call_reject(call, finding);
+  else call_raise_recoverable(call, finding);
 }
 #define OBJECT(call, id, ...) call_object(call, &(Finding){.fault = FAULT_##id, __VA_ARGS__})

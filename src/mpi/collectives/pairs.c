@@ -6,27 +6,27 @@
 #include <string.h>
 
 typedef struct {
-  Agreement agreement;
+  ConsistencyCheck check;
   Fault fault;
   unsigned flags;
   struct {
     uint64_t told, expected;
-  } with[]; // by position
+  } with[]; // by flat rank
 } Pairs;
 
 typedef struct {
-  int32_t sender; // a position
+  int32_t sender; // a flat rank
   StackId stack;
   uint64_t told;
-} Claim;
+} PairValue;
 
 // ---- What each call states ----
 
 static void state_to_own_group(Pairs *pairs, uint64_t value) {
-  const Party *party = &pairs->agreement.party;
-  int count = party->members->local.count, rank = party->position - party->local_first;
-  pairs->with[party->local_first + (rank + 1) % count].told = value;
-  pairs->with[party->local_first + (rank + count - 1) % count].expected = value;
+  const CollectiveContext *context = &pairs->check.context;
+  int count = context->members->local.count, rank = context->flat_rank - context->local_first;
+  pairs->with[context->local_first + (rank + 1) % count].told = value;
+  pairs->with[context->local_first + (rank + count - 1) % count].expected = value;
 }
 
 static void state_edges(Pairs *pairs, const Call *call) {
@@ -49,8 +49,8 @@ static void state_group(Pairs *pairs, const Call *call) {
   uint64_t hash = 0;
   for (int i = 0; i < chosen->size; i++) hash = scramble(hash + (uint64_t)in_comm[i] + 1);
   for (int i = 0; i < chosen->size; i++) {
-    int position = pairs->agreement.party.local_first + in_comm[i];
-    pairs->with[position].told = pairs->with[position].expected = hash;
+    int flat_rank = pairs->check.context.local_first + in_comm[i];
+    pairs->with[flat_rank].told = pairs->with[flat_rank].expected = hash;
   }
   rs_private_free(ranks);
 }
@@ -86,40 +86,41 @@ static uint64_t term(int from, int to, uint64_t value) {
   return value ? scramble(scramble((uint64_t)from << 32 | (uint32_t)to) + value) : 0;
 }
 
-static int send_claims(Agreement *agreement) {
-  const Party *party = &agreement->party;
-  if (!agreement->tally.balance) return 0;
-  for (int position = 0; position < party->size; position++) {
-    Claim claim = {party->position, agreement->stack, ((Pairs *)agreement)->with[position].told};
-    channel_share_stack(party_world_rank(party, position), agreement->stack);
-    agreement_send(agreement, position, range_at(&claim, sizeof claim), (Range){0});
+static int send_values(ConsistencyCheck *check) {
+  const CollectiveContext *context = &check->context;
+  if (!check->totals.balance) return 0;
+  for (int flat_rank = 0; flat_rank < context->size; flat_rank++) {
+    PairValue pair = {context->flat_rank, check->stack, ((Pairs *)check)->with[flat_rank].told};
+    channel_share_stack(context_world_rank(context, flat_rank), check->stack);
+    consistency_send(check, flat_rank, range_at(&pair, sizeof pair), (Range){0});
   }
-  return party->size;
+  return context->size;
 }
 
-static void judge_claim(Agreement *agreement, int from, const void *bytes, size_t size __attribute__((unused))) {
-  const Pairs *pairs = (Pairs *)agreement;
-  const Claim *claim = bytes;
-  uint64_t expected = pairs->with[claim->sender].expected;
+static void compare_value(ConsistencyCheck *check, int from, const void *bytes, size_t size __attribute__((unused))) {
+  const Pairs *pairs = (Pairs *)check;
+  const PairValue *pair = bytes;
+  uint64_t expected = pairs->with[pair->sender].expected;
   // Of a member and a rank that left it out of its group, the member reports.
-  if (claim->told == expected || (pairs->fault == FAULT_GROUPS_DIFFER && !expected)) return;
+  if (pair->told == expected || (pairs->fault == FAULT_GROUPS_DIFFER && !expected)) return;
   Finding finding = {.fault = pairs->fault, .flags = pairs->flags};
   if (pairs->fault == FAULT_EDGES_DIFFER)
-    finding.numbers[1] = (int64_t)expected, finding.numbers[2] = (int64_t)claim->told;
-  agreement_raise(agreement, &finding, from, from == world.rank ? 0 : channel_stack_from(from, claim->stack));
+    finding.numbers[1] = (int64_t)expected, finding.numbers[2] = (int64_t)pair->told;
+  consistency_raise(check, &finding, from, from == world.rank ? 0 : channel_stack_from(from, pair->stack));
 }
 
-Agreement *pairs_agreement_new(Call *call, const Party *party) {
-  static const AgreementKind kind = {.counted = send_claims, .receive = judge_claim};
+ConsistencyCheck *pairs_check_new(Call *call, const CollectiveContext *context) {
+  static const ConsistencyKind kind = {.counted = send_values, .receive = compare_value};
   size_t row = 0;
   while (row < COUNT_OF(rules) && rules[row].function != call->contract->id) row++;
-  if (row == COUNT_OF(rules)) return agreement_new(call, party, NULL, sizeof(Agreement));
-  Pairs *pairs = (Pairs *)agreement_new(call, party, &kind, sizeof *pairs + (size_t)party->size * sizeof *pairs->with);
+  if (row == COUNT_OF(rules)) return consistency_new(call, context, NULL, sizeof(ConsistencyCheck));
+  Pairs *pairs =
+      (Pairs *)consistency_new(call, context, &kind, sizeof *pairs + (size_t)context->size * sizeof *pairs->with);
   pairs->fault = rules[row].fault;
   pairs->flags = rules[row].flags;
   rules[row].state(pairs, call);
-  for (int other = 0; other < party->size; other++)
-    pairs->agreement.tally.balance += term(party->position, other, pairs->with[other].told) -
-                                      term(other, party->position, pairs->with[other].expected);
-  return &pairs->agreement;
+  for (int other = 0; other < context->size; other++)
+    pairs->check.totals.balance += term(context->flat_rank, other, pairs->with[other].told) -
+                                   term(other, context->flat_rank, pairs->with[other].expected);
+  return &pairs->check;
 }

@@ -8,10 +8,10 @@ enum { MAX_ARRAYS = 4 };
 
 typedef struct {
   Request request;
-  Plan *plan;
-  Party *party;       // its own, for the starts of a persistent request
-  Exchange *exchange; // while it is active, unless only local checks can be made
-  bool valid;         // its buffers drew no finding
+  DataLayout *data;
+  CollectiveContext *context; // its own, for the starts of a persistent request
+  DataCheck *data_check;      // while it is active, unless only local checks can be made
+  bool valid;                 // its buffers drew no finding
   bool checks_operands;
   int root;
   int array_count;
@@ -19,38 +19,38 @@ typedef struct {
 } Pending;
 
 // A program's own operator reads partial results that the library has put into the receive buffer.
-static void prepare_reduction(Call *call, const Plan *plan, bool checks_operands) {
-  if (!plan->reduces) return;
-  if (checks_operands && plan->out.peer_count) buffer_check_defined(call, &plan->out.block);
-  plan_mark_received(plan);
+static void prepare_reduction(Call *call, const DataLayout *data, bool checks_operands) {
+  if (!data->reduces) return;
+  if (checks_operands && data->out.peer_count) buffer_check_defined(call, &data->out.block);
+  data_layout_mark_received(data);
 }
 
-static void mark_results(const Plan *plan, const Exchange *exchange) {
-  plan_mark_received(plan);
-  if (exchange) exchange_deliver(exchange);
+static void mark_results(const DataLayout *data, const DataCheck *data_check) {
+  data_layout_mark_received(data);
+  if (data_check) data_check_deliver(data_check);
 }
 
-static bool orders_all(const Call *call, const Plan *plan) {
-  return (plan->shape->flow == FLOW_NONE || plan->shape->flow == FLOW_ALL) && !call->scope->is_inter;
+static bool orders_all(const Call *call, const DataLayout *data) {
+  return (data->shape->flow == FLOW_NONE || data->shape->flow == FLOW_ALL) && !call->scope->is_inter;
 }
 
-static Exchange *agree(Call *call, Plan *plan, bool with_data) {
-  Party *party = party_of(call->scope);
-  if (!party) return NULL;
-  Exchange *exchange = exchange_new(call, party, plan);
-  exchange_state_terms(exchange, call);
-  if (with_data) exchange_load(exchange, call);
-  bool optional = call_is(call, TRAIT_PERSISTENT) || plan->needs_nobody;
-  agreement_reach(&exchange->agreement, party, call, optional, orders_all(call, plan));
-  return exchange;
+static DataCheck *agree(Call *call, DataLayout *data, bool with_data) {
+  CollectiveContext *context = context_of(call->scope);
+  if (!context) return NULL;
+  DataCheck *data_check = data_check_new(call, context, data);
+  data_check_state_arguments(data_check, call);
+  if (with_data) data_check_load(data_check, call);
+  bool optional = call_is(call, TRAIT_PERSISTENT) || data->needs_nobody;
+  consistency_reach(&data_check->check, context, call, optional, orders_all(call, data));
+  return data_check;
 }
 
-static int perform_blocking(Call *call, Plan *plan, bool valid) {
-  if (valid) prepare_reduction(call, plan, operator_uses_all(call, &plan->operands));
-  Exchange *exchange = agree(call, plan, valid);
-  int code = exchange ? call_real_unless_hung(exchange, call) : call_real(call);
-  mark_results(plan, exchange);
-  if (exchange) agreement_drop(&exchange->agreement);
+static int perform_blocking(Call *call, DataLayout *data, bool valid) {
+  if (valid) prepare_reduction(call, data, operator_uses_all(call, &data->operands));
+  DataCheck *data_check = agree(call, data, valid);
+  int code = data_check ? call_real_unless_hung(data_check, call) : call_real(call);
+  mark_results(data, data_check);
+  if (data_check) consistency_drop(&data_check->check);
   return code;
 }
 
@@ -58,59 +58,60 @@ static int perform_blocking(Call *call, Plan *plan, bool valid) {
 
 static void activate(Pending *pending, Call *call) {
   if (!pending->valid) return;
-  if (pending->exchange) exchange_load(pending->exchange, call);
-  plan_take_buffers(&pending->request.owned, call, pending->plan);
+  if (pending->data_check) data_check_load(pending->data_check, call);
+  data_layout_take_buffers(&pending->request.owned, call, pending->data);
   for (int i = 0; i < pending->array_count; i++)
     ownership_take(&pending->request.owned, call, &pending->arrays[i], ACCESS_READ);
-  prepare_reduction(call, pending->plan, pending->checks_operands); // last, since no buffer is taken after a finding
+  prepare_reduction(call, pending->data, pending->checks_operands); // last, since no buffer is taken after a finding
 }
 
-// The ranks agreed on the arguments when they made the request, so this agreement only brings what may have changed.
+// The ranks agreed on the arguments when they made the request, so this check only brings what may have changed.
 static void start_persistent(Request *request, Call *call) {
   Pending *pending = (Pending *)request;
-  pending->valid = pending->valid && plan_check_buffers(call, pending->plan);
-  if (pending->party) {
-    pending->exchange = exchange_new(call, pending->party, pending->plan);
-    pending->exchange->agreement.terms = (Terms){.function = ID_MPI_Start, .root = pending->root};
+  pending->valid = pending->valid && data_layout_check_buffers(call, pending->data);
+  if (pending->context) {
+    pending->data_check = data_check_new(call, pending->context, pending->data);
+    pending->data_check->check.common = (CommonArguments){.function = ID_MPI_Start, .root = pending->root};
   }
   activate(pending, call);
-  if (pending->party) agreement_begin(&pending->exchange->agreement, pending->party);
+  if (pending->context) consistency_begin(&pending->data_check->check, pending->context);
 }
 
 static bool is_undecided(Request *request) {
-  const Exchange *exchange = ((Pending *)request)->exchange;
-  return exchange && !agreement_is_over(&exchange->agreement);
+  const DataCheck *data_check = ((Pending *)request)->data_check;
+  return data_check && !consistency_is_over(&data_check->check);
 }
 
 static Progress foresee(Request *request) {
-  return is_undecided(request) && !((Pending *)request)->plan->needs_nobody ? PROGRESS_BLOCKED : PROGRESS_HELD;
+  return is_undecided(request) && !((Pending *)request)->data->needs_nobody ? PROGRESS_BLOCKED : PROGRESS_HELD;
 }
 
-static void describe(Request *request, Needs *needs, bool added) {
-  if (is_undecided(request)) agreement_describe(&((Pending *)request)->exchange->agreement, needs, added);
+static void describe(Request *request, Dependencies *dependencies, bool added) {
+  if (is_undecided(request)) consistency_describe(&((Pending *)request)->data_check->check, dependencies, added);
 }
 
-static void drop_exchange(Pending *pending) {
-  if (pending->exchange) agreement_drop(&pending->exchange->agreement);
-  pending->exchange = NULL;
+static void drop_data_check(Pending *pending) {
+  if (pending->data_check) consistency_drop(&pending->data_check->check);
+  pending->data_check = NULL;
 }
 
 static void completed(Request *request, Call *call, const MPI_Status *status, bool intact) {
   (void)status;
   Pending *pending = (Pending *)request;
-  // A call that also completes I/O requests does not foresee. After a barrier, though, every ballot is on its way.
-  if (call && is_undecided(request) && pending->plan->shape->flow == FLOW_NONE)
-    agreement_await(&pending->exchange->agreement, call, false);
-  if (pending->exchange) agreement_conclude(&pending->exchange->agreement, call);
-  mark_results(pending->plan, intact ? pending->exchange : NULL);
-  drop_exchange(pending);
+  // A call that also completes I/O requests does not foresee. After a barrier, though, every round message is on its
+  // way.
+  if (call && is_undecided(request) && pending->data->shape->flow == FLOW_NONE)
+    consistency_await(&pending->data_check->check, call, false);
+  if (pending->data_check) consistency_conclude(&pending->data_check->check, call);
+  mark_results(pending->data, intact ? pending->data_check : NULL);
+  drop_data_check(pending);
 }
 
 static void destroy(Request *request) {
   Pending *pending = (Pending *)request;
-  drop_exchange(pending);
-  party_free(pending->party);
-  plan_drop(pending->plan);
+  drop_data_check(pending);
+  context_free(pending->context);
+  data_layout_drop(pending->data);
 }
 
 static void note_arrays(Pending *pending, const Call *call, const Part *part, const Side *side) {
@@ -124,7 +125,7 @@ static void note_arrays(Pending *pending, const Call *call, const Part *part, co
         buffer_of_bytes(names[i], arg_pointer(call, names[i]), length * parameter_of(call, names[i])->element);
 }
 
-static Pending *pending_new(Call *call, Plan *plan, bool valid) {
+static Pending *pending_new(Call *call, DataLayout *data, bool valid) {
   static const RequestKind kind = {.start = start_persistent,
                                    .foresee = foresee,
                                    .holds = is_undecided,
@@ -132,58 +133,58 @@ static Pending *pending_new(Call *call, Plan *plan, bool valid) {
                                    .completed = completed,
                                    .destroy = destroy};
   Pending *pending = (Pending *)request_new(call, &kind, sizeof *pending);
-  pending->plan = plan_hold(plan);
+  pending->data = data_layout_hold(data);
   pending->valid = valid;
-  pending->checks_operands = operator_uses_all(call, &plan->operands);
-  note_arrays(pending, call, &plan->shape->send, &plan->out);
-  note_arrays(pending, call, &plan->shape->receive, &plan->in);
+  pending->checks_operands = operator_uses_all(call, &data->operands);
+  note_arrays(pending, call, &data->shape->send, &data->out);
+  note_arrays(pending, call, &data->shape->receive, &data->in);
   return pending;
 }
 
-static int perform_nonblocking(Call *call, Plan *plan, bool valid) {
-  Pending *pending = pending_new(call, plan, valid);
-  Party *party = party_of(call->scope);
-  if (party) {
-    pending->exchange = exchange_new(call, party, plan);
-    exchange_state_terms(pending->exchange, call);
+static int perform_nonblocking(Call *call, DataLayout *data, bool valid) {
+  Pending *pending = pending_new(call, data, valid);
+  CollectiveContext *context = context_of(call->scope);
+  if (context) {
+    pending->data_check = data_check_new(call, context, data);
+    data_check_state_arguments(pending->data_check, call);
   }
   activate(pending, call);
-  if (party) agreement_begin(&pending->exchange->agreement, party);
+  if (context) consistency_begin(&pending->data_check->check, context);
   return request_issue(call, &pending->request, call_real(call));
 }
 
-static int make_persistent(Call *call, Plan *plan, bool valid) {
-  Pending *pending = pending_new(call, plan, valid);
-  Exchange *exchange = agree(call, plan, false);
-  if (exchange) {
-    pending->root = exchange->agreement.terms.root;
-    pending->party = party_derive(party_of(call->scope));
-    agreement_drop(&exchange->agreement);
+static int make_persistent(Call *call, DataLayout *data, bool valid) {
+  Pending *pending = pending_new(call, data, valid);
+  DataCheck *data_check = agree(call, data, false);
+  if (data_check) {
+    pending->root = data_check->check.common.root;
+    pending->context = context_derive(context_of(call->scope));
+    consistency_drop(&data_check->check);
   }
   return request_issue(call, &pending->request, call_real(call));
 }
 
-static int perform_planned(Call *call) {
-  Plan *plan = plan_of(call);
-  if (!plan) return call_real(call);
-  bool valid = plan_check_buffers(call, plan);
+static int perform_laid_out(Call *call) {
+  DataLayout *data = data_layout_of(call);
+  if (!data) return call_real(call);
+  bool valid = data_layout_check_buffers(call, data);
   int code;
   if (call->rejected) code = call_real(call);
-  else if (call_is(call, TRAIT_PERSISTENT)) code = make_persistent(call, plan, valid);
-  else if (has_arg(call, ARG_request)) code = perform_nonblocking(call, plan, valid);
-  else code = perform_blocking(call, plan, valid);
-  plan_drop(plan);
+  else if (call_is(call, TRAIT_PERSISTENT)) code = make_persistent(call, data, valid);
+  else if (has_arg(call, ARG_request)) code = perform_nonblocking(call, data, valid);
+  else code = perform_blocking(call, data, valid);
+  data_layout_drop(data);
   return code;
 }
 
 // Nothing gives the calls of two threads the same order on every rank.
 int perform_collective(Call *call) {
-  Party *party = world.concurrent && !call->outer ? party_of(call->scope) : NULL;
-  if (!party) return perform_planned(call);
-  StackId other = __atomic_exchange_n(&party->in_progress, call_stack(call), __ATOMIC_RELAXED);
+  CollectiveContext *context = world.concurrent && !call->outer ? context_of(call->scope) : NULL;
+  if (!context) return perform_laid_out(call);
+  StackId other = __atomic_exchange_n(&context->in_progress, call_stack(call), __ATOMIC_RELAXED);
   if (other) RAISE(call, COLLECTIVES_AT_ONCE, .related = {{.label = LABEL_OTHER_COLLECTIVE, .stack = other}});
-  int code = perform_planned(call);
-  __atomic_store_n(&party->in_progress, 0, __ATOMIC_RELAXED);
+  int code = perform_laid_out(call);
+  __atomic_store_n(&context->in_progress, 0, __ATOMIC_RELAXED);
   return code;
 }
 

@@ -1,4 +1,4 @@
-// setup_calls.c: agreement on the collective calls that move none of the program's data through a communicator: those
+// setup_calls.c: check on the collective calls that move none of the program's data through a communicator: those
 // that make and free communicators, windows and files, collective file access, and MPI_Finalize.
 #include "mpi/collectives/setup_calls.h"
 #include "mpi/collectives/pairs.h"
@@ -34,50 +34,50 @@ static uint64_t hash_argument(const Call *call, Meaning meaning, Name name, Name
   return hash;
 }
 
-static void state_terms(Agreement *agreement, const Call *call) {
-  if (has_arg(call, ARG_root)) agreement->terms.root = (int32_t)arg(call, ARG_root);
+static void state_arguments(ConsistencyCheck *check, const Call *call) {
+  if (has_arg(call, ARG_root)) check->common.root = (int32_t)arg(call, ARG_root);
   for (size_t row = 0; row < COUNT_OF(identical); row++) {
     if (identical[row].function != call->contract->id) continue;
-    agreement->detail_name = identical[row].names;
+    check->detail_name = identical[row].names;
     for (size_t i = 0; i < COUNT_OF(identical[row].arguments); i++)
-      agreement->terms.detail =
-          hash_argument(call, identical[row].arguments[i].meaning, identical[row].arguments[i].name,
-                        identical[row].arguments[i].length, agreement->terms.detail);
+      check->common.detail = hash_argument(call, identical[row].arguments[i].meaning, identical[row].arguments[i].name,
+                                           identical[row].arguments[i].length, check->common.detail);
     // A file call compares these itself, and returns an error; the others may hang.
-    agreement->detail_ends_job = !has_arg(call, ARG_fh) && errors_are_fatal(call->scope);
+    check->detail_ends_job = !has_arg(call, ARG_fh) && errors_are_fatal(call->scope);
   }
 }
 
-static void agree_on_call(Call *call) {
-  Party *party = party_of(call->scope);
-  if (!party) return;
-  Agreement *agreement = pairs_agreement_new(call, party);
-  state_terms(agreement, call);
-  if (has_arg(call, ARG_request)) agreement_begin(agreement, party);
-  else agreement_reach(agreement, party, call, false, false);
-  party->made_edges_differ = call->contract->id == ID_MPI_Dist_graph_create_adjacent
-                                 ? agreement->tally.balance != 0
-                                 : party->edges_differ && call_duplicates(call);
-  agreement_drop(agreement);
+void check_setup_call(Call *call) {
+  CollectiveContext *context = context_of(call->scope);
+  if (!context) return;
+  ConsistencyCheck *check = pairs_check_new(call, context);
+  state_arguments(check, call);
+  if (has_arg(call, ARG_request)) consistency_begin(check, context);
+  else consistency_reach(check, context, call, false, false);
+  context->made_edges_differ = call->contract->id == ID_MPI_Dist_graph_create_adjacent
+                                   ? check->totals.balance != 0
+                                   : context->edges_differ && call_is(call, TRAIT_DUPLICATES);
+  consistency_drop(check);
 }
 
-static void meet(Call *call, Party *party) {
-  Agreement *agreement = agreement_new(call, party, NULL, sizeof *agreement);
-  agreement_reach(agreement, party, call, false, false);
-  agreement_drop(agreement);
+static void meet(Call *call, CollectiveContext *context) {
+  ConsistencyCheck *check = consistency_new(call, context, NULL, sizeof *check);
+  consistency_reach(check, context, call, false, false);
+  consistency_drop(check);
 }
 
-// A party for this call alone. The next may have the same id: the library lets none return before all have left this.
-static void meet_among(Call *call, const Party *parent, Members members, int position) {
+// A context for this call alone. The next may have the same id: the library lets none return before all have left this.
+static void meet_among(Call *call, const CollectiveContext *parent, Members members, int flat_rank) {
   uint64_t id = scramble(scramble(parent->id + call->contract->id) + (uint64_t)arg(call, ARG_tag));
   for (int i = 0; i < members.count; i++) id = scramble(id + (uint64_t)member_at(&members, i) + 1);
   Communicator among = {id, members, members};
-  meet(call, &(Party){.id = id, .comm = call->scope, .members = &among, .size = members.count, .position = position});
+  meet(call, &(CollectiveContext){
+                 .id = id, .comm = call->scope, .members = &among, .size = members.count, .flat_rank = flat_rank});
 }
 
 int create_among_group(Call *call) {
   const Handle *group = arg_handle(call, ARG_group);
-  const Party *parent = party_of(call->scope);
+  const CollectiveContext *parent = context_of(call->scope);
   Members members = {0};
   if (parent && group->size > 1 && group->rank != MPI_UNDEFINED && members_of_group((MPI_Group)group->value, &members))
     meet_among(call, parent, members, group->rank);
@@ -87,22 +87,20 @@ int create_among_group(Call *call) {
 
 // The others wait for their leader here and not in the library, where no deadlock through them could be proved.
 int create_between_leaders(Call *call) {
-  const Party *bridge = party_of(arg_handle(call, ARG_peer_comm));
+  const CollectiveContext *bridge = context_of(arg_handle(call, ARG_peer_comm));
   int other = bridge ? member_at(&bridge->members->peers, (int)arg(call, ARG_remote_leader)) : world.rank;
   int first = (int)smaller(world.rank, other), last = (int)larger(world.rank, other);
   if (first != last)
     meet_among(call, bridge, (Members){.count = 2, .first = first, .stride = last - first}, world.rank == last);
-  if (party_of(call->scope)) meet(call, party_of(call->scope));
+  if (context_of(call->scope)) meet(call, context_of(call->scope));
   return call_real(call);
 }
 
-static void agree_on_finalize(Call *call) {
-  Party *party =
-      call->contract->id == ID_MPI_Finalize ? party_of(handle_find(HANDLE_COMM, (Word)MPI_COMM_WORLD)) : NULL;
-  if (!party) return;
-  Agreement *agreement = agreement_new(call, party, NULL, sizeof *agreement);
-  agreement_reach(agreement, party, call, false, true);
-  agreement_drop(agreement);
+void check_finalize_call(Call *call) {
+  CollectiveContext *context =
+      call->contract->id == ID_MPI_Finalize ? context_of(handle_find(HANDLE_COMM, (Word)MPI_COMM_WORLD)) : NULL;
+  if (!context) return;
+  ConsistencyCheck *check = consistency_new(call, context, NULL, sizeof *check);
+  consistency_reach(check, context, call, false, true);
+  consistency_drop(check);
 }
-
-OBSERVER(setup_calls, .order = 31, .collective = agree_on_call, .finishing = agree_on_finalize);

@@ -4,3 +4,6 @@
 
 int create_among_group(Call *call);
 int create_between_leaders(Call *call);
+
+void check_setup_call(Call *call); // before BY, for a row marked COLLECTIVE
+void check_finalize_call(Call *call);

@@ -32,10 +32,10 @@ typedef enum {
   LAYOUT_TYPED,      // and its datatype; displacements are in bytes
   LAYOUT_ALL_SHARES, // one block: the shares of all ranks of this group
   LAYOUT_OWN_SHARE,  // one block: this rank's share
-} Layout;
+} BlockLayout;
 
 typedef struct {
-  Layout layout;
+  BlockLayout layout;
   Name buffer, count, type, displacements;
 } Part;
 

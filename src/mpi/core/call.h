@@ -5,6 +5,7 @@
 // A rejected call skips what is left of the checks, and BY: it goes straight to the library.
 #pragma once
 #include "mpi/core/contract.h"
+#include "mpi/core/world.h"
 
 typedef struct Handle Handle;
 
@@ -19,11 +20,11 @@ struct Call {
   StackId stack;                  // 0 until call_stack
   bool reported;                  // an error was raised, so a failure in the library is not a second finding
   bool rejected;
-  bool altered;    // by set_arg
-  bool garbled;    // an argument was undefined, so its being invalid too is not a second finding
-  int fatal_error; // what the library handed to MPI_ERRORS_ARE_FATAL; the job ends when BY returns
-  Word result;     // for AFTER
-  Call *outer;     // the call whose callback made this one
+  bool altered;          // by set_arg
+  bool has_bad_argument; // an argument was undefined, so its being invalid too is not a second finding
+  int fatal_error;       // what the library handed to MPI_ERRORS_ARE_FATAL; the job ends when BY returns
+  Word result;           // for AFTER
+  Call *outer;           // the call whose callback made this one
 };
 
 Call *call_current(void); // the thread's innermost call, or NULL
@@ -80,11 +81,11 @@ int call_real(Call *call); // the function that the program called, with call->a
 void call_raise(Call *call, Finding *finding); // the call goes on
 // For a call that cannot be carried out. Under MPI_ERRORS_ARE_FATAL the job ends here; under any other handler the
 // finding is a warning and call->rejected is set. A BY function then returns call_real(call).
-void call_reject(Call *call, Finding *finding);
+void call_raise_recoverable(Call *call, Finding *finding);
 // Likewise for what a library cannot be relied on to notice, such as a stray pointer: always an error.
-void call_condemn(Call *call, Finding *finding);
+void call_raise_fatal(Call *call, Finding *finding);
 #define RAISE(call, id, ...) call_raise(call, &(Finding){.fault = FAULT_##id, __VA_ARGS__})
-#define REJECT(call, id, ...) call_reject(call, &(Finding){.fault = FAULT_##id, __VA_ARGS__})
+#define RAISE_RECOVERABLE(call, id, ...) call_raise_recoverable(call, &(Finding){.fault = FAULT_##id, __VA_ARGS__})
 
 bool errors_are_fatal(const Handle *scope); // NULL: for calls that have no communicator, window or file
 // For a call that a reported fault may hang: ends the job if the library has not returned after that long.

@@ -34,13 +34,15 @@ typedef struct {
 typedef enum {
   TRAIT_LARGE = 1,                       // the large-count (_c) form
   TRAIT_PERSISTENT = 2,                  // makes a persistent request
-  TRAIT_COLLECTIVE = 4,                  // collective, but moves no data of the program's: see Observer.collective
+  TRAIT_COLLECTIVE = 4,                  // collective, but moves no data of the program's: see check_setup_call
   TRAIT_ANY_TIME = 8,                    // legal before MPI_Init and after MPI_Finalize
   TRAIT_ANY_THREAD = 16,                 // legal at every thread level
   TRAIT_NO_CODE = 32,                    // its result is no error code
   TRAIT_CONVERSION = 64 | TRAIT_NO_CODE, // turns a Fortran handle into a C one, or back
-  TRAIT_STANDALONE = 128,                // its BY function needs no observer, so it runs after Observer.finishing too
+  TRAIT_STANDALONE = 128,                // its BY function needs no other rank, so it runs after close_modules too
   TRAIT_INNER = 256,                     // a NAMED row: its arguments are not those that the program wrote
+  TRAIT_DUPLICATES = 512,                // MPI_Comm_dup and its kin
+  TRAIT_RETURNS_ERRORS = 1024,           // no error handler is called, as in the tool interface
   TRAIT_ANY_TIME_IN_MPI_4 = LIBRARY_HAS_SESSIONS ? TRAIT_ANY_TIME : 0,
 } Trait;
 

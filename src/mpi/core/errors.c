@@ -1,6 +1,6 @@
 // Findings about a call, and what becomes of the errors that the library itself finds.
 #include "mpi/core/errors.h"
-#include "mpi/core/stages.h"
+#include "mpi/core/handles.h"
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -13,7 +13,7 @@ void job_end(void) {
   job_is_ending = true;
   fflush(NULL); // what the program printed before it went wrong
   rs_end_job(END_JOB_FAULT, EXIT_FINDINGS);
-  if (phase == PHASE_RUNNING) REAL(MPI_Abort)(MPI_COMM_WORLD, EXIT_FINDINGS);
+  if (world.phase == PHASE_RUNNING) REAL(MPI_Abort)(MPI_COMM_WORLD, EXIT_FINDINGS);
   _exit(EXIT_FINDINGS);
 }
 
@@ -52,14 +52,14 @@ static bool has_fatal_handler(HandleKind kind, Word object) {
 bool errors_are_fatal(const Handle *scope) {
   if (scope && scope->kind <= HANDLE_FILE) return has_fatal_handler(scope->kind, scope->value);
   if (scope && scope->kind == HANDLE_SESSION) return false;
-  if (phase != PHASE_RUNNING) return true;
+  if (world.phase != PHASE_RUNNING) return true;
   // Errors that belong to no object go to MPI_COMM_WORLD before MPI 4, and to MPI_COMM_SELF since.
   return has_fatal_handler(HANDLE_COMM, (Word)MPI_COMM_WORLD) &&
          (!LIBRARY_HAS_SESSIONS || has_fatal_handler(HANDLE_COMM, (Word)MPI_COMM_SELF));
 }
 
 static bool call_errors_are_fatal(const Call *call) {
-  if (strncmp(call_name(call), "MPI_T_", strlen("MPI_T_")) == 0) return false;
+  if (call_is(call, TRAIT_RETURNS_ERRORS)) return false;
   bool has_file = call->scope && call->scope->kind == HANDLE_FILE;
   if (!has_file && (has_arg(call, ARG_fh) || has_arg(call, ARG_filename)))
     return has_fatal_handler(HANDLE_FILE, (Word)MPI_FILE_NULL);
@@ -78,13 +78,13 @@ void call_raise(Call *call, Finding *finding) {
 static void refuse(Call *call, Finding *finding, unsigned flags_if_survived) {
   bool fatal = call_errors_are_fatal(call);
   finding->flags |= fatal ? FINDING_ENDS_JOB : flags_if_survived;
-  if (!call->garbled) call_raise(call, finding);
+  if (!call->has_bad_argument) call_raise(call, finding);
   if (fatal) job_end();
   call->rejected = true;
 }
 
-void call_reject(Call *call, Finding *finding) { refuse(call, finding, FINDING_AS_WARNING); }
-void call_condemn(Call *call, Finding *finding) { refuse(call, finding, 0); }
+void call_raise_recoverable(Call *call, Finding *finding) { refuse(call, finding, FINDING_AS_WARNING); }
+void call_raise_fatal(Call *call, Finding *finding) { refuse(call, finding, 0); }
 
 // ---- Errors that the library finds ----
 
@@ -188,7 +188,7 @@ void catch_fatal_errors(MPI_Comm comm) {
   if (has_fatal_handler(HANDLE_COMM, (Word)comm)) REAL(MPI_Comm_set_errhandler)(comm, catchers[HANDLE_COMM]);
 }
 
-static void catch_on_new_object(Call *call __attribute__((unused)), Handle *handle) {
+void catch_errors_of(Handle *handle) {
   // In MPICH 4.0 a file inherits its handler without a reference, yet drops one when it closes. This takes one.
   MPI_Errhandler inherited;
   if (handle->kind == HANDLE_FILE && has_fatal_handler(HANDLE_FILE, handle->value))
@@ -197,14 +197,12 @@ static void catch_on_new_object(Call *call __attribute__((unused)), Handle *hand
 }
 
 // A library that lists the handles that were never freed must not list ours.
-static void free_catchers(Call *call __attribute__((unused))) {
+void errors_finish(void) {
   for (size_t kind = 0; kind < COUNT_OF(catchers); kind++) {
     MPI_Errhandler copy = catchers[kind];
     REAL(MPI_Errhandler_free)(&copy);
   }
 }
-
-OBSERVER(errors, .order = -1, .made = catch_on_new_object, .finishing = free_catchers);
 
 int pass_errhandler(Call *call) {
   if (ARG_AS(MPI_Errhandler, call, ARG_errhandler) == MPI_ERRORS_ARE_FATAL && catchers[HANDLE_COMM])

@@ -1,8 +1,7 @@
 // The life of a handle's record. While the handle is live, one reference is the program's; when the last reference
 // goes, the modules' state goes. The bare record lasts until both that has happened and its value is reused.
+#include "mpi/core/events.h"
 #include "mpi/core/handle_table.h"
-#include "mpi/core/stages.h"
-#include "mpi/datatypes/datatype.h"
 
 // Each time that the library handed the value out, newest first.
 struct Creation {
@@ -57,10 +56,7 @@ Handle *handle_hold(Handle *handle) {
 
 void handle_drop(Handle *handle) {
   if (__atomic_sub_fetch(&handle->references, 1, __ATOMIC_ACQ_REL) > 0) return;
-  NOTIFY_BACKWARDS(dropped, handle);
-  for (int slot = 0; slot < SLOT_COUNT; slot++) handle->state[slot] = NULL;
-  datatype_drop(handle->type);
-  handle->type = NULL;
+  on_handle_dropped(handle);
   let_go(handle);
 }
 
@@ -104,13 +100,6 @@ Handle *handle_adopt(HandleKind kind, Word value, const char *constant) {
   return handle;
 }
 
-static Handle *adopt_datatype(Word value) {
-  const char *constant = datatype_is_predefined((MPI_Datatype)value) ? "a predefined datatype" : NULL;
-  Handle *handle = handle_adopt(HANDLE_DATATYPE, value, constant);
-  if (!handle->type) handle->type = datatype_decode((MPI_Datatype)value);
-  return handle;
-}
-
 // The argument through which the call stores or frees a handle.
 static Word variable_of(const Call *call, Role role) {
   for (unsigned i = 0; i < call->contract->parameter_count; i++)
@@ -120,7 +109,6 @@ static Word variable_of(const Call *call, Role role) {
 
 Handle *handle_made(Call *call, HandleKind kind, Word value) {
   if (value == kinds[kind].null) return NULL;
-  if (kind == HANDLE_DATATYPE && datatype_is_predefined((MPI_Datatype)value)) return adopt_datatype(value);
   Creation creation = {.function = call_name(call), .stack = call_stack(call), .variable = variable_of(call, ROLE_NEW)};
   lock_acquire(&lock);
   Handle *handle = handle_find(kind, value);
@@ -138,7 +126,7 @@ Handle *handle_made(Call *call, HandleKind kind, Word value) {
   if (!is_new || kind >= HANDLE_REQUEST) return handle;
   bool like_parent = kind == HANDLE_WIN || kind == HANDLE_FILE || has_arg(call, ARG_request);
   measure(handle, like_parent ? call->scope : NULL);
-  if (!observers_closed) NOTIFY(made, call, handle);
+  if (!world.is_closed) on_handle_made(call, handle);
   return handle;
 }
 
@@ -146,11 +134,9 @@ static bool has_one_holder(const Handle *handle) {
   return !handle->constant && !handle->is_freed && !(handle->creations && handle->creations->earlier);
 }
 
-void handle_freeing(Call *call, Handle *handle) {
+void handle_freeing(Handle *handle) {
   handle_hold(handle);
-  if (!has_one_holder(handle)) return;
-  if (!observers_closed) NOTIFY_BACKWARDS(freeing, call, handle);
-  handle->is_dying = true;
+  if (has_one_holder(handle)) handle->is_dying = true;
 }
 
 // Of several creations, the one that filled the same variable is most likely the one that ends.
@@ -209,21 +195,24 @@ static Handle *judge_unusable(Call *call, Name name, HandleKind kind, Word value
   if (value == kinds[kind].null) {
     finding.fault = FAULT_NULL_HANDLE;
     finding.texts[3] = kinds[kind].null_name;
-    call_reject(call, &finding);
+    call_raise_recoverable(call, &finding);
     return NULL;
   }
   // A key lasts as long as its attributes, and a callback may be given an object that only the library still holds.
   if (handle && (kind == HANDLE_KEYVAL || call->outer)) return handle;
-  if (!handle && is_plausible(call, kind, value))
-    return kind == HANDLE_DATATYPE ? adopt_datatype(value) : handle_adopt(kind, value, NULL);
+  if (!handle && is_plausible(call, kind, value)) {
+    handle = handle_adopt(kind, value, NULL);
+    on_handle_adopted(handle);
+    return handle;
+  }
   const Handle *known = handle ? handle : record_of_other_kind(kind, value);
   finding.fault = handle ? FAULT_FREED_HANDLE : known ? FAULT_WRONG_HANDLE : FAULT_INVALID_HANDLE;
   if (known) {
     finding.texts[3] = known->constant ? known->constant : kinds[known->kind].noun;
     handle_relate(&finding, known);
   }
-  if (handle) call_condemn(call, &finding);
-  else call_reject(call, &finding);
+  if (handle) call_raise_fatal(call, &finding);
+  else call_raise_recoverable(call, &finding);
   return NULL;
 }
 

@@ -14,12 +14,10 @@ typedef enum {
   HANDLE_INFO,
   HANDLE_ERRHANDLER,
   HANDLE_KEYVAL,
-  HANDLE_REQUEST, // requests and messages are recorded, and their leaks reported, by src/mpi/messages
+  HANDLE_REQUEST, // requests and messages are recorded, and their leaks reported, by requests/ and p2p/
   HANDLE_MESSAGE,
   HANDLE_KIND_COUNT
 } HandleKind;
-
-typedef enum { SLOT_CHAPTER, SLOT_MESSAGES, SLOT_COLLECTIVES, SLOT_ONE_SIDED, SLOT_VARIABLES, SLOT_COUNT } Slot;
 
 typedef struct Datatype Datatype;
 typedef struct Creation Creation;
@@ -35,8 +33,12 @@ struct Handle {
   int rank, size;
   int peers; // how many ranks a message can name: the remote size of an intercommunicator, else `size`
   bool is_inter;
-  Datatype *type;          // datatypes, once committed
-  void *state[SLOT_COUNT]; // zero at first; its module frees it in Observer.dropped
+  // What the folders above keep, until on_handle_dropped.
+  Datatype *type; // once committed
+  struct Communicator *communicator;
+  struct CollectiveContext *collectives;
+  struct Window *window;
+  struct File *file;
   // Private to handles.c.
   int references;
   int keepers;   // of the memory: the table, and all references together
@@ -60,3 +62,9 @@ void handle_drop(Handle *handle);
 
 void handle_relate(Finding *finding, const Handle *handle); // where it was made and freed
 const char *handle_noun(HandleKind kind);                   // "communicator"
+
+// ---- For dispatch/ ----
+
+void handles_start(void);
+void handle_freeing(Handle *handle); // holds it, before the library frees it
+void handles_report_leaks(HandleKind first, HandleKind end);

@@ -1,5 +1,5 @@
 // The memory that an argument points to, when it is no buffer: single values, arrays, statuses and strings.
-#include "mpi/core/stages.h"
+#include "mpi/core/events.h"
 #include <string.h>
 
 // An address or an attribute may be stored into an int. Other single words are handles, which short calls are full of.
@@ -11,14 +11,13 @@ static bool is_worth_observing(const Call *call, Name name, Range range) {
 static bool check_memory(Call *call, Name name, Range range, bool written) {
   const char *argument = argument_names[name];
   if (!range.start) {
-    REJECT(call, NULL_POINTER, .texts = {[1] = argument});
+    RAISE_RECOVERABLE(call, NULL_POINTER, .texts = {[1] = argument});
     return false;
   }
   size_t valid = rs_pass_to_library(range, written, &call->site);
   if (valid == range.size) {
-    if (!is_worth_observing(call, name, range)) return true;
-    for (int i = 0; i < AUDIENCE(array).count && !call->garbled; i++)
-      call->garbled = !AUDIENCE(array).members[i]->array(call, name, range, written);
+    if (is_worth_observing(call, name, range) && !call->has_bad_argument)
+      call->has_bad_argument = !on_array_used(call, name, range, written);
     return true;
   }
   Finding finding = {.fault = FAULT_BAD_POINTER,
@@ -27,8 +26,8 @@ static bool check_memory(Call *call, Name name, Range range, bool written) {
   rs_locate(&finding, range.start + valid, &call->site);
   rs_expect_overrun(range.start + valid);
   if (finding.place.kind == PLACE_HEAP || finding.place.kind == PLACE_FREED) call_raise(call, &finding);
-  else call_condemn(call, &finding);
-  call->garbled = true;
+  else call_raise_fatal(call, &finding);
+  call->has_bad_argument = true;
   return !call->rejected;
 }
 
@@ -40,13 +39,13 @@ bool call_check_input(Call *call, Name name, Range range) {
   if (!range.size) return true;
   if (!check_memory(call, name, range, false)) return false;
   size_t defined = rs_defined_prefix(range);
-  if (defined == range.size || call->garbled) return true;
+  if (defined == range.size || call->has_bad_argument) return true;
   uint8_t bits;
   Finding finding = {
       .fault = FAULT_UNDEFINED_INPUT, .numbers = {(int64_t)defined}, .texts = {[1] = argument_names[name]}};
   rs_relate_origin(&finding, rs_read_undefined((Range){range.start + defined, 1}, &bits, &call->site));
   call_raise(call, &finding);
-  call->garbled = true;
+  call->has_bad_argument = true;
   return true;
 }
 

@@ -1,5 +1,5 @@
 #include "mpi/core/threading.h"
-#include "mpi/core/stages.h"
+#include "mpi/core/handles.h"
 #include <dlfcn.h>
 
 // What a thread is doing, for others to read. It outlives the thread.
@@ -55,7 +55,7 @@ static void show_presence(Call *call) {
   }
   __atomic_store_n(&own_presence->function, call_name(call), __ATOMIC_RELAXED);
   StackId finalizing = __atomic_load_n(&finalizing_at, __ATOMIC_RELAXED);
-  if (!finalizing || phase != PHASE_RUNNING) return;
+  if (!finalizing || world.phase != PHASE_RUNNING) return;
   RAISE(call, CALL_AFTER_FINALIZE, .flags = FINDING_ENDS_JOB,
         .related = {{.label = LABEL_MPI_FINISHED, .stack = finalizing}});
   job_end();

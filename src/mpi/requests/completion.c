@@ -1,8 +1,8 @@
 // The library's own call completes the requests, so that statuses and errors are its own. What the checker adds comes
 // before (waiting where deadlock can be seen) and after (releasing buffers).
 #include "mpi/requests/completion.h"
-#include "mpi/peers/connection.h"
 #include "mpi/requests/readiness.h"
+#include "mpi/transport/connection.h"
 
 enum { FEW = 8 };
 
@@ -31,7 +31,7 @@ static void look_up(Completion *c) {
     c->opaque += request ? request->active && request_is_opaque(request) : c->handles[i] != MPI_REQUEST_NULL;
     if (!request_is_pending(request) || c->manner == BY_INSPECTING) continue;
     if (request->listed_in == list)
-      REJECT(c->call, REQUEST_LISTED_TWICE, .numbers = {i}, .related = {request_origin(request)});
+      RAISE_RECOVERABLE(c->call, REQUEST_LISTED_TWICE, .numbers = {i}, .related = {request_origin(request)});
     request->listed_in = list;
   }
 }

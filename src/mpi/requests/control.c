@@ -1,7 +1,7 @@
 // Starting, cancelling and freeing requests.
 #include "mpi/requests/registry.h"
 
-enum { ORPHANS_PER_FREE = 2, ORPHAN_ORDER = 14 };
+enum { ORPHANS_PER_FREE = 2 };
 
 // The buffers of a request that was freed while active.
 typedef struct {
@@ -15,8 +15,8 @@ static Lingering *lingering;
 static size_t lingering_count;
 
 static void refuse(Call *call, Fault fault, const Request *request) {
-  call_reject(call,
-              &(Finding){.fault = fault, .texts = {[1] = request->made_by}, .related = {request_origin(request)}});
+  call_raise_recoverable(
+      call, &(Finding){.fault = fault, .texts = {[1] = request->made_by}, .related = {request_origin(request)}});
 }
 
 // ---- Starting ----
@@ -25,7 +25,7 @@ static void check_startable(Call *call, MPI_Request handle) {
   const Request *request = request_require(call, handle);
   if (request && !request->persistent) refuse(call, FAULT_START_NOT_PERSISTENT, request);
   else if (request && request->active)
-    REJECT(call, START_ACTIVE, .related = {{LABEL_STARTED_BY, request->started}, request_origin(request)});
+    RAISE_RECOVERABLE(call, START_ACTIVE, .related = {{LABEL_STARTED_BY, request->started}, request_origin(request)});
 }
 
 static int start(Call *call, MPI_Request *handle) {
@@ -79,7 +79,7 @@ static void let_buffers_linger(Request *request, Call *call, bool receives) {
   channel_unlock();
 }
 
-static void release_lingering_buffers(Call *call) {
+void release_buffers_of_freed_requests(Call *call) {
   if (!__atomic_load_n(&lingering_count, __ATOMIC_RELAXED)) return;
   if (call->contract->id == ID_MPI_Request_free || call_is(call, TRAIT_NO_CODE)) return;
   channel_lock();
@@ -135,12 +135,10 @@ int free_request(Call *call) {
   return MPI_SUCCESS;
 }
 
-static void bury_orphans(Call *call __attribute__((unused))) {
+void destroy_freed_requests(void) {
   while (orphans.first) {
     Request *orphan = RECORD_OF(orphans.first, Request, link);
     list_remove(&orphans, &orphan->link);
     bury(orphan);
   }
 }
-
-OBSERVER(orphans, .order = ORPHAN_ORDER, .entered = release_lingering_buffers, .finishing = bury_orphans);

@@ -1,8 +1,8 @@
 // A program that polls makes the same test millions of times, and nearly always finds nothing. Such a test changes
 // only its flag and its index, so the rest of its checks can wait for the one that finds something.
-#include "mpi/peers/connection.h"
 #include "mpi/requests/completion.h"
 #include "mpi/requests/readiness.h"
+#include "mpi/transport/connection.h"
 
 enum {
   MOST_QUESTIONS = 4, // to the library about single requests; beyond that, its own test of all is cheaper

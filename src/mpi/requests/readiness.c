@@ -43,34 +43,35 @@ static Progress poll_all(Wait *wait) {
   return progress;
 }
 
-static void describe_one(Request *request, Needs *needs) {
-  size_t offered = needs_offered(needs);
+static void describe_one(Request *request, Dependencies *dependencies) {
+  size_t offered = dependencies_offered(dependencies);
   if (request->kind->describe) {
     bool finished = is_finished(request);
-    if (!finished || holds(request)) request->kind->describe(request, needs, finished);
+    if (!finished || holds(request)) request->kind->describe(request, dependencies, finished);
   }
-  if (needs_offered(needs) == offered) needs_unknown(needs);
+  if (dependencies_offered(dependencies) == offered) dependencies_unknown(dependencies);
 }
 
-static void describe_from(const RequestWait *wait, int first, int64_t end, Needs *needs) {
+static void describe_from(const RequestWait *wait, int first, int64_t end, Dependencies *dependencies) {
   for (int i = first; i < smaller(end, wait->count); i++)
-    if (request_is_pending(wait->requests[i])) describe_one(wait->requests[i], needs);
+    if (request_is_pending(wait->requests[i])) describe_one(wait->requests[i], dependencies);
 }
 
 // Of a long list that must complete as a whole, the ones that hold it up first will do.
-static void describe(Wait *base, Needs *needs) {
+static void describe(Wait *base, Dependencies *dependencies) {
   const RequestWait *wait = (RequestWait *)base;
-  if (wait->any) needs_any(needs);
-  describe_from(wait, wait->first_held, smaller(wait->first_held + DESCRIBED, wait->first_unfinished), needs);
-  describe_from(wait, wait->first_unfinished, wait->any ? wait->count : wait->first_unfinished + DESCRIBED, needs);
+  if (wait->any) dependencies_any(dependencies);
+  describe_from(wait, wait->first_held, smaller(wait->first_held + DESCRIBED, wait->first_unfinished), dependencies);
+  describe_from(wait, wait->first_unfinished, wait->any ? wait->count : wait->first_unfinished + DESCRIBED,
+                dependencies);
 }
 
-static void defer(Wait *base, const Need *need, HiddenDeadlock *deadlock) {
+static void defer(Wait *base, const Dependency *dependency, HiddenDeadlock *deadlock) {
   const RequestWait *wait = (RequestWait *)base;
   for (int i = wait->first_held; i < wait->count; i++) {
     Request *request = wait->requests[i];
     if (!request_is_pending(request) || !holds(request)) continue;
-    if (need->added && need->started && need->started != request->started) continue;
+    if (dependency->added && dependency->started && dependency->started != request->started) continue;
     base->holder = request->started;
     if (!request->kind->defer) break;
     request->kind->defer(request, deadlock);

@@ -2,7 +2,7 @@
 #include "mpi/core/errors.h"
 #include "mpi/requests/alias.h"
 
-enum { MPICH_KIND_BITS = 0x3c000000, MPICH_STORAGE_SHIFT = 30, REQUEST_ORDER = 15 };
+enum { MPICH_KIND_BITS = 0x3c000000, MPICH_STORAGE_SHIFT = 30 };
 
 // It stays after its request has gone, until the library reuses the handle, so that a stale copy can be explained.
 typedef struct Entry {
@@ -115,17 +115,18 @@ Request *request_check(Call *call, MPI_Request handle) {
   const Entry *entry = handle == MPI_REQUEST_NULL ? NULL : entry_of(handle);
   if (entry && entry->request) return entry->request;
   if (entry) {
-    call_condemn(call, &(Finding){.fault = FAULT_STALE_REQUEST,
-                                  .related = {{LABEL_REQUEST_MADE, entry->made, .text = entry->made_by},
-                                              {LABEL_REQUEST_ENDED, entry->ended, .text = entry->ended_by}}});
+    call_raise_fatal(call, &(Finding){.fault = FAULT_STALE_REQUEST,
+                                      .related = {{LABEL_REQUEST_MADE, entry->made, .text = entry->made_by},
+                                                  {LABEL_REQUEST_ENDED, entry->ended, .text = entry->ended_by}}});
   } else if (handle != MPI_REQUEST_NULL && !is_plausible(call, handle)) {
-    REJECT(call, INVALID_REQUEST, .numbers = {sizeof handle == sizeof(int) ? (uint32_t)(Word)handle : (Word)handle});
+    RAISE_RECOVERABLE(call, INVALID_REQUEST,
+                      .numbers = {sizeof handle == sizeof(int) ? (uint32_t)(Word)handle : (Word)handle});
   }
   return NULL;
 }
 
 Request *request_require(Call *call, MPI_Request handle) {
-  if (handle == MPI_REQUEST_NULL) REJECT(call, NULL_REQUEST);
+  if (handle == MPI_REQUEST_NULL) RAISE_RECOVERABLE(call, NULL_REQUEST);
   return request_check(call, handle);
 }
 
@@ -182,12 +183,10 @@ static void report_leak(Request *request) {
   if (request->owned) ownership_release(&request->owned, NULL);
 }
 
-static void report_leaks(Call *call __attribute__((unused))) {
+void report_leaked_requests(void) {
   EACH_IN_TABLE(Entry, entry, &entries) {
     if (entry->request) report_leak(entry->request);
   }
   table_free(&entries);
   aliases_free();
 }
-
-OBSERVER(requests, .order = REQUEST_ORDER, .finishing = report_leaks);

@@ -20,3 +20,9 @@ int issue_plain_request(Call *call); // for a request that owns nothing
 int start_requests(Call *call);
 int cancel_request(Call *call);
 int free_request(Call *call);
+
+// ---- For dispatch/ ----
+
+void release_buffers_of_freed_requests(Call *call); // at the start of every call
+void destroy_freed_requests(void);
+void report_leaked_requests(void);

@@ -7,7 +7,7 @@
 #pragma once
 #include "base/table.h"
 #include "mpi/buffers/ownership.h"
-#include "mpi/waiting/wait.h"
+#include "mpi/deadlock/wait.h"
 
 typedef struct Request Request;
 
@@ -24,7 +24,7 @@ typedef struct {
   // The library is done with it, and a blocking wait asks whether to stay for the checker's sake. Tests do not ask.
   bool (*holds)(Request *request);
   // As Wait.describe, with the lock held. `added`: the library is done with it. It may add no need.
-  void (*describe)(Request *request, Needs *needs, bool added);
+  void (*describe)(Request *request, Dependencies *dependencies, bool added);
   void (*defer)(Request *request, HiddenDeadlock *deadlock); // as Wait.defer
   bool (*cancel)(Request *request); // before MPI_Cancel, with the lock held; false if the library is to be left alone
   // The program frees it while it is active. A receive returns true, to be kept until the library completes it.
@@ -66,7 +66,7 @@ Request *request_new(Call *call, const RequestKind *kind, size_t size);
 int request_issue(Call *call, Request *request, int code);
 // The record of a live handle, or NULL.
 Request *request_find(MPI_Request handle);
-// Asks the library whether it is done, and leaves the handle as it is. Needs the lock.
+// Asks the library whether it is done, and leaves the handle as it is. Dependencies the lock.
 bool request_poll(Request *request);
 
 // ---- For a blocking call, which keeps its requests on the stack and shows the program no handle ----
@@ -74,5 +74,5 @@ bool request_poll(Request *request);
 void request_begin(Request *request, Call *call, const RequestKind *kind);
 // Returns once the library can complete each of them at once. It passes over NULL and inactive requests.
 void requests_await(Call *call, Request *const *requests, int count);
-// For Need.started.
+// For Dependency.started.
 static inline StackId request_start_to_show(const Request *request) { return request->variable ? request->started : 0; }

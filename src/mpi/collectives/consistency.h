@@ -1,0 +1,91 @@
+// consistency.h: before each collective call, the ranks of its context compare what they are about to do.
+//
+// They pass round messages along a butterfly, in log2(size) rounds whose pattern depends on nothing that the program
+// chose. Every rank ends with the same totals. Details from rank to rank may follow, when the totals show a need. It
+// runs in the channel's handlers, so it goes on in whatever call waits, and may outlive its own.
+#pragma once
+#include "mpi/collectives/context.h"
+#include "mpi/deadlock/wait.h"
+
+enum { NO_ROOT = -1 };
+
+// What must be the same on every rank.
+typedef struct {
+  uint16_t function; // a FunctionId
+  uint16_t op;       // an Operator
+  int32_t root;      // a flat rank; NO_ROOT agrees with any
+  uint64_t detail;
+} CommonArguments;
+
+typedef enum {
+  TOTALS_MISMATCH = 1,  // common arguments differ, and that has been reported
+  TOTALS_ROOTED = 2,    // the root takes itself for the root
+  TOTALS_UNDEFINED = 4, // undefined bytes are on their way
+  TOTALS_UNSETTLED = 8, // see on_checkpoint_entered
+} TotalsFlag;
+
+typedef struct __attribute__((packed, aligned(4))) {
+  uint64_t balance; // summed
+  uint32_t flags;   // joined with or
+} Totals;
+
+typedef struct ConsistencyCheck ConsistencyCheck;
+
+// Every callback may be NULL. They run with the channel's lock.
+typedef struct {
+  int (*counted)(ConsistencyCheck *check); // the totals are final; sends details, and returns how many to expect
+  void (*receive)(ConsistencyCheck *check, int from, const void *detail, size_t size);
+  void (*destroy)(ConsistencyCheck *check);
+} ConsistencyKind;
+
+struct ConsistencyCheck {
+  const ConsistencyKind *kind;
+  CollectiveContext context; // a copy
+  StackId stack;
+  CommonArguments common;
+  Totals totals;
+  bool informs, learns;    // whether its clock goes into the join, and whether it takes the result
+  Fault detail_fault;      // for a difference in common.detail
+  const char *detail_name; // that fault's texts[2]
+  bool detail_ends_job;
+  bool reported;
+  bool blocks_all; // it was released from a hidden deadlock, and no other member can come before it returns
+  // Private to consistency.c.
+  int references, round, details_due;
+  bool sent, awaited, ends_job_soon, called_off, over;
+  void *clock;
+  size_t clock_size;
+  ConsistencyCheck *next;
+};
+
+// `size` zeroed bytes that begin with an Agreement, on nothing but the function, and ordering every rank after all.
+ConsistencyCheck *consistency_new(Call *call, const CollectiveContext *context, const ConsistencyKind *kind,
+                                  size_t size);
+void consistency_begin(ConsistencyCheck *check, CollectiveContext *context);
+static inline bool consistency_is_over(const ConsistencyCheck *check) {
+  return __atomic_load_n(&check->over, __ATOMIC_ACQUIRE);
+}
+// `optional`: the library would probably let this rank go on alone, so a deadlock here is a hidden one.
+void consistency_await(ConsistencyCheck *check, Call *call, bool optional);
+void consistency_describe(const ConsistencyCheck *check, Dependencies *dependencies,
+                          bool added); // for a wait on its request
+void consistency_describe_call(uint64_t context, uint64_t sequence,
+                               Dependencies *dependencies);     // likewise, if it still runs
+void consistency_conclude(ConsistencyCheck *check, Call *call); // for the call that completes the operation
+void consistency_drop(ConsistencyCheck *check);
+
+// For AgreementKind's callbacks.
+void consistency_send(ConsistencyCheck *check, int flat_rank, Range head, Range tail);
+// Fills in the stacks, and texts[0]. Does not return from a finding with FINDING_ENDS_JOB.
+void consistency_raise(ConsistencyCheck *check, Finding *finding, int other, StackId other_stack);
+
+// A blocking call that orders every rank of its context after all of them lets the RMA checks forget the past.
+// These two are in dispatch/events.c.
+bool on_checkpoint_entered(Call *call,
+                           const CollectiveContext *context); // whether this rank has left nothing unsettled
+void on_checkpoint_passed(const CollectiveContext *context, bool settled); // `settled`: no rank has
+// Begins, awaits and concludes it, as a checkpoint if `orders_all`.
+void consistency_reach(ConsistencyCheck *check, CollectiveContext *context, Call *call, bool optional, bool orders_all);
+
+Handler take_consistency_message;
+Answerer has_joined_check;

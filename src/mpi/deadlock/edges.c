@@ -1,0 +1,244 @@
+#include "mpi/deadlock/edges.h"
+#include <string.h>
+
+enum { OPEN_QUESTIONS = 8, WILDCARDS_PER_WAIT = 4 };
+#define POLLER_MEMORY (200 * MILLISECOND) // longer than the time between two reviews
+
+// That one rank has not met a need.
+typedef struct {
+  int rank;
+  uint32_t dependency;
+  Generation generation; // RUNNING until proved
+} Candidate;
+
+typedef struct {
+  Wait *wait;
+  uint32_t wait_number, first, end; // its candidates
+  bool added, querying;
+} Clause;
+
+struct Dependencies {
+  Dependency *dependencies;
+  Candidate *candidates;
+  Clause *clauses;
+  uint32_t dependency_count, candidate_count, clause_count, wait_count;
+  uint64_t fingerprint;
+  size_t offered;
+  // About the wait that is being described.
+  Wait *wait;
+  uint32_t first_clause, wildcards;
+  bool any, unknown;
+  Table named; // ranks, each as added or not
+};
+
+typedef struct {
+  uint64_t review;
+  uint32_t clause, candidate;
+} Ticket;
+
+typedef struct {
+  Ticket ticket;
+  Question question;
+} DependencyQuery;
+
+typedef struct {
+  Ticket ticket;
+  Generation generation;
+  bool from_poller; // or from a rank that waits for one
+} Answer;
+
+static Dependencies current;
+static uint64_t review; // of `current`
+static Generation reviewed_in;
+static WaitEdges *published;
+static uint8_t *open_questions; // by rank
+
+bool may_question(int rank) {
+  if (!open_questions) open_questions = NEW(uint8_t, world.size);
+  if (open_questions[rank] == OPEN_QUESTIONS) return false;
+  open_questions[rank]++;
+  return true;
+}
+
+void question_answered(int rank) { open_questions[rank]--; }
+
+// ---- Pollers ----
+
+static bool has_tested_in_vain; // since this rank's last answer
+static Time poller_seen_at;
+
+void edges_note_vain_test(void) { __atomic_store_n(&has_tested_in_vain, true, __ATOMIC_RELAXED); }
+static void note_poller(void) { __atomic_store_n(&poller_seen_at, time_now(), __ATOMIC_RELAXED); }
+
+bool edges_waits_for_poller(Time now) {
+  return now - __atomic_load_n(&poller_seen_at, __ATOMIC_RELAXED) < POLLER_MEMORY;
+}
+
+static bool passes_for_poller(void) {
+  return __atomic_exchange_n(&has_tested_in_vain, false, __ATOMIC_RELAXED) ||
+         (blocked_thread_list()->first && edges_waits_for_poller(time_now()));
+}
+
+// ---- Collecting needs ----
+
+void dependencies_any(Dependencies *dependencies) { dependencies->any = true; }
+void dependencies_unknown(Dependencies *dependencies) { dependencies->unknown = true; }
+size_t dependencies_offered(const Dependencies *dependencies) { return dependencies->offered; }
+
+static bool is_first_mention(Dependencies *dependencies, int rank, bool added) {
+  if (table_find(&dependencies->named, rank, added)) return false;
+  table_add_new(&dependencies->named, sizeof(Keyed), rank, added);
+  return true;
+}
+
+static void add_candidate(Dependencies *dependencies, int rank) {
+  dependencies->candidates = with_room(dependencies->candidates, dependencies->candidate_count, sizeof(Candidate));
+  dependencies->candidates[dependencies->candidate_count++] =
+      (Candidate){.rank = rank, .dependency = dependencies->dependency_count};
+  dependencies->fingerprint = hash_words(dependencies->fingerprint, rank);
+}
+
+// Each need of an all-of wait is a clause, and one for each rank is enough. An any-of wait is a single clause.
+void dependencies_add(Dependencies *dependencies, const Dependency *dependency) {
+  dependencies->offered++;
+  if (dependency->added && dependencies->wait->released) {
+    dependencies->unknown |= dependencies->any;
+    return;
+  }
+  bool alone = !dependencies->any;
+  if (alone && dependency->any_of && dependencies->wildcards++ >= WILDCARDS_PER_WAIT) return;
+  if (alone && !dependency->any_of && !is_first_mention(dependencies, dependency->rank, dependency->added)) return;
+  uint32_t first = dependencies->candidate_count;
+  for (int i = 0; i < (dependency->any_of ? dependency->any_of->count : 1); i++) {
+    int rank = dependency->any_of ? member_at(dependency->any_of, i) : dependency->rank;
+    if (alone || dependency->question.kind != QUESTION_NONE || is_first_mention(dependencies, rank, dependency->added))
+      add_candidate(dependencies, rank);
+  }
+  if (dependencies->candidate_count == first) return;
+  dependencies->dependencies =
+      with_room(dependencies->dependencies, dependencies->dependency_count, sizeof(Dependency));
+  dependencies->dependencies[dependencies->dependency_count++] = *dependency;
+  if (alone || dependencies->clause_count == dependencies->first_clause) {
+    dependencies->clauses = with_room(dependencies->clauses, dependencies->clause_count, sizeof(Clause));
+    dependencies->clauses[dependencies->clause_count++] =
+        (Clause){.wait = dependencies->wait, .wait_number = dependencies->wait_count, .first = first};
+  }
+  Clause *clause = &dependencies->clauses[dependencies->clause_count - 1];
+  clause->end = dependencies->candidate_count;
+  clause->added |= dependency->added;
+  dependencies->fingerprint =
+      hash_words(dependencies->fingerprint, 2ULL * dependencies->clause_count + dependency->added);
+  for (size_t i = 0; i < COUNT_OF(dependency->question.words); i++)
+    dependencies->fingerprint = hash_words(dependencies->fingerprint, dependency->question.words[i]);
+}
+
+static Dependencies collect_dependencies(void) {
+  Dependencies dependencies = {0};
+  for (const Link *link = blocked_thread_list()->first; link; link = link->later, dependencies.wait_count++) {
+    dependencies.wait = RECORD_OF(link, BlockedThread, link)->wait;
+    dependencies.first_clause = dependencies.clause_count;
+    dependencies.any = dependencies.unknown = false;
+    dependencies.wildcards = 0;
+    if (dependencies.wait->describe) dependencies.wait->describe(dependencies.wait, &dependencies);
+    if (dependencies.any && dependencies.unknown) dependencies.clause_count = dependencies.first_clause;
+    dependencies.fingerprint = hash_words(dependencies.fingerprint, dependencies.clause_count);
+    table_free(&dependencies.named);
+  }
+  return dependencies;
+}
+
+static void free_dependencies(Dependencies *dependencies) {
+  rs_private_free(dependencies->dependencies);
+  rs_private_free(dependencies->candidates);
+  rs_private_free(dependencies->clauses);
+}
+
+// ---- Queries ----
+
+// The candidates of a clause are taken one after another, since the first rank that is running settles it.
+static void query_rank(uint32_t clause, uint32_t candidate_index) {
+  const Candidate *candidate = &current.candidates[candidate_index];
+  current.clauses[clause].querying = may_question(candidate->rank);
+  if (!current.clauses[clause].querying) return;
+  DependencyQuery message = {{review, clause, candidate_index}, current.dependencies[candidate->dependency].question};
+  channel_post(candidate->rank, TOPIC_DEPENDENCY_QUERY, &message, sizeof message);
+}
+
+void answer_dependency_query(int from, const void *bytes, size_t size __attribute__((unused))) {
+  const DependencyQuery *message = bytes;
+  Answer answer = {message->ticket, blocked_generation(), passes_for_poller()};
+  QuestionKind kind = message->question.kind;
+  if (answer.generation != RUNNING && kind != QUESTION_NONE && answerers[kind](from, &message->question))
+    answer.generation = RUNNING;
+  channel_post(from, TOPIC_DEPENDENCY_ANSWER, &answer, sizeof answer);
+}
+
+void take_dependency_answer(int from, const void *bytes, size_t size __attribute__((unused))) {
+  const Answer *answer = bytes;
+  Ticket ticket = answer->ticket;
+  question_answered(from);
+  if (ticket.review != review) return;
+  if (answer->from_poller) note_poller();
+  current.candidates[ticket.candidate].generation = answer->generation;
+  current.clauses[ticket.clause].querying = false;
+  bool goes_on = answer->generation != RUNNING && ticket.candidate + 1 < current.clauses[ticket.clause].end;
+  if (goes_on && blocked_generation() == reviewed_in) query_rank(ticket.clause, ticket.candidate + 1);
+}
+
+// ---- The wait_edges ----
+
+static bool is_proved(const Clause *clause) {
+  for (uint32_t i = clause->first; i < clause->end; i++)
+    if (current.candidates[i].generation == RUNNING) return false;
+  return true;
+}
+
+static void publish(void) {
+  rs_private_free(published);
+  published = rs_private_alloc(sizeof *published + current.candidate_count * sizeof(Edge));
+  *published = (WaitEdges){.generation = reviewed_in, .waits = current.wait_count};
+  for (uint32_t number = 0; number < current.clause_count; number++) {
+    const Clause *clause = &current.clauses[number];
+    if (!is_proved(clause)) continue;
+    for (const Candidate *candidate = &current.candidates[clause->first]; candidate < &current.candidates[clause->end];
+         candidate++)
+      published->edges[published->edge_count++] =
+          (Edge){candidate->generation, candidate->rank, clause->wait_number, number, clause->added};
+  }
+}
+
+void edges_review(void) {
+  Generation generation = blocked_generation();
+  if (generation == RUNNING) {
+    if (world.concurrent) note_poller();
+    return;
+  }
+  Dependencies fresh = collect_dependencies();
+  if (generation == reviewed_in && fresh.fingerprint == current.fingerprint) {
+    free_dependencies(&fresh);
+  } else {
+    free_dependencies(&current);
+    current = fresh;
+    reviewed_in = generation;
+    review++;
+  }
+  publish();
+  for (uint32_t clause = 0; clause < current.clause_count; clause++)
+    if (!current.clauses[clause].querying) query_rank(clause, current.clauses[clause].first);
+}
+
+const WaitEdges *edges_now(void) {
+  static WaitEdges bare;
+  bare = (WaitEdges){.generation = blocked_generation(), .finishing = blocked_is_finishing()};
+  return published && published->generation == bare.generation ? published : &bare;
+}
+
+WaitReason edges_reason(uint32_t number) {
+  if (!blocked_thread_list()->first) return (WaitReason){0};
+  if (blocked_generation() != reviewed_in) edges_review();
+  if (blocked_generation() != reviewed_in || !current.clause_count)
+    return (WaitReason){.wait = RECORD_OF(blocked_thread_list()->first, BlockedThread, link)->wait};
+  const Clause *clause = &current.clauses[number < current.clause_count ? number : 0];
+  return (WaitReason){clause->wait, &current.dependencies[current.candidates[clause->first].dependency],
+                      clause->end - clause->first > 1, clause->added};
+}

@@ -1,0 +1,96 @@
+#include "mpi/deadlock/wait.h"
+#include "mpi/core/events.h"
+#include "mpi/deadlock/blocked.h"
+#include "mpi/deadlock/budget.h"
+#include "mpi/deadlock/deadlock.h"
+#include "mpi/deadlock/edges.h"
+#include "mpi/transport/connection.h"
+#include "mpi/transport/transport.h"
+#include <sched.h>
+
+// A wait spins for a few microseconds, which is all that most need. After that it yields at every turn if the rank
+// that it waits for may want this very core. Otherwise it keeps the core for a while: on a busy machine, a yield
+// hands some other job a whole time slice.
+enum { SPINS = 64, SPINS_PER_NUDGE = 8, FRUITLESS_TESTS = 128 };
+#define TIME_TO_KEEP_CORE (250 * MICROSECOND)
+#define LASTING (2 * MILLISECOND)
+#define TIME_TO_ARRIVE (100 * MILLISECOND)
+
+static int duplications;
+
+void wait_count_duplications(int more) { __atomic_add_fetch(&duplications, more, __ATOMIC_RELAXED); }
+
+// Open MPI 4 hangs if pending duplications get ahead on some ranks just before a call that makes a communicator.
+// Natively nothing would move them there, so they are moved only if the others seem to be waiting for that.
+static bool may_nudge(const Wait *wait, Time waited) {
+  return !__atomic_load_n(&duplications, __ATOMIC_RELAXED) || waited > TIME_TO_ARRIVE ||
+         !has_arg(wait->call, ARG_newcomm);
+}
+
+static void tend(const Wait *wait, Time waited) {
+  if (may_nudge(wait, waited)) connection_nudge();
+  on_idle();
+}
+
+static Progress take_turn(Wait *wait) {
+  channel_serve();
+  return wait->poll(wait);
+}
+
+static bool has_ended(const Wait *wait, Progress progress) {
+  return progress == PROGRESS_OVER || (progress == PROGRESS_HELD && __atomic_load_n(&wait->released, __ATOMIC_RELAXED));
+}
+
+static Time patience_with(const Wait *wait) {
+  return wait->patient ? budget_dwindling_patience(wait_holder(wait)) : budget_patience();
+}
+
+static Progress wait_long(Wait *wait) {
+  BlockedThread blocked = {0};
+  Time began = time_now(), last = began, held = 0;
+  Progress progress;
+  while (progress = take_turn(wait), !has_ended(wait, progress)) {
+    Time now = time_now();
+    if (progress == PROGRESS_HELD && (!wait->patient || edges_waits_for_poller(now))) held += now - last;
+    last = now;
+    if (now - began >= LASTING) {
+      channel_lock();
+      if (!blocked.wait) blocked_enter(&blocked, wait);
+      if (held >= patience_with(wait) && !wait->released) blocked_release(wait);
+      channel_unlock();
+      deadlock_watch(wait, now);
+    }
+    tend(wait, now - began);
+    if (inboxes_show_shared_core(now) || now - began >= TIME_TO_KEEP_CORE) sched_yield();
+  }
+  channel_lock();
+  if (blocked.wait) blocked_leave(&blocked);
+  if (held) budget_spend(wait_holder(wait), held);
+  channel_unlock();
+  return progress;
+}
+
+bool wait_for(Wait *wait) {
+  for (int spin = 1; spin <= SPINS; spin++) {
+    Progress progress = take_turn(wait);
+    if (has_ended(wait, progress)) return progress == PROGRESS_OVER;
+    if (spin % SPINS_PER_NUDGE == 0) tend(wait, 0);
+    __builtin_ia32_pause();
+  }
+  return wait_long(wait) == PROGRESS_OVER;
+}
+
+void wait_tested(bool found) {
+  static THREAD_LOCAL unsigned fruitless;
+  channel_serve();
+  on_idle();
+  fruitless = found ? 0 : fruitless + 1;
+  if (!found) edges_note_vain_test();
+  if (fruitless < FRUITLESS_TESTS) return;
+  // A program that computes between its tests must not give its core away each time.
+  static THREAD_LOCAL Time last;
+  Time now = time_now();
+  if (inboxes_show_shared_core(now) && now - last < FRUITLESS_TESTS * MICROSECOND) sched_yield();
+  last = time_now();
+  fruitless = 0;
+}

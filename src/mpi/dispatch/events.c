@@ -1,0 +1,92 @@
+// Who hears of each event, and in which order. lifecycle.c has the order of MPI_Init and MPI_Finalize.
+#include "mpi/chapters/files.h"
+#include "mpi/collectives/consistency.h"
+#include "mpi/datatypes/handles.h"
+#include "mpi/deadlock/deadlock.h"
+#include "mpi/deadlock/finalize_barrier.h"
+#include "mpi/dispatch/stages.h"
+#include "mpi/p2p/matching.h"
+#include "mpi/p2p/partitioned.h"
+#include "mpi/p2p/send.h"
+#include "mpi/p2p/unreceived.h"
+#include "mpi/requests/registry.h"
+#include "mpi/rma/shipping.h"
+#include "mpi/typecheck/variables.h"
+
+// ---- Handles ----
+
+void on_handle_made(Call *call, Handle *handle) {
+  catch_errors_of(handle);
+  if (handle->kind == HANDLE_COMM) handle->communicator = communicator_new(call, handle);
+  handle->collectives = context_new(call, handle);
+}
+
+void on_handle_adopted(Handle *handle) {
+  if (handle->kind == HANDLE_DATATYPE) datatype_adopt(handle);
+}
+
+void on_handle_dropped(Handle *handle) {
+  context_free(handle->collectives);
+  communicator_free(handle->communicator);
+  file_free(handle->file);
+  datatype_drop(handle->type);
+  handle->collectives = NULL, handle->communicator = NULL, handle->file = NULL, handle->type = NULL;
+}
+
+// ---- Calls and their memory ----
+
+void on_call_entered(Call *call) {
+  typecheck_call(call);
+  release_buffers_of_freed_requests(call);
+}
+
+bool on_buffer_used(Call *call, const Buffer *buffer, bool written) {
+  return typecheck_buffer(call, buffer, written) && exposures_note_use(call, buffer, written);
+}
+
+bool on_array_used(Call *call, Name name, Range range, bool written) {
+  return typecheck_array(call, name, range, written);
+}
+
+void on_buffer_received(const Buffer *buffer, int64_t bytes) { exposures_note_received(buffer, bytes); }
+
+// ---- Waits and collectives ----
+
+void on_idle(void) { matching_serve_held_senders(); }
+
+bool on_checkpoint_entered(Call *call, const CollectiveContext *context) {
+  return windows_enter_checkpoint(call, context);
+}
+
+void on_checkpoint_passed(const CollectiveContext *context, bool settled) { windows_pass_checkpoint(context, settled); }
+
+// ---- What other ranks post and ask ----
+
+const TopicRow topics[TOPIC_COUNT] = {
+    [TOPIC_STACK] = {take_shared_stack},
+    [TOPIC_FINALIZE] = {take_barrier_signal},
+    [TOPIC_HEADER] = {take_header},
+    [TOPIC_ACK] = {take_ack},
+    [TOPIC_RETRACTION] = {take_retraction},
+    [TOPIC_UNRECEIVED] = {take_unreceived},
+    [TOPIC_DEPENDENCY_QUERY] = {answer_dependency_query},
+    [TOPIC_DEPENDENCY_ANSWER] = {take_dependency_answer},
+    [TOPIC_EDGES_QUERY] = {answer_edges_query},
+    [TOPIC_EDGES] = {take_edges},
+    [TOPIC_RELEASE] = {take_release},
+    [TOPIC_POSITION_QUERY] = {answer_position_query},
+    [TOPIC_POSITION] = {take_position},
+    [TOPIC_CONSISTENCY] = {take_consistency_message, .unblocks = true},
+    [TOPIC_RMA_ACCESSES] = {take_rma_accesses, .unblocks = true},
+    [TOPIC_RMA_ACK] = {take_rma_ack, .unblocks = true},
+    [TOPIC_RMA_TOKEN] = {take_rma_token, .unblocks = true},
+};
+
+Answerer *const answerers[QUESTION_COUNT] = {
+    [QUESTION_RECEIVED] = may_be_received,
+#if LIBRARY_HAS_SESSIONS // partitioned transfers came with them
+    [QUESTION_PARTITIONS] = has_reached_round,
+#endif
+    [QUESTION_COLLECTIVES] = has_joined_check,
+    [QUESTION_ONE_SIDED] = is_out_of_the_way,
+};

@@ -1,9 +1,0 @@
-// partitioned.h: partitioned sends and receives.
-#pragma once
-#include "mpi/core/call.h"
-
-// ---- BY functions ----
-
-int init_partitioned(Call *call);
-int mark_partitions_ready(Call *call);
-int test_partition(Call *call);

@@ -1,0 +1,77 @@
+// access.h: one access to window memory, and the rule for which two of them conflict.
+#pragma once
+#include "mpi/ordering/clock.h"
+#include "mpi/rma/races/pattern.h"
+
+typedef enum {
+  BY_PRESENCE,    // no access: says only that the window's owner was touching some part of it
+  BY_INSTRUCTION, // the owner's load or store, or an MPI call of its own that uses the bytes as a buffer
+  BY_ORIGIN,      // the owner uses the bytes as the origin or result buffer of a one-sided call
+  BY_TRANSFER,    // a put or a get
+  BY_ATOMIC,      // an accumulate of any kind
+} Agent;
+
+typedef enum {
+  EPOCH_NONE,
+  EPOCH_FENCE,
+  EPOCH_GROUP,
+  EPOCH_UNCHECKED_LOCK,
+  EPOCH_SHARED_LOCK,
+  EPOCH_EXCLUSIVE_LOCK
+} Epoch;
+
+typedef enum {
+  FOOTPRINT_WRITES = 1,
+  FOOTPRINT_VAGUE = 2,   // it touched some of these bytes, and which is no longer known
+  FOOTPRINT_SKIMMED = 4, // vague, but none of them was contested: see races/watch.h
+  FOOTPRINT_POLLS = 8,   // a load after MPI_Win_sync in a passive epoch
+} FootprintFlag;
+
+enum { NO_FUNCTION = UINT16_MAX, ANY_OP = 0 };
+
+// What was touched, and how. It has no padding, so that it can be hashed and compared as bytes.
+typedef struct {
+  Pattern bytes;
+  StackId stack;
+  uint32_t strand;
+  uint16_t function; // a FunctionId, or NO_FUNCTION for an instruction
+  uint8_t agent, epoch, flags;
+  uint8_t op, element_class, element_size; // of an atomic; ANY_OP mixes with every operator
+} Footprint;
+
+// When: at some time from `begin` to the end of the stretch `end`.
+typedef struct {
+  Moment begin;
+  Stamp end;       // 0 while it is pending
+  Stamp announced; // for an atomic update: whoever has observed this stamp may have seen its effect
+  bool folded;     // it stands for many, whose own times are lost
+} Occurrence;
+
+typedef struct {
+  Footprint what;
+  Occurrence when;
+} Record;
+
+static inline int footprint_rank(const Footprint *what) { return (int)(what->strand >> STAMP_STRAND_BITS); }
+static inline bool is_remote(const Footprint *what) { return what->agent >= BY_TRANSFER; }
+static inline bool precedes(const Occurrence *a, const Occurrence *b) {
+  return happens_before(a->end, &b->begin) || (a->announced && was_observed(a->announced, &b->begin));
+}
+
+typedef enum { CONFLICT_NONE, CONFLICT_PLAIN, CONFLICT_TYPES, CONFLICT_MISALIGNED, CONFLICT_OPS } Conflict;
+// Whether the two need synchronisation between them. A presence conflicts with every remote access.
+Conflict conflict_of(const Footprint *a, const Footprint *b, Overlap *overlap);
+
+// ---- Lists of records, which own their clocks ----
+
+typedef struct {
+  Record *items;
+  size_t count, room;
+} Records;
+
+void records_push(Records *records, const Record *record);
+// Adds one block, merged into a recent record where that loses nothing. Holds its own reference to the clock.
+void records_note(Records *records, const Record *record);
+void records_blur(Records *records, const Record *record); // as a push that makes a recent record vague instead
+void records_clear(Records *records);
+void records_free(Records *records);

@@ -1,0 +1,68 @@
+#include "mpi/transport/connection.h"
+#include "mpi/transport/time.h"
+#include "mpi/transport/transport.h"
+#include <sched.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/random.h>
+
+enum { UNUSED_TAG = 0 };
+// Ranks leave MPI_Init together, so one that stays silent for this long will never speak.
+#define GREETING_TIME (10 * SECOND + world.size * (20 * MILLISECOND))
+
+static MPI_Comm private_comm;
+static MPI_Group everybody;
+
+static void await_all_ranks(MPI_Request *request) {
+  Time deadline = time_now() + GREETING_TIME;
+  for (int done = 0; REAL(MPI_Test)(request, &done, MPI_STATUS_IGNORE), !done; sched_yield())
+    if (time_now() > deadline)
+      rs_fail("another rank of this job does not run under ranksan; put ranksan in front of every program that the "
+              "launcher starts");
+}
+
+static bool relay_is_forced(void) {
+  const char *switches = getenv("RANKSAN_DEBUG");
+  return switches && strstr(switches, "relay");
+}
+
+// A lone process makes no collective call: MPICH 4.0 crashes on a nonblocking one in a session that has no world.
+void connection_open(MPI_Comm everyone) {
+  MPI_Request request = MPI_REQUEST_NULL;
+  private_comm = everyone;
+  REAL(MPI_Comm_group)(private_comm, &everybody);
+
+  uint64_t job = 0;
+  if (world.rank == 0 && getrandom(&job, sizeof job, 0) < 0) rs_fail("the system has no source of random numbers");
+  if (world.size > 1) REAL(MPI_Ibcast)(&job, 1, MPI_UINT64_T, 0, private_comm, &request);
+  await_all_ranks(&request);
+  rs_set_rank(world.rank, world.size, job);
+
+  if (!relay_is_forced()) inboxes_open(job);
+  if (world.size > 1) REAL(MPI_Ibarrier)(private_comm, &request);
+  await_all_ranks(&request);
+  channel_open(private_comm);
+}
+
+MPI_Group connection_group(void) { return everybody; }
+
+void connection_nudge(void) {
+  int found;
+  if (channel_is_open()) REAL(MPI_Iprobe)(world.rank, UNUSED_TAG, private_comm, &found, MPI_STATUS_IGNORE);
+}
+
+void connection_close(void) {
+  channel_close();
+  REAL(MPI_Group_free)(&everybody);
+  REAL(MPI_Comm_free)(&private_comm);
+}
+
+// Nonblocking collectives cannot be taken for the blocking ones that an unchecked rank goes on to call.
+void connection_open_for_world(void) {
+  if (channel_is_open()) return;
+  MPI_Comm everyone;
+  MPI_Request request;
+  REAL(MPI_Comm_idup)(MPI_COMM_WORLD, &everyone, &request);
+  await_all_ranks(&request);
+  connection_open(everyone);
+}
