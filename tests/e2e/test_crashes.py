@@ -44,6 +44,14 @@ class Crashes(EndToEnd):
     def test_native(self) -> None:
         self.explains_each_way("calls", {**WAYS, "smashed": (SIGSEGV, "crash", "returned to 0x4141414141414141")})
 
+    def test_threads_that_trap_together_give_one_finding_and_their_own_signal(self) -> None:
+        program = build(PROGRAMS / "threads_trap.f90", "-O0", "-fopenmp")
+        for level in ("full", "calls"):
+            result = self.check(f"--level={level}", program)
+            self.assertEqual((result.status, result.kinds), (128 + SIGFPE, ["crash"]))
+            self.assertEqual(result.findings[0]["stack"][0]["line"], 8)
+            self.assertIn("Backtrace for this error", result.stderr)
+
     def test_crash_inside_mpi_is_blamed_on_the_call(self) -> None:
         result = self.check("-n", "1", build(PROGRAMS / "crash_in_mpi.c", mpi="openmpi"))
         result.require(result.status != 0 and result.kinds == ["crash"], "not one crash")

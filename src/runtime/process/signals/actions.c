@@ -12,7 +12,6 @@ enum { LAST_SIGNAL = 64, HAS_RESTORER = 0x04000000, LOCK_ORDER = -20, SMALLEST_S
   (FAULT_SIGNALS | SIGNAL_BIT(SIGABRT) | SIGNAL_BIT(SIGSYS) | SIGNAL_BIT(SIGINT) | SIGNAL_BIT(SIGTERM))
 
 THREAD_LOCAL stack_t program_signal_stack = {.ss_flags = SS_DISABLE};
-THREAD_LOCAL SignalSet blocked_faults;
 static SignalAction actions[LAST_SIGNAL + 1]; // for the signals in `ours`
 static SignalSet ours;
 static Lock lock;
@@ -68,6 +67,8 @@ bool signal_take_action(int signal, SignalAction *action) {
   if (action->flags & SA_RESETHAND) install(signal, &(SignalAction){0});
   return true;
 }
+
+bool signal_has_default_action(int signal) { return !actions[signal].handler; }
 
 long signal_stack_change(const stack_t *given, stack_t *old, uintptr_t sp) {
   stack_t before = program_signal_stack;

@@ -135,6 +135,7 @@ static void receive_fault(siginfo_t *info, ucontext_t *context) {
 }
 
 void signal_received(int signal, siginfo_t *info, void *argument) {
+  if (signal_waits_for_unblocking(info)) return;
   ucontext_t *context = argument;
   greg_t *pc = &context->uc_mcontext.gregs[REG_RIP];
   bool in_translator = this_thread.translated && translator_is_running(context);

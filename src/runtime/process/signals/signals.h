@@ -35,8 +35,16 @@ long signal_action_change(int signal, const SignalAction *given, SignalAction *o
 long signal_stack_change(const stack_t *given, stack_t *old, uintptr_t sp);
 // The handler to run, if any; resets one that runs only once.
 bool signal_take_action(int signal, SignalAction *action);
+bool signal_has_default_action(int signal); // for FAULT_SIGNALS
 extern THREAD_LOCAL stack_t program_signal_stack;
-extern THREAD_LOCAL SignalSet blocked_faults; // as the program believes
+
+// ---- blocked.c: FAULT_SIGNALS that the program believes to be blocked ----
+
+extern THREAD_LOCAL SignalSet blocked_faults;
+bool signal_waits_for_unblocking(const siginfo_t *info); // if so, it is noted
+// For when blocked_faults has changed. Those that need wait no longer are sent again, and returned; they are left
+// blocked in the kernel.
+SignalSet signals_resend_unblocked(uintptr_t sp);
 
 // ---- receive.c: the kernel's side ----
 

@@ -154,7 +154,7 @@ static void follow_liveness(Trace *trace) {
     flags = (flags & ~(unsigned)instruction->flags_killed) | instruction->flags_read;
     dead = (dead | instruction->kills) & ~instruction->reads;
     position->flags_live = flags;
-    position->dead = dead & ~SLOT(RSP);
+    position->dead = dead & ~(SLOT(RSP) | SLOT(RBP)); // unwinding needs these, up to the last instruction
   }
 }
 

@@ -149,6 +149,8 @@ long signal_return(Registers *registers) {
   SignalFrame frame = {0};
   copy_from_program(&frame, address, sizeof frame);
   const Interrupted *interrupted = &frame.interrupted;
+  blocked_faults = frame.context.mask & FAULT_SIGNALS;
+  signals_resend_unblocked(address);
   signal_note_handled(NULL, NULL, address);
   signal_stack_change(&frame.context.stack, NULL, (uintptr_t)frame.context.machine.gregs[REG_RSP]);
   slots_define(~0ULL);
@@ -160,7 +162,6 @@ long signal_return(Registers *registers) {
   }
   Range own = own_signal_stack(own_stacks);
   frame.context.stack = (stack_t){(void *)own.start, 0, own.size};
-  blocked_faults = frame.context.mask & FAULT_SIGNALS;
   frame.context.mask &= ~FAULT_SIGNALS;
   if (interrupted->mark != OUR_FRAME || !interrupted->in_native_code) translator_resume((ucontext_t *)&frame.context);
   __asm__ volatile("mov %0, %%rsp; syscall" : : "r"(&frame.context), "a"(SYS_rt_sigreturn) : "memory");
