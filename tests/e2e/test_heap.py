@@ -54,6 +54,13 @@ class Heap(EndToEnd):
         for level in LEVELS:
             self.assertLess(self.cost(level, "loop")[1], pages_written / 10)
 
+    def test_the_environment_can_ask_to_keep_pages(self) -> None:
+        program = build(CASES / "heap/clean_pinned_page_kept_by_mallopt.c", "-O0", "-D_GNU_SOURCE")
+        for level, name, value in zip(LEVELS, ("MALLOC_TRIM_THRESHOLD_", "GLIBC_TUNABLES"),
+                                      ("-1", "glibc.malloc.mmap_max=0:glibc.malloc.trim_threshold=0xffffffffff")):
+            self.check(level, program, "set", env={name: value}).require_clean()
+        self.assertEqual(self.check(program, "unset").status, 1)
+
     def test_the_profile_is_that_of_the_peak(self) -> None:
         self.check("--html=report.html", self.program, "peak").require_clean()
         sites = re.findall(r'<td><meter max="\d+" value="(\d+)"', (self.folder / "report.html").read_text())

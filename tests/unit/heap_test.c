@@ -74,6 +74,38 @@ static void warm_blocks_of_changing_sizes_are_guarded(const Site *site) {
   }
 }
 
+static void small_steps_seldom_move_a_block(const Site *site) {
+  enum { STEP = 1000, STEPS = 20000 };
+  Range range = {(uintptr_t)heap_allocate(STEP, 0, FAMILY_MALLOC, site), STEP};
+  size_t bytes_moved = 0;
+  for (int step = 1; step < 2 * STEPS - 1; step++) {
+    size_t size = step < STEPS ? range.size + STEP : range.size - STEP;
+    uintptr_t start = (uintptr_t)heap_resize((void *)range.start, size, site);
+    if (start != range.start) bytes_moved += size;
+    range = (Range){start, size};
+    EXPECT_EQUAL(shadow_plain_prefix((Range){range_end(range) - STEP, 2 * STEP}), STEP);
+    EXPECT_EQUAL(shadow_prefix_of((Range){range_end(range), 8}, BYTE_FORBIDDEN), 8);
+    if (step % 1000 == 0) expect_guarded(range);
+  }
+  EXPECT(bytes_moved < 10UL * STEP * STEPS);
+}
+
+// The observer runs between the test that a block is live and its release, where another thread can come in.
+static void release_meanwhile(Range block, const Site *site) {
+  rs_unmark(block, MARK_SENDING);
+  heap_release((void *)block.start, FREE, HEAP_ANY_SIZE, site);
+}
+
+static void only_one_of_two_releases_at_once_passes(const Site *site) {
+  void *block = heap_allocate(100, 0, FAMILY_MALLOC, site);
+  rs_mark(range_at(block, 100), MARK_SENDING);
+  program_has_threads = true;
+  heap_observers.releasing = release_meanwhile;
+  heap_release(block, FREE, HEAP_ANY_SIZE, site);
+  EXPECT_EQUAL(heard.records[RECORD_FINDING], 1);
+  EXPECT_EQUAL(heard.last_finding.fault, FAULT_DOUBLE_FREE);
+}
+
 static size_t resident_bytes(void) {
   size_t pages = 0;
   FILE *file = fopen("/proc/self/statm", "r");
@@ -121,5 +153,7 @@ int main(void) {
   untouched_blocks_cost_little(60 * KIB, 90 * KIB, &SITE_OF_CALLER());
   blocks_stay_apart_and_guarded(&SITE_OF_CALLER());
   warm_blocks_of_changing_sizes_are_guarded(&SITE_OF_CALLER());
+  small_steps_seldom_move_a_block(&SITE_OF_CALLER());
+  only_one_of_two_releases_at_once_passes(&SITE_OF_CALLER());
   custom_blocks_match_a_map_of_bytes();
 }

@@ -16,6 +16,7 @@ static ThreadRecord *threads;
 static void (*hooks[MAX_HOOKS])(void);
 static size_t hook_count;
 static int expected;
+bool program_has_threads;
 
 void threads_start(void) { lock_enrol(&lock, ORDER_THREADS); }
 
@@ -33,6 +34,7 @@ void thread_began(Range stack) {
 void threads_expect(int more) {
   lock_acquire(&lock);
   expected += more;
+  if (more > 0 && !library_is_running()) program_has_threads = true;
   lock_release(&lock);
 }
 

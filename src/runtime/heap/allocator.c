@@ -16,6 +16,7 @@ enum {
   MAX_RED_ZONE = 2 * KIB,
   ALWAYS_MOVED = 512,       // realloc of a smaller block always moves it, which shows stale pointers
   CROWDED_BYTES = 64 * MIB, // of small blocks: from here on, a freed one is forbidden only where touched
+  SEARCHED_END = 32 * KIB,  // a block that realloc leaves in place is searched for marks only this far from its ends
   HUGE_BLOCK = 32 * MIB,
   MOVED_AT_ONCE = 8 * MIB,
 };
@@ -74,7 +75,7 @@ bool heap_block_near(uintptr_t address, HeapBlock *found) {
   Block block = any_block_near(address);
   if (!block.record) return false;
   Record record = *block.record;
-  *found = (HeapBlock){block.range,   record.allocated, record.freed,        record.live,
+  *found = (HeapBlock){block.range,   record.allocated, record.freed,        record.live && !record.freed,
                        record.family, record.owner,     record.passed_to_mpi};
   return true;
 }
@@ -219,6 +220,8 @@ __attribute__((noinline)) static bool search_for_marks(Range range) {
   return false;
 }
 
+static inline bool holds_marks(Range range) { return UNLIKELY(shadow_may_be_marked(range)) && search_for_marks(range); }
+
 // Returns the block if it can be released.
 __attribute__((always_inline)) static inline Block block_to_release(uintptr_t address, Routine routine, size_t size,
                                                                     const Site *site) {
@@ -235,8 +238,6 @@ __attribute__((always_inline)) static inline Block block_to_release(uintptr_t ad
     misuse_mismatch(block, routine, size, site);
   if (!block.record->skips_canaries && UNLIKELY(!canaries_intact(block.range, block.record->slack)))
     misuse_damage(block, site);
-  if (UNLIKELY(shadow_may_be_marked(block.range)) && search_for_marks(block.range))
-    heap_observers.releasing(block.range, site);
   return block;
 }
 
@@ -245,11 +246,21 @@ static inline bool may_forbid_partly(Range block) {
          *shadow_of(range_end(block) - 1) == sparse_shadow();
 }
 
-static inline void release(Block block, const Site *site) {
+// False if another thread is freeing the block too. A program with one thread is spared the atomic instruction.
+static inline bool claim(Record *record, StackId freed) {
+  if (program_has_threads) return __sync_bool_compare_and_swap(&record->freed, 0, freed);
+  record->freed = freed;
+  return true;
+}
+
+static inline void release(Block block, const char *routine, const Site *site) {
   Record *record = block.record;
   StackId stack = stack_for(record->owner, site);
+  if (UNLIKELY(!claim(record, stack))) {
+    misuse_invalid_release(block.range.start, routine, site);
+    return;
+  }
   record->live = false;
-  record->freed = stack;
   if (record->owner != OWNER_LIBRARY) usage_add(record->allocated, -(int64_t)block.range.size, -1);
   if (LIKELY(record->slack)) {
     if (may_forbid_partly(block.range) && shadow_forbid_touched(block.range)) record->partly_forbidden = true;
@@ -262,35 +273,43 @@ static inline void release(Block block, const Site *site) {
 
 void heap_release(void *memory, Routine routine, size_t size, const Site *site) {
   Block block = block_to_release((uintptr_t)memory, routine, size, site);
-  if (LIKELY(block.record)) release(block, site);
+  if (UNLIKELY(!block.record)) return;
+  if (holds_marks(block.range)) heap_observers.releasing(block.range, site);
+  release(block, routine.name, site);
 }
 
 // ---- Resizing ----
 
-// A block that keeps growing moves only when its slot is full, or appending to it would take quadratic time.
-static bool grow_in_place(Block block, size_t size, const Site *site) {
+static bool resize_in_slot(Block block, size_t size, uint8_t shadow) {
+  const Span *span = span_of(block.range.start);
+  bool grows = size >= block.range.size;
+  if (grows ? class_for(size, 0) > span->size_class : size < span->slot_bytes / 4 * 3) return false;
+  block.record->slack = span->slot_bytes - size;
+  if (grows) memset(shadow_of(range_end(block.range)), shadow, size - block.range.size);
+  else memset(shadow_of(block.range.start + size), BYTE_FORBIDDEN, block.range.size - size);
+  return true;
+}
+
+// A block that keeps changing by small steps moves only when its slot no longer suits it, or that would take quadratic
+// time.
+static bool resize_in_place(Block block, size_t size, const Site *site) {
   Record *record = block.record;
-  size_t added = size - block.range.size;
   uint8_t shadow = shadow_for(owner_at(site, FAMILY_MALLOC));
-  if (!record->regrown || size < block.range.size || size < ALWAYS_MOVED) return false;
-  if (record->slack) {
-    if (class_for(size, 0) > span_of(block.range.start)->size_class) return false;
-    record->slack -= added;
-    memset(shadow_of(range_end(block.range)), shadow, added);
-  } else if (!large_extend(block, size, shadow)) {
+  if (!record->regrown || size < ALWAYS_MOVED || size < block.range.size - block.range.size / 16) return false;
+  size_t end = min_size(block.range.size, SEARCHED_END);
+  if (holds_marks((Range){block.range.start, end}) || holds_marks((Range){range_end(block.range) - end, end}) ||
+      !(record->slack ? resize_in_slot : large_resize)(block, size, shadow))
     return false;
-  }
   if (!record->skips_canaries) canaries_place((Range){block.range.start, size}, record->slack);
-  if (record->owner != OWNER_LIBRARY) usage_add(record->allocated, (int64_t)added, 0);
+  if (record->owner != OWNER_LIBRARY) usage_add(record->allocated, (int64_t)(size - block.range.size), 0);
   return true;
 }
 
 // Pages of zeroes, which are mostly untouched ones, stay untouched in the copy. It must be zero already.
 static void copy_sparsely(uint8_t *to, const uint8_t *from, size_t size) {
-  static const uint8_t zeroes[PAGE_BYTES];
   for (size_t at = 0; at < size; at += PAGE_BYTES) {
     size_t piece = min_size(size - at, PAGE_BYTES);
-    if (memcmp(from + at, zeroes, piece) != 0) memcpy(to + at, from + at, piece);
+    if (!is_all_zero(from + at, piece)) memcpy(to + at, from + at, piece);
   }
 }
 
@@ -303,7 +322,7 @@ static void move_huge(uintptr_t to, Range from, const Site *site) {
     else heap_observers.moved(to + at, start, size, site);
     copy_sparsely((uint8_t *)(to + at), (const uint8_t *)start, size);
     Range pages = {round_down(start, PAGE_BYTES), round_down(size, PAGE_BYTES)};
-    space_discard(pages);
+    space_give_back(pages);
     shadow_set_forbidden(pages);
   }
 }
@@ -311,7 +330,8 @@ static void move_huge(uintptr_t to, Range from, const Site *site) {
 void *heap_resize(void *memory, size_t size, const Site *site) {
   Block old = block_to_release((uintptr_t)memory, (Routine){"realloc", FAMILY_MALLOC}, HEAP_ANY_SIZE, site);
   if (!old.record) return NULL;
-  if (grow_in_place(old, size, site)) return memory;
+  if (resize_in_place(old, size, site)) return memory;
+  if (holds_marks(old.range)) heap_observers.releasing(old.range, site);
   void *moved = allocate(size, 0, FAMILY_MALLOC, FILL_COPY, site);
   if (!moved) return NULL;
   Range kept = {old.range.start, min_size(size, old.range.size)};
@@ -321,6 +341,6 @@ void *heap_resize(void *memory, size_t size, const Site *site) {
     memcpy(moved, memory, kept.size);
     heap_observers.moved((uintptr_t)moved, kept.start, kept.size, site);
   }
-  release(old, site);
+  release(old, "realloc", site);
   return moved;
 }

@@ -5,12 +5,13 @@
 #include "runtime/heap/heap.h"
 
 typedef struct {
-  StackId allocated, freed;
-  uint16_t slack; // for a small block, the bytes of its slot that it leaves to the red zone
+  StackId allocated, freed; // of two threads that free the block at once, the one that sets `freed` wins
+  uint16_t slack;           // for a small block, the bytes of its slot that it leaves to the red zone
   uint8_t used : 1, live : 1, family : 2, owner : 2;
   uint8_t regrown : 1;          // realloc made it
-  uint8_t skips_canaries : 1;   // it has none, or see rs_expect_overrun
   uint8_t partly_forbidden : 1; // freed, and forbidden only where it was touched
+  uint8_t : 0;                  // any thread may set the rest, which must not write `live` back
+  uint8_t skips_canaries : 1;   // it has none, or see rs_expect_overrun
   uint8_t passed_to_mpi : 1;    // see heap_note_passed_to_mpi
   uint8_t retained : 1;         // see rs_retain
   uint8_t reach : 5;            // the leak scan's mark
@@ -35,8 +36,11 @@ static inline uintptr_t record_space(void) { return range_end(HEAP_SPACE) - HEAP
 
 enum { HEAP_LOCK_ORDER = 10, MIN_ALIGNMENT = 16, KIB = 1 << 10, MIB = 1 << 20 };
 
-bool space_open(Range range);    // makes reserved addresses usable
-void space_discard(Range range); // frees the pages, which then read as zero; no lock may be held
+bool space_open(Range range); // makes reserved addresses usable
+// No lock may be held for these two.
+bool space_give_back(Range pages);                // false if they must stay as they are
+void space_discard(Range pages);                  // likewise, but they read as zero in any case
+bool is_all_zero(const void *bytes, size_t size); // of at most a page
 
 // Fills whole words, so up to seven bytes after `size` change too.
 static inline void fill_words(uint8_t *bytes, uint8_t value, size_t size) {

@@ -18,6 +18,9 @@ typedef struct {
   bool passed_to_mpi;
 } HeapBlock;
 
+// While this is set, no page of a block goes back to the system, so an address keeps the page that it once had.
+extern bool heap_keeps_pages;
+
 // Needs the shadow, the settings and the module list.
 void heap_start(void);
 // The live or freed block that holds `address`, or whose red zone does. Takes constant time.

@@ -106,7 +106,8 @@ static Slot *new_slot(unsigned bits) {
 static Slot *cold_slot(unsigned bits) {
   Size *size = &sizes[bits];
   bool short_of_addresses = chunk_count << CHUNK_BITS > large_space().size / 4;
-  Slot *slot = size->cold > (short_of_addresses ? 0 : COLD_WAIT) ? NULL : new_slot(bits);
+  size_t waiting = heap_keeps_pages ? min_size(COLD_WAIT, (size_t)WARM_ALLOWANCE >> bits) : COLD_WAIT;
+  Slot *slot = size->cold > (short_of_addresses ? 0 : waiting) ? NULL : new_slot(bits);
   if (slot || !size->cold) return slot;
   slot = size->first_cold;
   size->first_cold = slot->next;
@@ -141,7 +142,7 @@ static void cool(Slot *slot) {
     shadow_drop(pages);
     if (!shadow_forbid_touched(pages)) shadow_set_forbidden(pages);
   }
-  space_discard(pages);
+  space_give_back(pages);
   slot->dense = false;
   slot->extent = 0;
   lock_acquire(&lock);
@@ -237,7 +238,8 @@ Block large_allocate(size_t size, size_t alignment, uint8_t shadow, bool zeroed)
     if (forbids_whole_blocks) paint(slot->block, shadow);
     if (zeroed) memset((void *)slot->block.start, 0, size);
   } else {
-    if (zeroed) space_discard((Range){slot->room.start, extent}); // a dangling pointer may have written here
+    // A dangling pointer may have written here, and so may the slot's last owner if its pages were kept.
+    if (zeroed && slot->record.used) space_discard((Range){slot->room.start, extent});
     paint_lazily(paintable(slot, slot->block), shadow);
     cool_surplus();
     spans_trim(size);
@@ -247,13 +249,23 @@ Block large_allocate(size_t size, size_t alignment, uint8_t shadow, bool zeroed)
   return (Block){slot->block, &slot->record};
 }
 
-bool large_extend(Block block, size_t size, uint8_t shadow) {
+// Takes time in proportion to the change, so only the new part of the red zone is forbidden.
+bool large_resize(Block block, size_t size, uint8_t shadow) {
   Slot *slot = slot_at(block.range.start);
   size_t room = range_end(slot->room) - block.range.start, added = size - block.range.size;
-  if (size > room || size + red_zone(size, slot->crowded) > room || !system_would_grant(added)) return false;
-  slot->block.size = size;
-  paint_lazily((Range){range_end(block.range), added}, shadow);
-  fence(slot, false);
+  uintptr_t old_end = range_end(block.range), forbidden_end = range_end(zone_after(slot));
+  if (size < block.range.size) {
+    if (size < slot->extent / 4 * 3) return false;
+    shadow_set_forbidden((Range){block.range.start + size, -added});
+    slot->block.size = size;
+  } else {
+    if (size > room || size + red_zone(size, slot->crowded) > room || !system_would_grant(added)) return false;
+    slot->block.size = size;
+    paint_lazily((Range){old_end, added}, shadow);
+    uintptr_t start = max_size(forbidden_end, old_end + added), end = range_end(zone_after(slot));
+    shadow_set_forbidden((Range){start, end - start});
+    slot->extent = max_size(slot->extent, end - slot->room.start);
+  }
   lock_acquire(&lock);
   count_live(added);
   lock_release(&lock);

@@ -8,7 +8,7 @@ void large_start(bool checks_accesses);
 // The block's shadow becomes `shadow`, which is SHADOW_FRESH or zero. The caller fills in the record.
 Block large_allocate(size_t size, size_t alignment, uint8_t shadow, bool zeroed);
 void large_release(Block block);
-// Makes the block longer where it is, if its slot has room.
-bool large_extend(Block block, size_t size, uint8_t shadow);
+// Changes the block's size where it is, if that suits its slot.
+bool large_resize(Block block, size_t size, uint8_t shadow);
 Block large_block(uintptr_t address);
 void large_visit_live(BlockVisitor *visit, void *argument);

@@ -3,11 +3,27 @@
 #include <errno.h>
 #include <sys/mman.h>
 
+bool heap_keeps_pages;
+
 bool space_open(Range range) { return RAW_SYSCALL(SYS_mprotect, range.start, range.size, PROT_READ | PROT_WRITE) == 0; }
 
 // MPI libraries hook libc's madvise to learn that pages which they registered with the network are gone.
-void space_discard(Range range) {
+bool space_give_back(Range pages) {
+  if (heap_keeps_pages) return false;
   int saved = errno;
-  if (madvise((void *)range.start, range.size, MADV_DONTNEED)) memset((void *)range.start, 0, range.size); // locked
+  bool given = !madvise((void *)pages.start, pages.size, MADV_DONTNEED); // it fails for locked pages
   errno = saved;
+  return given;
+}
+
+bool is_all_zero(const void *bytes, size_t size) {
+  static const uint8_t zeroes[PAGE_BYTES];
+  return !memcmp(bytes, zeroes, size);
+}
+
+// Reading an untouched page takes no memory.
+void space_discard(Range pages) {
+  if (space_give_back(pages)) return;
+  for (uintptr_t page = pages.start; page < range_end(pages); page += PAGE_BYTES)
+    if (!is_all_zero((void *)page, PAGE_BYTES)) memset((void *)page, 0, PAGE_BYTES);
 }

@@ -139,7 +139,7 @@ static void vacate(uintptr_t slot) {
   Span *span = span_of(slot);
   size_t index = slot_index(span, slot);
   uint64_t bit = 1ULL << index % 64;
-  if (span->vacancies[index / 64] & bit) return; // two threads freed it at the same moment
+  if (span->vacancies[index / 64] & bit) return; // two of the MPI library's threads freed it at once
   span->vacancies[index / 64] |= bit;
   span->cursor = min_size(span->cursor, index / 64);
   if (!span->link) enlist(&with_room[span->size_class], span);
@@ -153,7 +153,7 @@ void spans_give(const uintptr_t *slots, size_t count) {
 }
 
 void spans_trim(size_t bytes) {
-  for (size_t trimmed = 0; trimmed + SPAN_BYTES <= bytes && empty; trimmed += SPAN_BYTES) {
+  for (size_t trimmed = 0; trimmed + SPAN_BYTES <= bytes && empty && !heap_keeps_pages; trimmed += SPAN_BYTES) {
     lock_acquire(&lock);
     Span *span = empty ? delist(empty) : NULL;
     if (span) retire_slots(span);

@@ -132,5 +132,5 @@ void allocation_start(void) {
     // A library loaded with RTLD_DEEPBIND binds to libc's own.
 #define REDIRECT(function) redirect(#function, function)
   REDIRECT(malloc), REDIRECT(calloc), REDIRECT(realloc), REDIRECT(free), REDIRECT(memalign), REDIRECT(aligned_alloc);
-  REDIRECT(posix_memalign), REDIRECT(valloc), REDIRECT(pvalloc), REDIRECT(malloc_usable_size);
+  REDIRECT(posix_memalign), REDIRECT(valloc), REDIRECT(pvalloc), REDIRECT(malloc_usable_size), REDIRECT(mallopt);
 }

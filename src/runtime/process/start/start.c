@@ -86,6 +86,7 @@ void process_start(int argc, char **argv, char **envp) {
   interposers_start();
   native_threads_start();
   interceptors_start();
+  tuning_start(environment_value(envp, "MALLOC_TRIM_THRESHOLD_"), environment_value(envp, "GLIBC_TUNABLES"));
   rs_withdraw_absent_functions();
   takeover_prepare();
 }
