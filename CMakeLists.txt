@@ -11,7 +11,14 @@ set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 add_compile_definitions(_GNU_SOURCE RANKSAN_VERSION="${PROJECT_VERSION}")
 add_compile_options(-Wall -Wextra $<$<BOOL:${RANKSAN_WERROR}>:-Werror>)
-include_directories(src)
+
+# Each `arch` folder has a subfolder for each processor, whose arch_*.h headers all other code includes by name alone.
+set(RANKSAN_ARCH ${CMAKE_SYSTEM_PROCESSOR})
+if(NOT IS_DIRECTORY ${PROJECT_SOURCE_DIR}/src/base/arch/${RANKSAN_ARCH})
+  message(FATAL_ERROR "ranksan has no port to ${RANKSAN_ARCH}; it runs on x86_64")
+endif()
+include(src/base/arch/${RANKSAN_ARCH}/flags.cmake)
+include_directories(src src/base/arch/${RANKSAN_ARCH})
 
 # The build tree has the layout of an installation, so bin/ranksan always finds ../lib/ranksan.
 set(RANKSAN_BIN_DIR ${CMAKE_BINARY_DIR}/bin)

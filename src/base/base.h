@@ -1,6 +1,7 @@
 // base.h: what the runtime and the MPI layers both stand on. Any thread may call, from any instruction.
 // This folder uses no library. The runtime supplies the few functions that are marked SHARED.
 #pragma once
+#include "arch_machine.h"
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -22,7 +23,6 @@ typedef struct {
   size_t size;
 } Range;
 
-enum { PAGE_BYTES = 4096, ABI_RED_ZONE = 128 };
 static inline uintptr_t round_down(uintptr_t value, uintptr_t unit) { return value & ~(unit - 1); }
 static inline uintptr_t round_up(uintptr_t value, uintptr_t unit) { return round_down(value + unit - 1, unit); }
 static inline size_t min_size(size_t a, size_t b) { return a < b ? a : b; }
@@ -59,15 +59,6 @@ static inline uint64_t hash_words(uint64_t a, uint64_t b) {
 
 // ---- System calls ----
 
-// Returns the kernel's answer: a negative errno on failure.
-static inline long raw_syscall6(long number, long a, long b, long c, long d, long e, long f) {
-  register long r10 __asm__("r10") = d, r8 __asm__("r8") = e, r9 __asm__("r9") = f;
-  __asm__ volatile("syscall"
-                   : "+a"(number)
-                   : "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9)
-                   : "rcx", "r11", "memory");
-  return number;
-}
 #define RAW_SYSCALL_(n, a, b, c, d, e, f, ...) \
   raw_syscall6(n, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
 #define RAW_SYSCALL(...) RAW_SYSCALL_(__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)

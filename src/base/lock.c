@@ -25,7 +25,7 @@ static bool try_acquire(Lock *lock) {
 __attribute__((noinline)) static void wait_for(Lock *lock) {
   for (int spin = 0; spin < SPINS; spin++) {
     if (__atomic_load_n(&lock->state, __ATOMIC_RELAXED) == FREE && try_acquire(lock)) return;
-    __builtin_ia32_pause();
+    spin_pause();
   }
   const struct timespec moment = {0, ABANDONED_WAIT_NS};
   while (__atomic_exchange_n(&lock->state, CONTENDED, __ATOMIC_ACQUIRE) != FREE)

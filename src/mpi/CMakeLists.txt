@@ -5,8 +5,9 @@ list(APPEND layer_sources ../base/table.c ../base/intervals.c)
 
 # The stubs are part of libranksan.so, but are entered only by function calls, so they may use vector registers.
 add_custom_command(OUTPUT stub_list.inc COMMAND generator stubs stub_list.inc ${rows} DEPENDS generator ${rows} VERBATIM)
-add_library(mpi-stubs OBJECT stubs/stubs.S stubs/first_call.c stub_list.inc)
-set_source_files_properties(stubs/stubs.S PROPERTIES OBJECT_DEPENDS ${CMAKE_CURRENT_BINARY_DIR}/stub_list.inc)
+add_library(mpi-stubs OBJECT arch/${RANKSAN_ARCH}/stubs.S stubs/first_call.c stub_list.inc)
+set_source_files_properties(arch/${RANKSAN_ARCH}/stubs.S
+                            PROPERTIES OBJECT_DEPENDS ${CMAKE_CURRENT_BINARY_DIR}/stub_list.inc)
 set_target_properties(mpi-stubs PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_include_directories(mpi-stubs PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_sources(runtime PRIVATE $<TARGET_OBJECTS:mpi-stubs>)
@@ -43,7 +44,8 @@ function(add_layer abi compile_flags)
   set(header ${CMAKE_CURRENT_SOURCE_DIR}/core/library.h)
   file(MAKE_DIRECTORY ${folder}/generated)
   add_custom_command(OUTPUT ${folder}/generated/contracts.c ${folder}/generated/names.h
-    COMMAND ${CMAKE_C_COMPILER} -E -P -w -I${PROJECT_SOURCE_DIR}/src ${compile_flags} ${header} -o ${folder}/mpi.i
+    COMMAND ${CMAKE_C_COMPILER} -E -P -w -I${PROJECT_SOURCE_DIR}/src -I${PROJECT_SOURCE_DIR}/src/base/arch/${RANKSAN_ARCH}
+            ${compile_flags} ${header} -o ${folder}/mpi.i
     COMMAND generator layer ${folder}/mpi.i ${folder}/generated ${rows}
     DEPENDS generator ${header} ${rows} VERBATIM)
 
@@ -52,9 +54,7 @@ function(add_layer abi compile_flags)
                         INTERPROCEDURAL_OPTIMIZATION ON) # a call passes through many small functions
   target_compile_options(ranksan-mpi-${abi} PRIVATE -O3 -fno-plt -fno-strict-aliasing -Wno-missing-field-initializers
                          ${compile_flags})
-  # GCC would clear small structures with a string instruction, which takes longer to start than a short call takes.
-  target_link_options(ranksan-mpi-${abi} PRIVATE -mmemset-strategy=vector_loop:512:noalign,rep_8byte:-1:noalign
-                      -mmemcpy-strategy=vector_loop:512:noalign,rep_8byte:-1:noalign)
+  target_link_options(ranksan-mpi-${abi} PRIVATE ${ARCH_LAYER_LINK_OPTIONS})
   target_include_directories(ranksan-mpi-${abi} PRIVATE ${folder})
   add_dependencies(mpi-layers ranksan-mpi-${abi})
 endfunction()

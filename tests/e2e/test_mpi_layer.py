@@ -1,4 +1,5 @@
 """The MPI layer as a whole: its rows, its datatype trees, and how it is found."""
+import os
 import re
 import shutil
 from pathlib import Path
@@ -41,7 +42,8 @@ class Layer(EndToEnd):
     def test_datatype_trees_agree_with_the_library(self) -> None:
         for mpi in MPIS:
             sources = [PROGRAMS / "datatype_trees.c", *(ROOT / "src/mpi/datatypes").glob("*.c")]
-            flags = ["-D_GNU_SOURCE", f"-I{ROOT}/src", f"-I{generated(mpi).parent}"]
+            flags = ["-D_GNU_SOURCE", f"-I{ROOT}/src", f"-I{ROOT}/src/base/arch/{os.uname().machine}",
+                     f"-I{generated(mpi).parent}"]
             built = self.command(f"mpicc.{mpi}", *flags, *sources)
             self.assertEqual(built.status, 0, built.stderr)
             result = self.command(*launcher(mpi, 1), "./a.out")

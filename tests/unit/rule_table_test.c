@@ -4,6 +4,7 @@
 // sources: src/runtime/arch/x86_64/decode/instruction.c src/runtime/arch/x86_64/rules/operation.c
 // sources: src/runtime/arch/x86_64/rules/table.c src/runtime/arch/x86_64/rules/replay.c
 // sources: src/runtime/modules/*.c src/runtime/findings/*.c src/runtime/arch/x86_64/*.c
+// sources: src/runtime/translator/cache.c
 // libraries: runtime_options pthread Zydis -Wl,--gc-sections
 // flags: -ffunction-sections
 #include "../support/encodings.h"
@@ -73,7 +74,7 @@ static void check_sample(const Sample *sample) {
 
 int main(void) {
   rig_start();
-  chunks_start();
+  cache_start();
   for_each_sample(2, check_sample);
   EXPECT(samples > 10000 && wide_samples > 500);
   return 0;

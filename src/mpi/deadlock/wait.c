@@ -75,7 +75,7 @@ bool wait_for(Wait *wait) {
     Progress progress = take_turn(wait);
     if (has_ended(wait, progress)) return progress == PROGRESS_OVER;
     if (spin % SPINS_PER_NUDGE == 0) tend(wait, 0);
-    __builtin_ia32_pause();
+    spin_pause();
   }
   return wait_long(wait) == PROGRESS_OVER;
 }

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { REGISTER_ARGUMENTS = 6, UNKNOWN_TAG_LIMIT = 0 };
+enum { UNKNOWN_TAG_LIMIT = 0 };
 
 static const char *name_of(const Parameter *parameter) { return argument_names[parameter->name]; }
 

@@ -202,7 +202,7 @@ static void redirect_slot(const Module *module, uintptr_t slot, Function *stand_
 static void redirect_table(const Module *module, const ElfW(Rela) * table, size_t size) {
   for (const ElfW(Rela) *entry = table; entry < table + size / sizeof *entry; entry++) {
     unsigned type = ELF64_R_TYPE(entry->r_info);
-    if (type != R_X86_64_JUMP_SLOT && type != R_X86_64_GLOB_DAT) continue;
+    if (type != RELOCATION_PLT && type != RELOCATION_GOT) continue;
     const ElfW(Sym) *symbol = &module->symbols[ELF64_R_SYM(entry->r_info)];
     const char *name = module->names + symbol->st_name;
     if (symbol->st_shndx != SHN_UNDEF || (strncmp(name, "GOMP_", 5) != 0 && strncmp(name, "omp_", 4) != 0)) continue;

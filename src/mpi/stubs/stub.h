@@ -1,11 +1,10 @@
 // stub.h: how the MPI functions that libranksan.so exports reach a layer. They know nothing of any MPI's ABI.
 #pragma once
-#include <stdbool.h>
-#include <stdint.h>
+#include "arch_machine.h"
 
 // What a stub leaves on the stack. Every MPI function takes only integers and pointers.
 typedef struct {
-  int64_t in_registers[6];
+  int64_t in_registers[REGISTER_ARGUMENTS];
   uintptr_t frame_pointer, return_address;
   int64_t on_stack[10];
 } Arrival;

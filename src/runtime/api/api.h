@@ -30,17 +30,6 @@ size_t rs_program_threads(int *tids, size_t room);
 
 typedef uint32_t StackId; // equal stacks have equal ids; 0 is the empty stack
 
-// A point from which a stack can be unwound.
-typedef struct {
-  uintptr_t pc, sp, bp;  // pc points into the instruction, so for a caller it is the return address less one
-  bool red_zone_is_dead; // the function is known to keep nothing below sp
-} Site;
-
-// The caller of the function that this stands in, which thereby keeps a frame pointer.
-#define SITE_OF_CALLER() \
-  ((Site){(uintptr_t)__builtin_return_address(0) - 1, (uintptr_t)__builtin_frame_address(0) + 16, \
-          *(uintptr_t *)__builtin_frame_address(0), false})
-
 // Translated code reaches an MPI function through a trampoline, which is then its caller.
 void rs_skip_trampoline(Site *caller);
 StackId rs_stack_at(const Site *site); // without ranksan's own frames

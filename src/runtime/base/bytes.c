@@ -1,7 +1,5 @@
+#include "arch_strings.h"
 #include "runtime/base/base.h"
-
-// Below this, a loop of words has finished before a string instruction has got going.
-enum { STRING_INSTRUCTION_BYTES = 256 };
 
 // Stands in a loop, so that the compiler does not turn it into a call of the routine that it implements.
 static inline void keep_loop(void) { __asm__ volatile("" ::: "memory"); }
@@ -20,12 +18,12 @@ void *memmove(void *destination, const void *source, size_t size) {
     uint64_t first = load_word(from);
     for (; size > 8; size -= 8, keep_loop()) store_word(to + size - 8, load_word(from + size - 8));
     store_word(to, first);
-  } else if (size < STRING_INSTRUCTION_BYTES || (uintptr_t)from - (uintptr_t)to < 64) {
+  } else if (size < BULK_BYTES || (uintptr_t)from - (uintptr_t)to < CACHE_LINE_BYTES) {
     uint64_t last = load_word(from + size - 8);
     for (size_t at = 0; at + 8 < size; at += 8, keep_loop()) store_word(to + at, load_word(from + at));
     store_word(to + size - 8, last);
   } else {
-    __asm__ volatile("rep movsb" : "+D"(to), "+S"(from), "+c"(size) : : "memory");
+    bulk_copy(to, from, size);
   }
   return destination;
 }
@@ -39,11 +37,11 @@ void *memset(void *destination, int value, size_t size) {
     if (size) to[0] = to[size / 2] = to[size - 1] = (uint8_t)value;
   } else if (size < 8) {
     *(HalfWord *)to = *(HalfWord *)(to + size - 4) = (uint32_t)word;
-  } else if (size < STRING_INSTRUCTION_BYTES) {
+  } else if (size < BULK_BYTES) {
     for (size_t at = 0; at + 8 < size; at += 8, keep_loop()) store_word(to + at, word);
     store_word(to + size - 8, word);
   } else {
-    __asm__ volatile("rep stosb" : "+D"(to), "+c"(size) : "a"(value) : "memory");
+    bulk_fill(to, value, size);
   }
   return destination;
 }

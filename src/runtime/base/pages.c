@@ -1,11 +1,10 @@
 // The runtime's own memory comes from one reserved space, so that it never lies beside the program's mappings and
 // takes few of the kernel's.
+#include "arch_layout.h"
 #include "runtime/base/base.h"
 #include <errno.h>
 #include <sys/mman.h>
 
-// It has shadow, since the MPI library works on our buffers and can be checked.
-static const Range OWN_SPACE = {0x7c0000000000, 0x008000000000};
 enum { SIZE_CLASSES = 64, MAX_NOTED = 1024 };
 
 typedef struct FreeRun {

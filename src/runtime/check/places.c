@@ -12,9 +12,9 @@ enum { FRAMES_SEARCHED = 4096, PAGES_PROBED = 16, KNOWN_RANGES = 4 };
 // A function keeps data in the red zone only while it calls nothing.
 static uintptr_t lowest_live(const Site *site) {
   if (site->red_zone_is_dead) return site->sp;
-  bool calling =
-      range_holds(this_thread.stack, site->sp - 8) && load_word((const void *)(site->sp - 8)) == site->pc + 1;
-  return calling ? site->sp - 8 : site->sp - ABI_RED_ZONE;
+  uintptr_t slot = return_address_slot(site->sp);
+  bool calling = range_holds(this_thread.stack, slot) && load_word((const void *)slot) == site->pc + 1;
+  return calling ? slot : site->sp - ABI_RED_ZONE;
 }
 
 bool frame_holding(uintptr_t address, const Site *site, Frame *frame, WalkInputs *inputs) {

@@ -2,6 +2,7 @@
 //
 //   | spans of small blocks, 1/4 | slots of large blocks, 1/2 | unused | records of the spans, 1/8 |
 #pragma once
+#include "arch_strings.h"
 #include "runtime/heap/heap.h"
 
 typedef struct {
@@ -44,11 +45,9 @@ bool is_all_zero(const void *bytes, size_t size); // of at most a page
 
 // Fills whole words, so up to seven bytes after `size` change too.
 static inline void fill_words(uint8_t *bytes, uint8_t value, size_t size) {
-  enum { LOOP_LIMIT = 384 }; // a string instruction takes as long to start as the loop does for this many bytes
   uint64_t word = repeated(value);
-  if (size > LOOP_LIMIT) {
-    size_t count = (size + 7) / 8;
-    __asm__ volatile("rep stosq" : "+D"(bytes), "+c"(count) : "a"(word) : "memory");
+  if (size > BULK_WORDS_BYTES) {
+    bulk_fill_words(bytes, word, (size + 7) / 8);
     return;
   }
   for (size_t at = 0; at < size; at += 8) *(volatile uint64_t *)(bytes + at) = word;

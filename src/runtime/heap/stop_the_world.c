@@ -1,6 +1,7 @@
 // The signal is the one that glibc keeps for setuid, which no thread can block through the C library. glibc's own
 // handler ignores it when it was queued, so one that arrives late does no harm.
 #include "runtime/heap/stop_the_world.h"
+#include "arch_context.h"
 #include "runtime/base/thread.h"
 #include <dirent.h>
 #include <errno.h>
@@ -9,7 +10,6 @@
 #include <linux/futex.h>
 #include <signal.h>
 #include <time.h>
-#include <ucontext.h>
 
 enum {
   STOP_SIGNAL = 33,
@@ -32,7 +32,7 @@ typedef struct {
   long id;
   Progress progress;
   Range dead_stack;
-  uint64_t registers[NGREG + sizeof(((struct _libc_fpstate *)0)->_xmm) / 8];
+  PointerRegisters registers;
 } OtherThread;
 
 static OtherThread *others;
@@ -41,27 +41,24 @@ static size_t other_count;
 static WorldState world;
 static KernelAction displaced;
 
-__attribute__((naked)) static void return_from_signal(void) { __asm__("mov $15, %eax; syscall"); }
-
 static void park(int signal, siginfo_t *info, void *argument) {
   (void)signal;
-  const mcontext_t *machine = &((ucontext_t *)argument)->uc_mcontext;
+  const ucontext_t *context = argument;
   if (info->si_code != SI_QUEUE || __atomic_load_n(&world, __ATOMIC_ACQUIRE) != WORLD_STOPPED) return;
   OtherThread *other = info->si_value.sival_ptr;
   if (locks_held) {
     __atomic_store_n(&other->progress, ANSWER_DUE, __ATOMIC_RELEASE);
     return;
   }
-  memcpy(other->registers, machine->gregs, sizeof machine->gregs);
-  memcpy(other->registers + NGREG, machine->fpregs->_xmm, sizeof machine->fpregs->_xmm);
-  uintptr_t lowest = machine->gregs[REG_RSP] - ABI_RED_ZONE;
+  context_copy_pointers(&other->registers, context);
+  uintptr_t lowest = *context_sp(context) - ABI_RED_ZONE;
   Range stack = this_thread.stack;
   other->dead_stack = (Range){stack.start, range_holds(stack, lowest) ? lowest - stack.start : 0};
   __atomic_store_n(&other->progress, ANSWER_GIVEN, __ATOMIC_RELEASE);
 
   while (__atomic_load_n(&world, __ATOMIC_ACQUIRE) == WORLD_STOPPED)
     RAW_SYSCALL(SYS_futex, &world, FUTEX_WAIT_PRIVATE, WORLD_STOPPED);
-  if (world == WORLD_EXITS && machine->gregs[REG_RAX] == -EINTR)
+  if (world == WORLD_EXITS && context_syscall_result(context) == -EINTR)
     RAW_SYSCALL(SYS_nanosleep, &(struct timespec){.tv_sec = 5});
 }
 
@@ -76,7 +73,7 @@ static void enrol(const char *name) {
 
 static void enrol_all(void) {
   static _Alignas(8) char entries[PAGE_BYTES];
-  long folder = RAW_SYSCALL(SYS_open, "/proc/self/task", O_RDONLY | O_DIRECTORY | O_CLOEXEC), size;
+  long folder = RAW_SYSCALL(SYS_openat, AT_FDCWD, "/proc/self/task", O_RDONLY | O_DIRECTORY | O_CLOEXEC), size;
   while ((size = RAW_SYSCALL(SYS_getdents64, folder, entries, sizeof entries)) > 0)
     for (const char *at = entries; at < entries + size; at += ((const struct dirent64 *)at)->d_reclen)
       enrol(((const struct dirent64 *)at)->d_name);
@@ -113,7 +110,7 @@ size_t world_stop(const StoppedThread **threads) {
   size_t count = 0;
   for (OtherThread *other = others; other < others + other_count; other++)
     if (__atomic_load_n(&other->progress, __ATOMIC_ACQUIRE) == ANSWER_GIVEN)
-      stopped[count++] = (StoppedThread){other->dead_stack, {(uintptr_t)other->registers, sizeof other->registers}};
+      stopped[count++] = (StoppedThread){other->dead_stack, {(uintptr_t)&other->registers, sizeof other->registers}};
   *threads = stopped;
   return count;
 }

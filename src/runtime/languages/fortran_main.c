@@ -1,4 +1,5 @@
 // Stands between libc and the main function of a Fortran program, so that main_frame.h can save its frame.
+#include "arch_idioms.h"
 #include "runtime/languages/main_frame.h"
 #include "runtime/modules/elf_image.h"
 
@@ -30,7 +31,7 @@ __attribute__((noipa)) static StartMain *start_main(void) { return (StartMain *)
 // With -static-libgfortran there is no symbol to go by. But main passes its seven options to that library, which
 // carries the names of its environment variables.
 static bool calls_static_gfortran(void) {
-  static const char seven_options[] = "\xbf\x07\0\0"; // mov $7, %edi, with the string's own NUL
+  static const char seven_options[] = CODE_FIRST_ARGUMENT_7;
   char code[80];
   size_t size = copy_from_program(code, (uintptr_t)program_main, sizeof code);
   return memmem(code, size, seven_options, sizeof seven_options) &&

@@ -1,4 +1,5 @@
 #include "runtime/languages/main_frame.h"
+#include "arch_idioms.h"
 #include "runtime/base/thread.h"
 #include "runtime/modules/modules.h"
 #include "runtime/shadow/shadow.h"
@@ -12,7 +13,7 @@ static size_t pointer_count;
 
 // Without optimisation, main sets up a frame pointer and stores argc through it.
 static bool is_unoptimised(const char *main) {
-  static const char landing[] = "\xf3\x0f\x1e\xfa", prologue[] = "\x55\x48\x89\xe5\x48\x83\xec\x10\x89\x7d\xfc";
+  static const char landing[] = CODE_BRANCH_TARGET, prologue[] = CODE_UNOPTIMISED_MAIN;
   return starts_with(starts_with(main, landing) ? main + strlen(landing) : main, prologue);
 }
 
@@ -39,7 +40,7 @@ void main_frame_seek(const Site *site) {
   bool called = inside > 1 && code_module(frame[-1].code) == code_module(frame->code);
   if (called) frame--;
   else if (inside > 1 && frame_bottom != frame_top) return;
-  note_main_program(frame, frame == frames ? site->pc : load_word((void *)(frame->sp - 8)) - 1);
+  note_main_program(frame, frame == frames ? site->pc : load_word((void *)return_address_slot(frame->sp)) - 1);
   main_frame_is_sought = !called;
 }
 

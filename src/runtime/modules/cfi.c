@@ -2,7 +2,7 @@
 #include "runtime/modules/cfi.h"
 #include <dwarf.h>
 
-enum { DWARF_BP = 6, DWARF_SP = 7, DWARF_RETURN = 16, REMEMBERED_ROWS = 8 };
+enum { REMEMBERED_ROWS = 8 };
 enum { ENCODED_FORMAT = 0x0f, ENCODED_BASE = 0x70, OPCODE_BITS = 0xc0 };
 
 typedef const uint8_t *Cursor;
@@ -144,12 +144,12 @@ static void set_cfa(Row *row, int64_t dwarf_register, int64_t offset) {
 static void set_saved(Row *row, int64_t column, BpKind kind, int64_t offset) {
   if (column == DWARF_BP) row->bp = kind, row->bp_offset = offset;
   else if (column >= 0 && column < DWARF_REGISTERS) row->saved_at[column] = kind == BP_AT_CFA ? (int32_t)offset : 0;
-  else if (column == DWARF_RETURN) row->outermost = kind != BP_AT_CFA || offset != -8;
+  else if (column == DWARF_RETURN) row->outermost = kind != BP_AT_CFA || offset != RETURN_ADDRESS_OFFSET;
 }
 
 // To the rule that holds on entry to any function.
 static void restore(Row *row, int64_t column) {
-  set_saved(row, column, column == DWARF_RETURN ? BP_AT_CFA : BP_UNCHANGED, -8);
+  set_saved(row, column, column == DWARF_RETURN ? BP_AT_CFA : BP_UNCHANGED, RETURN_ADDRESS_OFFSET);
 }
 
 // Compilers write two kinds: a stored CFA, and the linker's for a PLT, whose entries push a word after some bytes.
@@ -159,14 +159,15 @@ static void set_cfa_expression(Machine *machine, Block expression) {
   set_cfa(&machine->row, base, read_signed(&at));
   enum { PLT_TAIL = 9, PLT_ENTRY_BYTES = 16, PLT_THRESHOLD_AT = 4 };
   if (expression.end - at == 1 && *at == DW_OP_deref) machine->row.cfa_stored = true;
-  else if (expression.end - at != PLT_TAIL || *at != DW_OP_breg16) machine->row.cfa_register = -1;
+  else if (expression.end - at != PLT_TAIL || *at != DW_OP_breg0 + DWARF_RETURN) machine->row.cfa_register = -1;
   else if ((int)(machine->pc % PLT_ENTRY_BYTES) >= at[PLT_THRESHOLD_AT] - DW_OP_lit0) machine->row.cfa_offset += 8;
 }
 
 static void set_saved_expression(Row *row, int64_t column, Block expression) {
   Cursor at = expression.start + 1;
   int64_t offset = read_signed(&at);
-  set_saved(row, column, *expression.start == DW_OP_breg6 && at == expression.end ? BP_AT_BP : BP_UNCHANGED, offset);
+  set_saved(row, column, *expression.start == DW_OP_breg0 + DWARF_BP && at == expression.end ? BP_AT_BP : BP_UNCHANGED,
+            offset);
 }
 
 // The instructions whose first operand is a register's column.

@@ -1,4 +1,4 @@
-// cfi.h: reads .eh_frame, and boils the row for an address down to what unwinding with rsp and rbp needs.
+// cfi.h: reads .eh_frame, and boils the row for an address down to what unwinding with sp and bp needs.
 #pragma once
 #include "runtime/modules/modules.h"
 
@@ -14,7 +14,7 @@ typedef enum {
 
 typedef enum { BP_UNCHANGED, BP_AT_CFA, BP_AT_BP } BpKind; // the caller's is stored there, plus the offset
 
-// The return address lies just below the CFA.
+// The return address lies at return_address_slot.
 typedef struct {
   int32_t cfa_offset;
   int32_t bp_offset : 24;
@@ -24,5 +24,4 @@ typedef struct {
 
 FrameRule cfi_rule(const Module *module, uintptr_t pc);
 // Where the caller's other registers are stored, as offsets from the CFA, by DWARF number; 0 for one that is not.
-enum { DWARF_REGISTERS = 16 };
 void cfi_saved_registers(const Module *module, uintptr_t pc, int32_t offsets[DWARF_REGISTERS]);

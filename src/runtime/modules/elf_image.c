@@ -105,7 +105,7 @@ void image_visit_weak_references(const struct link_map *map, void (*visit)(const
   for (size_t i = image_entry(map, DT_RELACOUNT); i < count; i++) { // the first ones name no symbol
     const Elf64_Sym *symbol = &symbols[ELF64_R_SYM(relocations[i].r_info)];
     unsigned type = ELF64_R_TYPE(relocations[i].r_info);
-    if ((type == R_X86_64_GLOB_DAT || type == R_X86_64_64) && symbol->st_shndx == SHN_UNDEF &&
+    if ((type == RELOCATION_GOT || type == RELOCATION_DATA) && symbol->st_shndx == SHN_UNDEF &&
         ELF64_ST_BIND(symbol->st_info) == STB_WEAK)
       visit(names + symbol->st_name, (uintptr_t *)(map->l_addr + relocations[i].r_offset));
   }

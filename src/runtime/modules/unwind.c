@@ -1,8 +1,9 @@
 #include "runtime/modules/unwind.h"
+#include "arch_layout.h"
 #include "runtime/base/thread.h"
 #include "runtime/modules/cfi.h"
 
-enum { RULE_CACHE_BITS = 14, PROBED_PAGES = 32, MAX_HIDDEN_FRAMES = 64, ADDRESS_BITS = 47 };
+enum { RULE_CACHE_BITS = 14, PROBED_PAGES = 32, MAX_HIDDEN_FRAMES = 64 };
 #define INLINE static inline __attribute__((always_inline))
 
 // ---- Rules, cached by address ----
@@ -110,9 +111,9 @@ INLINE Range readable_above(uintptr_t sp) {
 // ---- Stepping ----
 
 INLINE bool step_over_signal(Walk *walk) {
-  const greg_t *saved = ((const ucontext_t *)walk->site.sp)->uc_mcontext.gregs;
-  if (!read_input(walk, (uintptr_t)&saved[REG_RIP], &walk->site.pc) ||
-      !read_input(walk, (uintptr_t)&saved[REG_RSP], &walk->site.sp) || !load_bp(walk, (uintptr_t)&saved[REG_RBP]))
+  const ucontext_t *saved = (const ucontext_t *)walk->site.sp;
+  if (!read_input(walk, (uintptr_t)context_pc(saved), &walk->site.pc) ||
+      !read_input(walk, (uintptr_t)context_sp(saved), &walk->site.sp) || !load_bp(walk, (uintptr_t)context_bp(saved)))
     return false;
   walk->readable = (Range){0}; // the signal may have come because the stack pointer is wrong
   return true;
@@ -127,7 +128,8 @@ INLINE bool step(Walk *walk, FrameRule rule) {
            !read_input(walk, (rule.cfa == CFA_AT_BP ? use_bp(walk) : walk->site.sp) + rule.cfa_offset, &cfa))
     return false;
   // Only our own code moves to another stack, which may lie below.
-  if (UNLIKELY(cfa <= walk->site.sp && !rule.hidden) || !read_input(walk, cfa - 8, &return_address)) return false;
+  if (UNLIKELY(cfa <= walk->site.sp && !rule.hidden) || !read_input(walk, return_address_slot(cfa), &return_address))
+    return false;
   if (rule.bp != BP_UNCHANGED && !load_bp(walk, (rule.bp == BP_AT_CFA ? cfa : use_bp(walk)) + rule.bp_offset))
     return false;
   walk->site.pc = return_address - 1;
@@ -179,20 +181,18 @@ size_t walk_codes(const Site *site, CodeRef codes[MAX_FRAMES], size_t depth, Wal
   return count;
 }
 
-bool unwind_registers(greg_t *registers) {
-  static const int slots[DWARF_REGISTERS] = {REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI, REG_RBP, REG_RSP,
-                                             REG_R8,  REG_R9,  REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15};
-  Site site = site_of_context(registers);
+bool unwind_registers(ucontext_t *context) {
+  Site site = site_of_context(context);
   Walk walk = begin(&site, NULL);
   CodeRef code;
   if (!step(&walk, rule_at(site.pc, &code))) return false;
   int32_t offsets[DWARF_REGISTERS];
   cfi_saved_registers(module_at(site.pc), site.pc, offsets);
-  for (size_t i = 0; i < DWARF_REGISTERS; i++)
-    if (offsets[i]) copy_from_program(&registers[slots[i]], walk.site.sp + offsets[i], sizeof *registers);
-  registers[REG_RIP] = (greg_t)walk.site.pc;
-  registers[REG_RSP] = (greg_t)walk.site.sp;
-  registers[REG_RBP] = (greg_t)walk.site.bp;
+  for (unsigned i = 0; i < DWARF_REGISTERS; i++)
+    if (offsets[i]) copy_from_program(context_dwarf_register(context, i), walk.site.sp + offsets[i], sizeof(uintptr_t));
+  *context_pc(context) = walk.site.pc;
+  *context_sp(context) = walk.site.sp;
+  *context_bp(context) = walk.site.bp;
   return true;
 }
 

@@ -1,8 +1,8 @@
 // unwind.h: walks a stack, frame by frame. Any thread may call, from any instruction. It never faults, whatever the
 // stack holds.
 #pragma once
+#include "arch_context.h"
 #include "runtime/base/base.h"
-#include <ucontext.h>
 
 // The words of the stack that a walk depended on. While they are unchanged, a walk from the same site ends the same.
 enum { MAX_WALK_INPUTS = 40 };
@@ -24,16 +24,12 @@ typedef struct {
   WalkInputs *inputs; // may be NULL
 } Walk;
 
-static inline Site site_of_context(const greg_t *registers) {
-  return (Site){registers[REG_RIP], registers[REG_RSP], registers[REG_RBP], false};
-}
-
 void unwind_start(void);
 Walk walk_from(const Site *site, WalkInputs *inputs);
 // Gives the next frame that is not ranksan's own. The cfa of the outermost is its sp.
 bool walk_next(Walk *walk, Frame *frame);
-// Moves a register set, as a signal's context holds it, to the caller's call. Only callee-saved registers are true.
-bool unwind_registers(greg_t *registers);
+// Moves a signal's context to the caller's call. Only callee-saved registers are true.
+bool unwind_registers(ucontext_t *context);
 // Gives the code of `depth` frames and looks no further. Leading frames of libc come on top of those, so that a small
 // depth still reaches the program's line.
 size_t walk_codes(const Site *site, CodeRef codes[MAX_FRAMES], size_t depth, WalkInputs *inputs);

@@ -1,7 +1,7 @@
 // The stubs define the functions of every MPI version in every process. Code that asks through a weak reference whether
 // its MPI has a function, or whether there is an MPI at all, must still get the answer that it gets natively.
-#include "runtime/arch/x86_64/switch/switch.h"
 #include "runtime/modules/elf_image.h"
+#include "runtime/translator/code.h"
 #include <sys/mman.h>
 
 // An object with only the old kind of hash table is not searched, and so may define anything.

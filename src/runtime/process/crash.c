@@ -9,7 +9,7 @@
 #include "runtime/process/lifecycle.h"
 #include <sys/resource.h>
 
-enum { PAGE_FAULT_WRITE = 1 << 1, NEAR_STACK_POINTER = 1 << 16, WORDS_SEARCHED = 1024 };
+enum { NEAR_STACK_POINTER = 1 << 16, WORDS_SEARCHED = 1024 };
 
 typedef struct {
   int signal, code;
@@ -118,8 +118,6 @@ static void report_page_fault(const Crash *crash) {
   report_bad_access(crash, range, crash->address, crash->writes);
 }
 
-static bool is_canonical(uintptr_t address) { return (uintptr_t)((intptr_t)(address << 16) >> 16) == address; }
-
 // The processor names no address for these, and the kernel says 0.
 static bool report_protection_fault(const Crash *crash) {
   const Faulting *instruction = &crash->instruction;
@@ -222,15 +220,14 @@ void crash_report(int signal, const siginfo_t *info, const ucontext_t *context) 
   reporting = true;
   lock_acquire(&one_at_a_time);
   locks_abandon();
-  const greg_t *registers = context->uc_mcontext.gregs;
   if (signal_name(signal) && !job_has_ended()) {
     Crash crash = {signal,
                    info->si_code,
                    (uintptr_t)info->si_addr,
-                   registers[REG_ERR] & PAGE_FAULT_WRITE,
-                   site_of_context(registers),
+                   context_fault_was_write(context),
+                   site_of_context(context),
                    faulting_instruction(context)};
-    crashed_registers = registers;
+    crashed_context = context;
     explain(&crash);
   }
   if (!job_has_ended() && !process_is_vfork_child()) rs_end_job(END_JOB_SIGNAL, signal);

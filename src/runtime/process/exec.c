@@ -7,6 +7,7 @@
 #include "runtime/translator/trampoline.h"
 #include <alloca.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <stdarg.h>
 #include <unistd.h>
 
@@ -67,7 +68,7 @@ size_t process_exec_room(char *const envp[]) { return entry_room(envp) + preload
 
 // The kernel looks at the path first, since it may be a wild pointer, or one of the misses of a search in PATH.
 static void announce_untraced(const char *path) {
-  long found = RAW_SYSCALL(SYS_access, path, X_OK);
+  long found = RAW_SYSCALL(SYS_faccessat, AT_FDCWD, path, X_OK);
   if (found && (found != -ENOENT || strchr(path, '/'))) return;
   uint32_t verdict;
   rs_ask(RECORD_UNTRACED, path, strlen(path) + 1, &verdict, sizeof verdict);

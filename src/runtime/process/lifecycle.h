@@ -13,6 +13,6 @@ bool process_is_original(void);    // not made by fork or vfork
 bool process_is_vfork_child(void); // made by vfork, so its memory is its parent's
 // Stops the process so that a debugger finds this thread at the program's instruction, and returns when it goes on.
 void halt_for_debugger(void);
-extern THREAD_LOCAL const greg_t *crashed_registers; // set while a fatal signal is explained
+extern THREAD_LOCAL const ucontext_t *crashed_context; // set while a fatal signal is explained
 
 void note_unseen_mpi(void); // at exit: fails the check if MPI was used without a call being seen

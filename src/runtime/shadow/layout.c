@@ -4,20 +4,7 @@
 #include "runtime/shadow/templates.h"
 #include <sys/mman.h>
 
-const Range HEAP_SPACE = {0x780000000000, 0x040000000000};
-
 uintptr_t area_ends[UNITS];
-
-typedef struct {
-  unsigned first, end;
-} Area;
-static const Area AREAS[] = {
-    {0x00, 0x01}, // a program that is not position-independent, and MAP_32BIT
-    {0x55, 0x57}, // any other program
-    {0x78, 0x80}, // the heap, the runtime's own memory, mappings and the stack
-};
-// Where `ulimit -s unlimited` puts mappings. It is a gap otherwise, since its shadow is where wild pointers often go.
-static const Area LOW_MAPPINGS = {0x11, 0x16};
 
 enum { MAPS = 3 };
 typedef enum { UNIT_GAP, UNIT_PROGRAM, UNIT_MAP } UnitUse;

@@ -28,7 +28,7 @@ void reclaim_watch(Range pages) {
   if (pages.size < SMALLEST_RUN) return;
   shadow_reclaim();
   lock_acquire(&lock);
-  uint64_t now = __builtin_ia32_rdtsc();
+  uint64_t now = cycle_count();
   reclaim_due = max_size(now, rest_until);
   watched[next_slot++ % MAX_WATCHED] = (Watched){pages, now, now};
   lock_release(&lock);
@@ -71,10 +71,10 @@ static Range sweep_pages(Range pages) {
 }
 
 static void look_at(Watched *entry) {
-  uint64_t began = __builtin_ia32_rdtsc();
+  uint64_t began = cycle_count();
   size_t before = entry->pages.size;
   entry->pages = sweep_pages(entry->pages);
-  uint64_t now = __builtin_ia32_rdtsc(), cost = now - began;
+  uint64_t now = cycle_count(), cost = now - began;
   bool paid_off = entry->pages.size < before / 2;
   entry->due = now + (paid_off ? cost : max_size(cost * PAUSE_PER_COST, (now - entry->since) / 4));
   if (!paid_off) rest_until = max_size(rest_until, now) + cost * PAUSE_PER_COST;
@@ -84,7 +84,7 @@ void reclaim_now(void) {
   // What another thread wrote to the shadow between the look and the handing back would be lost.
   bool alone = !this_thread.of_library && rs_program_threads(NULL, 0) == 1;
   lock_acquire(&lock);
-  uint64_t now = __builtin_ia32_rdtsc(), due = 0;
+  uint64_t now = cycle_count(), due = 0;
   for (Watched *entry = watched; alone && entry < watched + min_size(next_slot, MAX_WATCHED); entry++) {
     if (entry->pages.size && entry->due <= now) look_at(entry);
     if (entry->pages.size && (!due || entry->due < due)) due = entry->due;

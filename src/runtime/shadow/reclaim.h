@@ -6,9 +6,9 @@
 void reclaim_start(void);
 void reclaim_watch(Range pages); // they have just become fresh
 
-extern uint64_t reclaim_due __attribute__((visibility("hidden"))); // by the time-stamp counter; 0 is never
+extern uint64_t reclaim_due __attribute__((visibility("hidden"))); // by cycle_count; 0 is never
 void reclaim_now(void);
 // For places that a running program passes now and then. It takes a small, bounded share of the time.
 static inline void shadow_reclaim(void) {
-  if (UNLIKELY(reclaim_due) && __builtin_ia32_rdtsc() >= reclaim_due) reclaim_now();
+  if (UNLIKELY(reclaim_due) && cycle_count() >= reclaim_due) reclaim_now();
 }

@@ -6,6 +6,7 @@
 // fresh too: frames are marked when they die, and the stack pointer tells dead from undefined.
 // Every other value is a ByteState in the low three bits, with Mark bits above them.
 #pragma once
+#include "arch_layout.h"
 #include "runtime/base/base.h"
 
 typedef enum {
@@ -17,10 +18,6 @@ typedef enum {
 } ByteState;
 enum { SHADOW_FRESH = 0xff, BYTE_STATE_BITS = 7 };
 
-// Each map lies at the program's address with some of bits 44 and 45 flipped.
-// The shadow is also skewed. Processors match addresses by their low bits when they predict cache ways and forward
-// stores, and a byte that agreed with its shadow in all of them would make loops up to 70% slower.
-enum { SHADOW_BIT = 44, SHADOW_SKEW = 0x5a5000 };
 static inline uint8_t *shadow_of(uintptr_t address) {
   return (uint8_t *)(address ^ (1ULL << SHADOW_BIT)) + SHADOW_SKEW;
 }
@@ -32,8 +29,7 @@ static inline OriginId *origin_slot_of(uintptr_t address) { // one for each alig
 // Reserves the maps, and blocks addresses that have none. False if something already lies in the way.
 bool shadow_start(void);
 
-// Addresses are given out in units of 2^40 bytes. For each unit, the end of the program's area that it lies in, or 0.
-enum { UNIT_BITS = 40, UNITS = 1 << (47 - UNIT_BITS) };
+// For each unit of addresses, the end of the program's area that it lies in, or 0.
 extern uintptr_t area_ends[UNITS] __attribute__((visibility("hidden")));
 
 // How many leading bytes have shadow, which is where the program can have memory at all. The null page has none, nor
@@ -45,9 +41,6 @@ static inline size_t shadow_covered_prefix(Range range) {
 }
 static inline bool shadow_covers(Range range) { return shadow_covered_prefix(range) == range.size; }
 static inline Range covered_part(Range range) { return (Range){range.start, shadow_covered_prefix(range)}; }
-
-// Where the heap takes its memory from: reserved with no access, away from libraries, with SHADOW_BIT set.
-extern const Range HEAP_SPACE;
 
 // These overwrite all that was known, marks too. A large range costs no memory until it is touched.
 void shadow_fill(Range range, uint8_t value);

@@ -1,6 +1,7 @@
 // bits.h: vectors of lanes, and arithmetic on numbers of which some bits are unknown.
 #pragma once
 #include "arch_cpu.h"
+#include "runtime/base/base.h"
 
 static inline uint64_t ones(unsigned bytes) { return bytes >= 8 ? ~0ULL : (1ULL << 8 * bytes) - 1; }
 static inline uint64_t sign_bit(unsigned bytes) { return ones(bytes) ^ ones(bytes) >> 1; }

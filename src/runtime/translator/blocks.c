@@ -1,13 +1,7 @@
 #include "runtime/translator/blocks.h"
-#include <sys/mman.h>
+#include "runtime/translator/backend.h"
 
-enum {
-  LOOKUP_ENTRIES = 1 << 16,
-  NEIGHBOURHOOD = 64,
-  FIRST_CAPACITY = 1 << 14,
-  REGION_BYTES = 1 << 18,
-  MAX_REGIONS = 1 << 16
-};
+enum { NEIGHBOURHOOD = 64, FIRST_CAPACITY = 1 << 14, REGION_BYTES = 1 << 18, MAX_REGIONS = 1 << 16 };
 
 // Open addressing. A table that has grown is left in place, since a thread without the lock may be reading it.
 typedef struct {
@@ -29,8 +23,6 @@ typedef struct {
 static CodeRegion *regions;
 static size_t region_count;
 
-const uint8_t **lookup_tables[LOOKUP_KINDS];
-
 // Neighbours in the code get neighbouring buckets, since they are looked up together.
 static Bucket *bucket_for(BlockTable *in, uintptr_t pc) {
   for (size_t i = (hash_step(0, pc / NEIGHBOURHOOD) >> 32) + pc % NEIGHBOURHOOD / 8;; i++) {
@@ -47,26 +39,9 @@ static void table_resize(size_t capacity) {
   __atomic_store_n(&table, larger, __ATOMIC_RELEASE);
 }
 
-static void lookup_start(void) {
-  // The top is out of reach of most offsets from a null pointer, but a huge static array may lie there.
-  static const uintptr_t places[] = {0x7fe00000, 0x80000};
-  const size_t bytes = COUNT_OF(lookup_tables) * LOOKUP_ENTRIES * sizeof(void *);
-  long start = -1;
-  for (size_t i = 0; i < COUNT_OF(places) && syscall_failed(start); i++)
-    start = RAW_SYSCALL(SYS_mmap, places[i], bytes, PROT_READ | PROT_WRITE,
-                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE | MAP_POPULATE, -1, 0);
-  if (syscall_failed(start)) rs_fail("there is no room below 2 GB for the translator's tables");
-  pages_note_own((Range){(uintptr_t)start, bytes});
-  const Chunk *chunk = chunk_for((uintptr_t)lookup_start);
-  for (size_t kind = 0; kind < LOOKUP_KINDS; kind++) {
-    lookup_tables[kind] = (const uint8_t **)start + kind * LOOKUP_ENTRIES;
-    for (size_t i = 0; i < LOOKUP_ENTRIES; i++) lookup_tables[kind][i] = chunk->missed[kind];
-  }
-}
-
 void blocks_start(void) {
   if (table) return;
-  chunks_start();
+  cache_start();
   table_resize(FIRST_CAPACITY);
   regions = pages_map(MAX_REGIONS * sizeof *regions);
   lookup_start();
@@ -116,11 +91,7 @@ void block_publish(Block *block, EntryPoint entry, uint8_t *code) {
 void block_invalidate(Block *block) {
   for (EntryPoint path = 0; path < PATHS; path++) {
     if (!block->code[path]) continue;
-    if (!block->stale[path]) {
-      Emitter *cold = &chunk_for(block->pc)->cold;
-      block->stale[path] = cold->at;
-      emit_exit(cold, (Exit){.kind = EXIT_LINK, .pc = block->pc, .entry = (uint8_t)path});
-    }
+    if (!block->stale[path]) block->stale[path] = emit_link_stub(block->pc, path);
     redirect_code(block->first[path], block->stale[path]);
     if (block->code[path] != block->first[path]) redirect_code(block->code[path], block->first[path]);
     block->code[path] = NULL;
@@ -131,8 +102,7 @@ void block_invalidate(Block *block) {
 static void forget_branch_entries(Block *block) {
   for (LookupKind kind = 0; kind < LOOKUP_KINDS; kind++) {
     uint8_t **entry = &block->code[VIA_RETURN_LOOKUP + kind];
-    if (*entry && lookup_tables[kind][(uint16_t)block->pc] == *entry)
-      lookup_remember(kind, block->pc, chunk_holding((uintptr_t)*entry)->missed[kind]);
+    if (*entry) lookup_forget(kind, block->pc, *entry);
     *entry = NULL;
   }
   block->code[VIA_CALL_SITE] = NULL;
@@ -147,4 +117,17 @@ void blocks_invalidate(Range code) {
       forget_branch_entries(block);
     }
   }
+}
+
+static uintptr_t lowest_redirect = UINTPTR_MAX, highest_redirect;
+
+void block_redirect(uintptr_t entry, void *interceptor) {
+  block_for(entry)->interceptor = interceptor;
+  lowest_redirect = min_size(lowest_redirect, entry);
+  highest_redirect = max_size(highest_redirect, entry);
+}
+
+void *interceptor_at(uintptr_t pc) {
+  const Block *block = pc >= lowest_redirect && pc <= highest_redirect ? block_find(pc) : NULL;
+  return block ? block->interceptor : NULL;
 }

@@ -1,7 +1,7 @@
-// blocks.h: the translations of each address of the program, and the tables that indirect branches look them up in.
-// All but block_find and lookup_remember need the translator's lock.
+// blocks.h: the translations of each address of the program.
+// All but block_find need the translator's lock.
 #pragma once
-#include "runtime/arch/x86_64/cache/chunks.h"
+#include "runtime/translator/cache.h"
 #include "runtime/translator/code.h"
 
 typedef enum {
@@ -27,7 +27,7 @@ typedef struct Block {
   void *interceptor;
   struct Block *next_nearby;
   uint16_t extent; // all that its paths were made from lies this close after `pc`
-  uint8_t general; // a bit for each ShadowClass that needs the general form
+  uint8_t general; // the backend's: a bit for each class of shadow access that needs its general form
 } Block;
 
 void blocks_start(void);
@@ -37,7 +37,6 @@ void block_publish(Block *block, EntryPoint entry, uint8_t *code); // other thre
 void block_invalidate(Block *block);
 void blocks_invalidate(Range code);
 
-extern const uint8_t **lookup_tables[LOOKUP_KINDS]; // below 2 GB, so that an absolute address can name them
-static inline void lookup_remember(LookupKind kind, uintptr_t pc, const uint8_t *code) {
-  __atomic_store_n(&lookup_tables[kind][(uint16_t)pc], code, __ATOMIC_RELEASE);
-}
+// Once, at start-up: translated code that reaches `entry` calls `interceptor` instead.
+void block_redirect(uintptr_t entry, void *interceptor);
+void *interceptor_at(uintptr_t pc); // or NULL

@@ -1,5 +1,5 @@
 // callbacks.c: lets native code call a function that then runs checked.
-#include "runtime/arch/x86_64/switch/switch.h"
+#include "arch_switch.h"
 #include "runtime/base/thread.h"
 #include "runtime/shadow/shadow.h"
 #include "runtime/translator/dispatch.h"
@@ -36,8 +36,8 @@ void *rs_checked_entry(void *function, EntryKind kind) {
 // Native code has since reused the registers whose shadows still describe the program's values.
 typedef struct {
   SlotSet dirty;
-  uint64_t bits[NO_REG];
-  OriginId origins[NO_REG];
+  uint64_t bits[GENERAL_REGISTERS];
+  OriginId origins[GENERAL_REGISTERS];
 } KeptShadows;
 
 static void keep_callee_saved(KeptShadows *kept) {
@@ -61,8 +61,7 @@ static void restore_callee_saved(const KeptShadows *kept) {
 static void do_nothing(void) {}
 
 static uintptr_t run_translated(void *function, const uintptr_t *arguments) {
-  uintptr_t here, trampoline_sp = cpu.library_sp;
-  __asm__ volatile("lea %c1(%%rsp), %0" : "=r"(here) : "i"(-CALL_CHECKED_BYTES));
+  uintptr_t here = sp_of_checked_call(), trampoline_sp = cpu.library_sp;
   uint32_t undefined_arguments = cpu.undefined_arguments;
   bool was_translated = this_thread.translated;
   cpu.library_sp = cpu.undefined_arguments = 0;

@@ -1,5 +1,4 @@
 #include "runtime/translator/code.h"
-#include "runtime/arch/x86_64/switch/switch.h"
 #include "runtime/base/mappings.h"
 #include "runtime/modules/modules.h"
 #include <sys/mman.h>

@@ -20,3 +20,12 @@ CodeSpan code_span_at(uintptr_t pc);
 enum { UNMAPPED = -1 };
 void code_note_change(Range range, int protection);
 bool code_is_ours(uintptr_t pc);
+
+// The MPI functions that the runtime exports, and code of its own that must run translated.
+#pragma GCC visibility push(hidden)
+extern const char __start_mpi_stubs[] __attribute__((weak)), __stop_mpi_stubs[] __attribute__((weak));
+extern const char __start_ranksan_guest[] __attribute__((weak)), __stop_ranksan_guest[] __attribute__((weak));
+#pragma GCC visibility pop
+static inline bool lies_between(uintptr_t address, const char *start, const char *stop) {
+  return address - (uintptr_t)start < (uintptr_t)stop - (uintptr_t)start;
+}

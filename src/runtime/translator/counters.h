@@ -1,7 +1,7 @@
 // counters.h: how often each slow path was taken, for RANKSAN_DEBUG=counts. Threads may lose a few counts to each
 // other.
 #pragma once
-#include "runtime/arch/x86_64/cache/chunks.h"
+#include "runtime/translator/cache.h"
 
 #define COUNTERS(X) \
   X(FAST_PATHS, "fast paths made") \

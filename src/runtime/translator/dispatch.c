@@ -1,9 +1,5 @@
 // dispatch.c: what happens each time that a thread leaves the code cache.
 #include "runtime/translator/dispatch.h"
-#include "runtime/arch/x86_64/decode/lookahead.h"
-#include "runtime/arch/x86_64/emit/inline_cache.h"
-#include "runtime/arch/x86_64/emit/translate.h"
-#include "runtime/arch/x86_64/rules/rules.h"
 #include "runtime/base/thread.h"
 #include "runtime/modules/modules.h"
 #include "runtime/shadow/reclaim.h"
@@ -62,27 +58,20 @@ static const uint8_t *lookup_missed(LookupKind kind) {
 static void decode_operation(void *argument) {
   Exit *step = argument;
   lock_acquire(&translator_lock);
-  Instruction instruction;
-  instruction_decode(step->pc, step->pc + step->length, &instruction);
-  bool through_pointer =
-      instruction.access != ACCESS_NONE && instruction.stack == STACK_UNCHANGED && !is_branch(&instruction);
-  size_t red_zone = through_pointer ? red_zone_for(step->pc, instruction.operand) : ABI_RED_ZONE;
-  if (!step->op) __atomic_store_n(&step->op, operation_decode(step->pc, step->length, red_zone), __ATOMIC_RELEASE);
+  if (!step->op) __atomic_store_n(&step->op, operation_at(step->pc, step->length), __ATOMIC_RELEASE);
   lock_release(&translator_lock);
 }
 
 __attribute__((noinline)) static void apply_and_learn(Exit *step, const Registers *registers) {
-  InlineCache cache;
   step->arrivals = 0;
-  if (!inline_cache_observe(step, registers, &cache)) {
-    step->failures = cache.worth_retrying ? 0 : (uint8_t)min_size(step->failures + 1U, MAX_BACKOFF);
-    return;
+  switch (rule_apply_and_cache(step, registers)) {
+  case INLINE_CACHE_MADE:
+    step->inline_caches++;
+    COUNT(COUNTER_INLINE_CACHES, 1);
+    break;
+  case INLINE_CACHE_WORTH_RETRYING: step->failures = 0; break;
+  case INLINE_CACHE_FAILED: step->failures = (uint8_t)min_size(step->failures + 1U, MAX_BACKOFF); break;
   }
-  step->inline_caches++;
-  COUNT(COUNTER_INLINE_CACHES, 1);
-  lock_acquire(&translator_lock);
-  inline_cache_install(step, &cache);
-  lock_release(&translator_lock);
 }
 
 static void apply_rule(Exit *step, Registers *registers) {
@@ -112,27 +101,19 @@ static bool invalidate_at(uintptr_t pc) {
   return is_code;
 }
 
-// If so, puts the registers back to where the return instruction was.
-static bool returns_to_nowhere(Registers *registers) {
-  RecoveryEntry recovery;
-  if (module_at(cpu.target) || page_is_readable(cpu.target) || !recovery_at(cpu.spill, &recovery)) return false;
-  registers->pc = recovery.pc;
-  registers->general[RCX] = load_word((const void *)(registers->general[RSP] + SPILL_AT));
-  return true;
-}
-
 static const void *dispatch_rare(Exit *exit, Registers *registers) {
   switch (exit->kind) {
   case EXIT_RESUME: return path_at(cpu.target, PATH_FAST);
   case EXIT_RESUME_STEP: return path_at(cpu.target, PATH_STEP);
   case EXIT_RETURN_MISSED:
-    if (!returns_to_nowhere(registers)) return lookup_missed(LOOKUP_RETURN);
+    if (module_at(cpu.target) || page_is_readable(cpu.target) || !recover_return(registers))
+      return lookup_missed(LOOKUP_RETURN);
     hooks.bad_branch(registers, true);
     break;
   case EXIT_JUMP_MISSED:
   case EXIT_CALL_MISSED: return lookup_missed(exit->kind - EXIT_RETURN_MISSED);
   case EXIT_LINK: COUNT(COUNTER_LINKS, 1); return code_for(exit->pc, exit->entry, exit);
-  case EXIT_FRAME_DIED: mark_dead_frames(exit, registers->general[RSP]); return exit->stub;
+  case EXIT_FRAME_DIED: mark_dead_frames(exit, registers->general[STACK_POINTER]); return exit->stub;
   case EXIT_TRAMPOLINE_ARGUMENTS:
     COUNT(COUNTER_DIRTY_TRAMPOLINES, 1);
     trampoline_take_arguments();
@@ -154,7 +135,7 @@ static const void *dispatch_rare(Exit *exit, Registers *registers) {
     hooks.client_request(registers);
     registers->pc += exit->length;
     break;
-  default: rs_fail("the program uses the GS segment, sets a segment base or branches far, which ranksan cannot follow");
+  default: rs_fail(UNSUPPORTED_INSTRUCTIONS);
   }
   return path_at(registers->pc, PATH_FAST);
 }

@@ -1,15 +1,10 @@
 // dispatch.h: what the parts of the dispatcher share.
 #pragma once
+#include "runtime/translator/backend.h"
 #include "runtime/translator/translator.h"
 
 // Takes the thread's registers where it left the cache, and returns the code to go on with.
 const void *dispatch(Registers *registers);
-
-// Emits the two routines between the cache and dispatch().
-void context_switch_start(void);
-extern const void *switch_to_dispatcher;
-// Loads the registers and jumps to cpu.resume.
-extern void (*switch_to_program)(const Registers *registers);
 
 void trampolines_start(void);
 // Remembers which register arguments are undefined, and defines all that a trampoline may change.

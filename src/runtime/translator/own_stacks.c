@@ -45,7 +45,7 @@ void own_stacks_take_signals(const OwnStacks *stacks) {
 }
 
 void translator_adopt_thread(OwnStacks *stacks, uintptr_t sp) {
-  __asm__ volatile("wrgsbase %0" : : "r"(SHADOW_SKEW - SHADOW_BIAS - (1ULL << SHADOW_BIT)));
+  context_switch_adopt_thread();
   own_stacks_take_signals(stacks);
   own_stacks = stacks;
   cpu.leave = switch_to_dispatcher;

@@ -1,13 +1,10 @@
 // trampoline.c: calls from translated code into the runtime.
 #include "runtime/translator/trampoline.h"
-#include "runtime/arch/x86_64/emit/trace.h"
-#include "runtime/arch/x86_64/switch/switch.h"
 #include "runtime/base/thread.h"
 #include "runtime/shadow/shadow.h"
+#include "runtime/translator/blocks.h"
 #include "runtime/translator/dispatch.h"
 #include <dlfcn.h>
-
-static const Reg ARGUMENT_REGISTERS[REGISTER_ARGUMENTS] = {RDI, RSI, RDX, RCX, R8, R9};
 
 extern const NativeOnly __start_native_only[] __attribute__((visibility("hidden")));
 extern const NativeOnly __stop_native_only[] __attribute__((visibility("hidden")));
@@ -15,13 +12,13 @@ extern const NativeOnly __stop_native_only[] __attribute__((visibility("hidden")
 void trampoline_redirect(uintptr_t entry, void *interceptor) {
   if (rs_settings()->level != LEVEL_FULL) return;
   blocks_start();
-  trace_redirect(entry, interceptor);
+  block_redirect(entry, interceptor);
 }
 
 void trampolines_start(void) {
   for (const NativeOnly *row = __start_native_only; row < __stop_native_only; row++) {
     void *real = dlsym(RTLD_NEXT, row->name), *ours = dlsym(RTLD_DEFAULT, row->name);
-    if (real && code_is_ours((uintptr_t)ours)) trace_redirect((uintptr_t)ours, real);
+    if (real && code_is_ours((uintptr_t)ours)) block_redirect((uintptr_t)ours, real);
   }
 }
 
@@ -36,9 +33,7 @@ void trampoline_take_arguments(void) {
 }
 
 void rs_skip_trampoline(Site *caller) {
-  const uintptr_t *frame = (const uintptr_t *)caller->bp;
-  if (caller->pc + 1 == (uintptr_t)trampoline_library_return)
-    *caller = (Site){frame[1] - 1, (uintptr_t)&frame[2], frame[0], false};
+  if (caller->pc + 1 == (uintptr_t)trampoline_library_return) *caller = site_of_frame((const uintptr_t *)caller->bp);
 }
 
 bool rs_any_register_undefined(void) { return cpu.undefined_arguments; }
@@ -50,7 +45,7 @@ bool rs_argument_undefined(unsigned index, size_t size, OriginId *origin) {
     return cpu.argument_bits[index] << 8 * (sizeof(uint64_t) - size);
   }
   if (!cpu.library_sp) return false;
-  Range slot = {cpu.library_sp + sizeof(uintptr_t) * (1 + index - REGISTER_ARGUMENTS), size};
+  Range slot = {stack_argument_slot(cpu.library_sp, index), size};
   if (rs_defined_prefix(slot) == size) return false;
   uint8_t bits[sizeof(uintptr_t)];
   *origin = rs_read_undefined(slot, bits, &this_thread.mpi_site);

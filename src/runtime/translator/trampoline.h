@@ -3,6 +3,8 @@
 // trampolines pass more than six arguments.
 #pragma once
 #include "arch_cpu.h"
+#include "arch_switch.h"
+#include "runtime/base/base.h"
 
 // Translated code that reaches `entry` calls `interceptor` instead; native code is not affected. For start-up only.
 void trampoline_redirect(uintptr_t entry, void *interceptor);
@@ -17,8 +19,6 @@ typedef struct {
 // As rs_any_register_undefined, for the runtime's fast paths.
 static inline bool has_undefined_arguments(void) { return cpu.undefined_arguments; }
 
-extern const char trampoline_return[] __attribute__((visibility("hidden")));
-
 // Whether the runtime function that is running was called by translated code, not by native code.
 static inline bool called_by_translated_code(const Site *caller) {
   return caller->pc + 1 == (uintptr_t)trampoline_return;
@@ -26,6 +26,5 @@ static inline bool called_by_translated_code(const Site *caller) {
 
 // The program's call, given the caller of a runtime function, which may be the trampoline.
 static inline Site trampoline_caller(Site caller) {
-  if (!called_by_translated_code(&caller)) return caller;
-  return (Site){*(uintptr_t *)(caller.sp + 8) - 1, caller.sp + 16, caller.bp, false};
+  return called_by_translated_code(&caller) ? site_past_trampoline(caller) : caller;
 }

@@ -51,4 +51,3 @@ void translator_resume(ucontext_t *context);
 void translator_interrupt_native(ucontext_t *context);
 // Whether the thread was in the cache or the dispatcher, and so will soon notice SLOT_SIGNAL_PENDING.
 bool translator_is_running(const ucontext_t *context);
-greg_t *context_register(ucontext_t *context, Reg name);

@@ -13,9 +13,16 @@
 #define SYSCALL_NOT_MADE (-513)
 
 #ifndef __ASSEMBLER__
-#include "runtime/base/base.h"
+#include "arch_context.h"
+#include "runtime/api/api.h"
 
 typedef enum { RAX, RCX, RDX, RBX, RSP, RBP, RSI, RDI, R8, R9, R10, R11, R12, R13, R14, R15, NO_REG } Reg;
+// The names by which the rest of the runtime knows them.
+#define GENERAL_REGISTERS NO_REG
+#define STACK_POINTER RSP
+#define CLIENT_REQUEST_BLOCK RAX // as valgrind.h uses them
+#define CLIENT_REQUEST_RESULT RDX
+static const Reg ARGUMENT_REGISTERS[REGISTER_ARGUMENTS] = {RDI, RSI, RDX, RCX, R8, R9};
 
 // A slot is a register with a shadow. The stack pointer is always defined, so its bit serves another end: every
 // trace tests it on entry, and a signal sets it to make the thread stop at the next boundary.
@@ -42,7 +49,7 @@ typedef uint64_t SlotSet;
   for (SlotSet rest_ = (set), slot; rest_ && (slot = (SlotSet)__builtin_ctzll(rest_), true); rest_ &= rest_ - 1)
 
 enum { CF = 1, PF = 4, AF = 0x10, ZF = 0x40, SF = 0x80, TF = 0x100, DF = 0x400, OF = 0x800 };
-enum { ALL_FLAGS = CF | PF | AF | ZF | SF | OF, REGISTER_ARGUMENTS = 6 };
+enum { ALL_FLAGS = CF | PF | AF | ZF | SF | OF };
 
 // Under %gs, an operand with this much more displacement is its own shadow. It is not zero because AMD's processors
 // forward stores to loads by their base register and displacement, whatever the segment, and each wrong guess costs
@@ -58,6 +65,16 @@ typedef struct {
 
 static inline Site site_of(const Registers *registers) {
   return (Site){registers->pc, registers->general[RSP], registers->general[RBP], false};
+}
+
+static inline greg_t *context_register(ucontext_t *context, Reg name) {
+  static const uint8_t places[NO_REG] = {REG_RAX, REG_RCX, REG_RDX, REG_RBX, REG_RSP, REG_RBP, REG_RSI, REG_RDI,
+                                         REG_R8,  REG_R9,  REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15};
+  return &context->uc_mcontext.gregs[places[name]];
+}
+static inline void context_set_general(ucontext_t *context, const Registers *registers) { // and the pc
+  for (Reg name = RAX; name < NO_REG; name++) *context_register(context, name) = (greg_t)registers->general[name];
+  *context_pc(context) = registers->pc;
 }
 
 typedef union {
@@ -83,7 +100,7 @@ typedef struct {
   Bits shadow[SLOT_COUNT]; // a set bit is undefined
 } Cpu;
 extern THREAD_LOCAL Cpu cpu;
-extern Lock translator_lock; // guards all that threads share in decode/, cache/, rules/ and emit/
+extern Lock translator_lock; // guards all that threads share in the translator
 
 _Static_assert(offsetof(Cpu, target) == CPU_TARGET && offsetof(Cpu, library_sp) == CPU_LIBRARY_SP &&
                    offsetof(Cpu, undefined_arguments) == CPU_UNDEFINED_ARGUMENTS && offsetof(Cpu, exit) == CPU_EXIT &&

@@ -1,8 +1,9 @@
 // Lets code that was entered from any instruction call libraries, which use the vector and x87 registers freely.
-#include "runtime/base/base.h"
+#include "runtime/api/api.h"
 #include <alloca.h>
 #include <cpuid.h>
 #include <errno.h>
+#include <string.h>
 
 enum {
   XSAVE_LEAF = 0xd,

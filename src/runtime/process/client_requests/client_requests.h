@@ -2,6 +2,6 @@
 #pragma once
 #include "runtime/base/base.h"
 
-// `args` is the block that %rax points to: the request's code, then its arguments. Returns the value for %rdx, which
-// is `fallback` (what %rdx held) for a request that means nothing here. Leaves the vector registers alone.
+// `args` is the request's code, then its arguments. Returns the result, which is `fallback` (the program's default)
+// for a request that means nothing here. Leaves the vector registers alone.
 uintptr_t client_request(const uintptr_t args[6], uintptr_t fallback, const Site *site);

@@ -7,7 +7,6 @@
 #include "runtime/modules/unwind.h"
 #include "runtime/process/lifecycle.h"
 #include "runtime/process/signals/signals.h"
-#include <asm/prctl.h>
 #include <sys/prctl.h>
 #include <time.h>
 
@@ -19,7 +18,7 @@ enum {
   MAX_OWN_FRAMES = 64,
 };
 
-THREAD_LOCAL const greg_t *crashed_registers;
+THREAD_LOCAL const ucontext_t *crashed_context;
 
 static struct {
   Lock lock;
@@ -27,7 +26,8 @@ static struct {
   int timer;
   bool swapped;
   const Registers *translated; // when the finding came from an instruction or a system call
-  gregset_t own, shown;
+  ScalarState own;
+  uintptr_t shown_sp;
   Range own_frames; // a call that the debugger makes would overwrite them
   void *saved_frames;
 } halt;
@@ -40,25 +40,18 @@ static bool is_programs_code(uintptr_t pc) {
 }
 
 static void find_program_registers(ucontext_t *context) {
-  greg_t *registers = context->uc_mcontext.gregs;
-  if (crashed_registers) {
-    memcpy(registers, crashed_registers, (REG_RIP + 1) * sizeof *registers);
-  } else if (halt.translated) {
-    for (Reg name = RAX; name < NO_REG; name++)
-      *context_register(context, name) = (greg_t)halt.translated->general[name];
-    registers[REG_RIP] = (greg_t)halt.translated->pc;
-  }
-  for (int depth = 0; depth < MAX_OWN_FRAMES && !is_programs_code(registers[REG_RIP]); depth++)
-    if (!unwind_registers(registers)) break;
+  if (crashed_context) context_copy_general(context, crashed_context);
+  else if (halt.translated) context_set_general(context, halt.translated);
+  for (int depth = 0; depth < MAX_OWN_FRAMES && !is_programs_code(*context_pc(context)); depth++)
+    if (!unwind_registers(context)) break;
 }
 
 static void swap_in(ucontext_t *context) {
-  greg_t *registers = context->uc_mcontext.gregs;
-  memcpy(halt.own, registers, sizeof halt.own);
+  uintptr_t low = *context_sp(context) - ABI_RED_ZONE;
+  halt.own = *context_scalars(context);
   find_program_registers(context);
-  memcpy(halt.shown, registers, sizeof halt.shown);
+  uintptr_t high = halt.shown_sp = *context_sp(context);
 
-  uintptr_t low = halt.own[REG_RSP] - ABI_RED_ZONE, high = halt.shown[REG_RSP];
   bool same_stack = high > low && high - low < HANDLER_STACK_BYTES * 8UL;
   halt.saved_frames = rs_private_alloc(same_stack ? high - low : 0);
   halt.own_frames = (Range){low, same_stack ? copy_from_program(halt.saved_frames, low, high - low) : 0};
@@ -70,7 +63,7 @@ static void swap_in(ucontext_t *context) {
 static void swap_out(ucontext_t *context) {
   memcpy((void *)halt.own_frames.start, halt.saved_frames, halt.own_frames.size);
   rs_private_free(halt.saved_frames);
-  memcpy(context->uc_mcontext.gregs, halt.own, sizeof halt.own);
+  *context_scalars(context) = halt.own;
   halt.swapped = false;
 }
 
@@ -79,18 +72,9 @@ static void on_swap_signal(int signal, siginfo_t *info, void *pointer) {
   ucontext_t *context = pointer;
   if (RAW_SYSCALL(SYS_gettid) != halt.thread) return;
   if (!halt.swapped && info->si_code == SI_TKILL) swap_in(context);
-  else if (halt.swapped && context->uc_mcontext.gregs[REG_RSP] == halt.shown[REG_RSP]) swap_out(context);
+  else if (halt.swapped && *context_sp(context) == halt.shown_sp) swap_out(context);
   else if (halt.swapped) // the debugger is calling a function, and the signal must be pending again afterwards
     RAW_SYSCALL(SYS_timer_settime, halt.timer, 0, (&(struct itimerspec){.it_value.tv_nsec = RETRY_NS}), NULL);
-}
-
-// The kernel refuses while the stack pointer is on the old one, as it is in the handler of a crash.
-static void change_signal_stack(const stack_t *wanted, stack_t *old) {
-  long number = SYS_sigaltstack, sp = 0;
-  __asm__ volatile("xchg %1, %%rsp; syscall; xchg %1, %%rsp"
-                   : "+a"(number), "+b"(sp)
-                   : "D"(wanted), "S"(old)
-                   : "rcx", "r11", "memory");
 }
 
 static void stop_with_program_registers(void) {
@@ -121,16 +105,13 @@ void halt_for_debugger(void) {
   long group = RAW_SYSCALL(SYS_getpgid, 0);
   RAW_SYSCALL(SYS_setpgid, 0, 0);
   stack_t own_stack = {.ss_sp = pages_map(HANDLER_STACK_BYTES), .ss_size = HANDLER_STACK_BYTES}, old_stack;
-  change_signal_stack(&own_stack, &old_stack);
-  // The translator's GS base is no address of the program, so the kernel would refuse a debugger's writes of registers.
-  uintptr_t gs_base = 0;
-  RAW_SYSCALL(SYS_arch_prctl, ARCH_GET_GS, &gs_base);
-  RAW_SYSCALL(SYS_arch_prctl, ARCH_SET_GS, 0);
+  force_signal_stack(&own_stack, &old_stack);
+  uintptr_t hidden = translator_registers_hide();
 
   stop_with_program_registers();
 
-  if (RAW_SYSCALL(SYS_arch_prctl, ARCH_SET_GS, gs_base)) __asm__ volatile("wrgsbase %0" : : "r"(gs_base));
-  change_signal_stack(&old_stack, NULL);
+  translator_registers_restore(hidden);
+  force_signal_stack(&old_stack, NULL);
   pages_unmap(own_stack.ss_sp, HANDLER_STACK_BYTES);
   RAW_SYSCALL(SYS_setpgid, 0, group);
   RAW_SYSCALL(SYS_prctl, PR_SET_PTRACER, 0);

@@ -17,7 +17,7 @@ static THREAD_LOCAL volatile bool raising_fault; // the dispatcher is sending wh
 static THREAD_LOCAL struct {
   uintptr_t frame;
   siginfo_t info;
-  gregset_t registers;
+  ScalarState registers;
 } in_handler;
 
 static void send_to_self(const siginfo_t *info) {
@@ -29,14 +29,14 @@ void signal_note_handled(const siginfo_t *info, const ucontext_t *context, uintp
   if (!info || (!is_fault(info) && info->si_signo != SIGABRT)) return;
   in_handler.frame = frame;
   in_handler.info = *info;
-  memcpy(in_handler.registers, context->uc_mcontext.gregs, sizeof in_handler.registers);
+  in_handler.registers = *context_scalars(context);
 }
 
 // A handler that has left by longjmp is no longer below its frame.
 static bool report_handled_fault(uintptr_t sp) {
   if (!in_handler.frame || in_handler.frame - sp > DEEPEST_HANDLER) return false;
   ucontext_t context = {0};
-  memcpy(context.uc_mcontext.gregs, in_handler.registers, sizeof in_handler.registers);
+  *context_scalars(&context) = in_handler.registers;
   crash_report(in_handler.info.si_signo, &in_handler.info, &context);
   return true;
 }
@@ -44,11 +44,10 @@ static bool report_handled_fault(uintptr_t sp) {
 void signals_report_unhandled(uintptr_t sp) { report_handled_fault(sp); }
 
 void signal_die(const siginfo_t *info, const ucontext_t *context) {
-  const greg_t *machine = context->uc_mcontext.gregs;
+  Site site = site_of_context(context);
   int signal = info->si_signo;
-  if (signal == SIGINT || signal == SIGTERM)
-    position_report(&(Site){machine[REG_RIP], machine[REG_RSP], machine[REG_RBP], false});
-  if (is_fault(info) || !report_handled_fault((uintptr_t)machine[REG_RSP])) crash_report(signal, info, context);
+  if (signal == SIGINT || signal == SIGTERM) position_report(&site);
+  if (is_fault(info) || !report_handled_fault(site.sp)) crash_report(signal, info, context);
   RAW_SYSCALL(SYS_rt_sigaction, signal, &(SignalAction){0}, NULL, sizeof(SignalSet));
   change_signal_mask(SIG_UNBLOCK, SIGNAL_BIT(signal));
   RAW_SYSCALL(SYS_tgkill, RAW_SYSCALL(SYS_getpid), RAW_SYSCALL(SYS_gettid), signal);
@@ -82,10 +81,9 @@ static void run_natively(siginfo_t *info, ucontext_t *context) {
 
 // A fault that meets a waiting signal is dropped: it comes again when the instruction does.
 static void make_pending(const siginfo_t *info, ucontext_t *context) {
-  const greg_t *machine = context->uc_mcontext.gregs;
   if (!pending_signal.waiting)
-    pending_signal = (PendingSignal){
-        true, false, *info, load_word(&context->uc_sigmask), machine[REG_TRAPNO], machine[REG_ERR], machine[REG_CR2]};
+    pending_signal =
+        (PendingSignal){true, false, *info, load_word(&context->uc_sigmask), context_fault_details(context)};
   frames_learn_layout(context);
   store_word(&context->uc_sigmask, ~FAULT_SIGNALS);
   dirty_add(SLOT(SLOT_SIGNAL_PENDING));
@@ -129,7 +127,7 @@ static void receive_fault(siginfo_t *info, ucontext_t *context) {
     translator_resume(context);
     return;
   }
-  CHECK_AT((uintptr_t)context->uc_mcontext.gregs[REG_RIP], !translator_is_running(context));
+  CHECK_AT(*context_pc(context), !translator_is_running(context));
   if (locks_held) signal_die(info, context);
   deliver_over_native_code(info, context);
 }
@@ -137,7 +135,7 @@ static void receive_fault(siginfo_t *info, ucontext_t *context) {
 void signal_received(int signal, siginfo_t *info, void *argument) {
   if (signal_waits_for_unblocking(info)) return;
   ucontext_t *context = argument;
-  greg_t *pc = &context->uc_mcontext.gregs[REG_RIP];
+  uintptr_t *pc = context_pc(context);
   bool in_translator = this_thread.translated && translator_is_running(context);
   bool raised_by_itself = signal == SIGABRT && info->si_code == SI_TKILL;
   bool cannot_wait = !in_translator && (!this_thread.translated || cpu.library_sp || raised_by_itself);
@@ -145,5 +143,6 @@ void signal_received(int signal, siginfo_t *info, void *argument) {
   else if (cannot_wait && locks_held && !raised_by_itself) hold_back(info, context);
   else if (cannot_wait) (this_thread.translated ? deliver_over_native_code : run_natively)(info, context);
   else make_pending(info, context);
-  if (*pc >= (greg_t)syscall_unless_signalled && *pc <= (greg_t)syscall_about_to_begin) *pc = (greg_t)syscall_not_made;
+  if (*pc >= (uintptr_t)syscall_unless_signalled && *pc <= (uintptr_t)syscall_about_to_begin)
+    *pc = (uintptr_t)syscall_not_made;
 }

@@ -24,25 +24,24 @@ static void drop_entries(void) {
 
 void saved_shadows_start(void) { thread_on_ending(drop_entries); }
 
-static uint64_t fingerprint_of(const mcontext_t *machine, Range vectors) {
-  uint64_t hash = (uintptr_t)machine->fpregs;
-  for (size_t i = 0; i < NGREG; i++) hash = hash_step(hash, (uint64_t)machine->gregs[i]);
+static uint64_t fingerprint_of(const ucontext_t *context, Range vectors) {
+  uint64_t hash = context_hash(context);
   for (size_t at = 0; at + sizeof(Word) <= vectors.size; at += sizeof(Word))
     hash = hash_step(hash, load_word((const void *)(vectors.start + at)));
   return hash;
 }
 
-uint64_t shadows_save(const mcontext_t *machine, Range vectors, bool faulted) {
+uint64_t shadows_save(const ucontext_t *context, Range vectors, bool faulted) {
   SlotSet dirty = cpu.dirty & ~SLOT(SLOT_SIGNAL_PENDING);
   // The rule of a faulting instruction has run, and will again: its results must not pass for its sources.
-  if (dirty && faulted) dirty &= ~faulting_results((uintptr_t)machine->gregs[REG_RIP]);
+  if (dirty && faulted) dirty &= ~faulting_results(*context_pc(context));
   if (!dirty) return 0;
   if (!entries) entries = pages_map(ENTRIES * sizeof *entries);
   SavedShadows *entry = entries;
   for (SavedShadows *other = entries; other < entries + ENTRIES; other++)
     if (other->ticket < entry->ticket) entry = other;
   entry->ticket = __atomic_add_fetch(&tickets, 1, __ATOMIC_RELAXED);
-  entry->fingerprint = fingerprint_of(machine, vectors);
+  entry->fingerprint = fingerprint_of(context, vectors);
   entry->dirty = dirty;
   FOR_EACH_SLOT(slot, dirty) {
     entry->shadow[slot] = cpu.shadow[slot];
@@ -51,12 +50,12 @@ uint64_t shadows_save(const mcontext_t *machine, Range vectors, bool faulted) {
   return entry->ticket;
 }
 
-void shadows_restore(uint64_t ticket, const mcontext_t *machine, Range vectors) {
+void shadows_restore(uint64_t ticket, const ucontext_t *context, Range vectors) {
   for (SavedShadows *entry = entries; ticket && entry && entry < entries + ENTRIES; entry++) {
     if (entry->ticket != ticket) continue;
     entry->ticket = 0;
     // A handler that changes one register may have given another the value that it held by chance.
-    if (entry->fingerprint != fingerprint_of(machine, vectors)) return;
+    if (entry->fingerprint != fingerprint_of(context, vectors)) return;
     FOR_EACH_SLOT(slot, entry->dirty) {
       cpu.shadow[slot] = entry->shadow[slot];
       cpu.origins[slot] = entry->origins[slot];

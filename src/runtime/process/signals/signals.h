@@ -61,7 +61,7 @@ typedef struct {
   bool in_native_code; // the registers that it finds are not the program's
   siginfo_t info;
   SignalSet mask; // before the others were blocked
-  greg_t trap, error, address;
+  FaultDetails details;
 } PendingSignal;
 extern THREAD_LOCAL PendingSignal pending_signal;
 void signal_raise_fault(int signal, int code, uintptr_t address);                            // from the dispatcher
@@ -70,10 +70,10 @@ void signal_note_handled(const siginfo_t *info, const ucontext_t *context, uintp
 // ---- saved_shadows.c: the shadows of the interrupted registers ----
 
 void saved_shadows_start(void);
-// `machine` and `vectors` are the state in the frame. The ticket is 0 if no register is undefined.
-uint64_t shadows_save(const mcontext_t *machine, Range vectors, bool faulted);
+// `context` and `vectors` are the state in the frame. The ticket is 0 if no register is undefined.
+uint64_t shadows_save(const ucontext_t *context, Range vectors, bool faulted);
 // Does nothing if the handler has changed that state.
-void shadows_restore(uint64_t ticket, const mcontext_t *machine, Range vectors);
+void shadows_restore(uint64_t ticket, const ucontext_t *context, Range vectors);
 
 // ---- signal_frames.c: the program's side ----
 

@@ -10,6 +10,7 @@
 #include "runtime/process/interceptors/interceptors.h"
 #include "runtime/process/lifecycle.h"
 #include "runtime/process/start/takeover.h"
+#include <fcntl.h>
 #include <linux/limits.h>
 #include <sys/auxv.h>
 #include <sys/personality.h>
@@ -26,7 +27,7 @@ static char executable[PATH_MAX];
 
 // When the loader itself was started as the command, the kernel knows no other.
 static const char *program_path(void) {
-  bool known = RAW_SYSCALL(SYS_readlink, "/proc/self/exe", executable, sizeof executable - 1) > 0;
+  bool known = RAW_SYSCALL(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", executable, sizeof executable - 1) > 0;
   return known && getauxval(AT_BASE) ? executable : (const char *)getauxval(AT_EXECFN);
 }
 

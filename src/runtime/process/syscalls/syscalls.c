@@ -1,4 +1,5 @@
 #include "runtime/process/syscalls/syscalls.h"
+#include "arch_syscalls.h"
 #include "runtime/base/thread.h"
 #include "runtime/check/check.h"
 #include "runtime/modules/modules.h"
@@ -7,7 +8,6 @@
 #include "runtime/process/signals/signals.h"
 #include "runtime/process/syscalls/threads.h"
 #include "runtime/translator/trampoline.h"
-#include <asm/prctl.h>
 #include <errno.h>
 #include <sys/mman.h>
 #include <sys/shm.h>
@@ -131,7 +131,8 @@ static long change_signal_stack(const Syscall *call) {
   const long *a = call->arguments;
   stack_t given, old;
   if (!fetch(&given, a[0], sizeof given)) return -EFAULT;
-  return hand_back(signal_stack_change(a[0] ? &given : NULL, &old, call->after->general[RSP]), a[1], &old, sizeof old);
+  return hand_back(signal_stack_change(a[0] ? &given : NULL, &old, call->after->general[STACK_POINTER]), a[1], &old,
+                   sizeof old);
 }
 
 static long change_mask(const Syscall *call) {
@@ -163,7 +164,7 @@ static long exit_thread(const Syscall *call) {
 
 static long exit_process(const Syscall *call) {
   int status = (int)call->arguments[0];
-  if (status) signals_report_unhandled(call->after->general[RSP]);
+  if (status) signals_report_unhandled(call->after->general[STACK_POINTER]);
   process_exit(status);
   translator_finish();
   exit_now(status);
@@ -182,12 +183,6 @@ static long execute(const Syscall *given) {
   return result;
 }
 
-static long set_segment(const Syscall *call) {
-  if (call->arguments[0] == ARCH_SET_FS || call->arguments[0] == ARCH_SET_GS)
-    rs_fail("the program sets the base of FS or GS, which ranksan needs for itself");
-  return pass_on(call);
-}
-
 static long (*const handlers[])(const Syscall *) = {
     [SYS_mmap] = map,
     [SYS_munmap] = unmap,
@@ -203,44 +198,45 @@ static long (*const handlers[])(const Syscall *) = {
     [SYS_rt_sigreturn] = return_from_handler,
     [SYS_clone] = clone_task,
     [SYS_clone3] = clone_task,
-    [SYS_fork] = clone_task,
-    [SYS_vfork] = clone_task,
     [SYS_exit] = exit_thread,
     [SYS_exit_group] = exit_process,
     [SYS_execve] = execute,
     [SYS_execveat] = execute,
-    [SYS_arch_prctl] = set_segment,
 };
 
-static void check_registers(const Syscall *call, const Reg places[6], const Site *site) {
+static long perform(const Syscall *call) {
+  const char *refusal = syscall_refusal(call->number, call->arguments);
+  if (refusal) rs_fail(refusal);
+  if ((size_t)call->number < COUNT_OF(handlers) && handlers[call->number]) return handlers[call->number](call);
+  return clone_flags_of(call->number) ? clone_task(call) : pass_on(call);
+}
+
+static void check_registers(const Syscall *call, const Site *site) {
   for (unsigned i = 0; i < 6; i++) {
-    unsigned bytes = cpu.dirty & SLOT(places[i]) ? syscall_argument_bytes(call->number, call->arguments, i) : 0;
-    if (!bytes || !(cpu.shadow[places[i]].words[0] << (64 - 8 * bytes))) continue;
-    check_report_use(USE_ARGUMENT, cpu.origins[places[i]], syscall_name(call->number),
+    Reg place = SYSCALL_ARGUMENT_REGISTERS[i];
+    unsigned bytes = cpu.dirty & SLOT(place) ? syscall_argument_bytes(call->number, call->arguments, i) : 0;
+    if (!bytes || !(cpu.shadow[place].words[0] << (64 - 8 * bytes))) continue;
+    check_report_use(USE_ARGUMENT, cpu.origins[place], syscall_name(call->number),
                      syscall_argument_name(call->number, call->arguments, i), site);
-    slots_define(SLOT(places[i]));
+    slots_define(SLOT(place));
   }
 }
 
 void syscalls_perform(Registers *registers, uintptr_t next_pc) {
-  static const Reg places[6] = {RDI, RSI, RDX, R10, R8, R9};
-  Registers after = *registers;
-  after.pc = after.general[RCX] = next_pc;
-  after.general[R11] = after.flags;
-  Syscall call = {(long)registers->general[RAX], .after = &after};
-  for (unsigned i = 0; i < 6; i++) call.arguments[i] = (long)registers->general[places[i]];
+  Registers after = registers_after_syscall(registers, next_pc);
+  Syscall call = {(long)registers->general[SYSCALL_NUMBER_REGISTER], .after = &after};
+  for (unsigned i = 0; i < 6; i++) call.arguments[i] = (long)registers->general[SYSCALL_ARGUMENT_REGISTERS[i]];
   Site site = site_of(registers);
-  check_registers(&call, places, &site);
+  check_registers(&call, &site);
   OfferedLengths offered;
   syscall_check_before(call.number, call.arguments, &offered, &site);
 
-  bool followed = (size_t)call.number < COUNT_OF(handlers) && handlers[call.number];
-  long result = (followed ? handlers[call.number] : pass_on)(&call);
+  long result = perform(&call);
   if (result != SYSCALL_NOT_MADE) {
     syscall_note_after(call.number, call.arguments, result, &offered, &site);
-    slots_define(SLOT(RAX) | SLOT(RCX) | SLOT(R11));
+    slots_define(SYSCALL_CHANGED_SLOTS);
     *registers = after;
-    registers->general[RAX] = (uint64_t)result;
+    registers->general[SYSCALL_RESULT_REGISTER] = (uint64_t)result;
   }
   if (cpu.dirty & SLOT(SLOT_SIGNAL_PENDING)) signal_deliver(registers);
 }

@@ -1,4 +1,5 @@
 #include "runtime/process/syscalls/threads.h"
+#include "arch_syscalls.h"
 #include "runtime/base/mappings.h"
 #include "runtime/base/thread.h"
 #include "runtime/process/process.h"
@@ -16,12 +17,13 @@ typedef struct {
   bool of_library;
 } ChildState;
 
-static _Noreturn void begin(const ChildState *child) {
+static _Noreturn void begin(const void *top_of_stack) {
+  const ChildState *child = top_of_stack;
   if (child->stacks) {
     this_thread.of_library = child->of_library;
     thread_began(child->stack);
     threads_expect(-1);
-    translator_adopt_thread(child->stacks, child->registers.general[RSP]);
+    translator_adopt_thread(child->stacks, child->registers.general[STACK_POINTER]);
     blocked_faults = child->blocked_faults;
   }
   change_signal_mask(SIG_SETMASK, child->mask | (child->stacks ? 0 : child->blocked_faults));
@@ -29,23 +31,13 @@ static _Noreturn void begin(const ChildState *child) {
   __builtin_unreachable();
 }
 
-// The child's stack pointer must be `birth`.
-static long clone_to_begin(long number, const long arguments[6]) {
-  register long r10 __asm__("r10") = arguments[3], r8 __asm__("r8") = arguments[4];
-  __asm__ volatile("syscall; test %%rax, %%rax; jnz 1f; mov %%rsp, %%rdi; call *%[begin]; 1:"
-                   : "+a"(number)
-                   : "D"(arguments[0]), "S"(arguments[1]), "d"(arguments[2]), "r"(r10), "r"(r8), [begin] "b"(begin)
-                   : "rcx", "r11", "memory", "cc");
-  return number;
-}
-
 static long clone_onto(long number, const long given[6], struct clone_args *request, ChildState *child, Range stack) {
   ChildState *top = (ChildState *)round_down(range_end(stack) - sizeof *top, 16);
   *top = *child;
   request->stack = stack.start;
   request->stack_size = (uintptr_t)top - stack.start;
-  if (number == SYS_clone3) return clone_to_begin(number, (long[6]){(long)request, given[1]});
-  return clone_to_begin(SYS_clone, (long[6]){(long)request->flags, (long)top, given[2], given[3], given[4]});
+  if (number == SYS_clone3) return clone_and_call(number, (long[6]){(long)request, given[1]}, begin);
+  return clone_and_call(SYS_clone, (long[6]){(long)request->flags, (long)top, given[2], given[3], given[4]}, begin);
 }
 
 // The child of vfork shares this thread's variables, and only runs to its exec; it does that natively.
@@ -54,7 +46,7 @@ static long clone_sharing_memory(long number, const long given[6], struct clone_
   if (!own_variables && !waited_for)
     rs_fail("the program starts a thread without thread-local storage of its own, which ranksan cannot follow");
   OwnStacks *stacks = own_stacks_take();
-  uintptr_t sp = child->registers.general[RSP];
+  uintptr_t sp = child->registers.general[STACK_POINTER];
   child->stacks = own_variables ? stacks : NULL;
   child->stack = (Range){request->stack, request->stack_size};
   if (own_variables && !request->stack_size) child->stack = mapping_holding(sp - 1).range;
@@ -78,13 +70,13 @@ static long clone_copying_memory(long number, const long given[6], struct clone_
     locks_after_fork();
   } else {
     process_forked();
-    after->general[RSP] = sp;
+    after->general[STACK_POINTER] = sp;
   }
   return result;
 }
 
 long threads_clone(long number, const long arguments[6], Registers *after) {
-  struct clone_args request = {.flags = number == SYS_vfork ? CLONE_VM | CLONE_VFORK | SIGCHLD : SIGCHLD};
+  struct clone_args request = {.flags = clone_flags_of(number)};
   ChildState child = {*after, .blocked_faults = blocked_faults, .of_library = library_is_running()};
   uintptr_t sp = 0;
   if (number == SYS_clone) {
@@ -96,8 +88,8 @@ long threads_clone(long number, const long arguments[6], Registers *after) {
     if (copy_from_program(&request, (uintptr_t)arguments[0], size) < size) return -EFAULT;
     sp = request.stack + request.stack_size;
   }
-  child.registers.general[RAX] = 0;
-  if (sp) child.registers.general[RSP] = sp;
+  child.registers.general[SYSCALL_RESULT_REGISTER] = 0;
+  if (sp) child.registers.general[STACK_POINTER] = sp;
 
   // A child must meet no signal before it is ready, and inherit none that is waiting here.
   static const SignalSet all = ~FAULT_SIGNALS;
@@ -106,7 +98,7 @@ long threads_clone(long number, const long arguments[6], Registers *after) {
     return SYSCALL_NOT_MADE;
   long result = request.flags & CLONE_VM
                     ? clone_sharing_memory(number, arguments, &request, &child)
-                    : clone_copying_memory(number, arguments, &request, after, child.registers.general[RSP]);
+                    : clone_copying_memory(number, arguments, &request, after, child.registers.general[STACK_POINTER]);
   change_signal_mask(SIG_SETMASK, child.mask);
   return result;
 }

@@ -1,6 +1,6 @@
 #include "runtime/arch/x86_64/cache/assembler.h"
 
-enum { CACHE_LINE = 64, TWO_BYTE = 0x0f00, REX = 0x40, NEEDS_SIB = 4, NO_BASE = 5 };
+enum { TWO_BYTE = 0x0f00, REX = 0x40, NEEDS_SIB = 4, NO_BASE = 5 };
 
 static void emit_byte(Emitter *e, unsigned byte) { *e->at++ = (uint8_t)byte; }
 
@@ -20,8 +20,8 @@ void emit_padding(Emitter *e, unsigned count) {
 }
 
 void emit_patchable(Emitter *e, unsigned offset, unsigned size) {
-  unsigned in_line = ((uintptr_t)e->at + offset) % CACHE_LINE;
-  if (in_line + size > CACHE_LINE) emit_padding(e, CACHE_LINE - in_line);
+  unsigned in_line = ((uintptr_t)e->at + offset) % CACHE_LINE_BYTES;
+  if (in_line + size > CACHE_LINE_BYTES) emit_padding(e, CACHE_LINE_BYTES - in_line);
 }
 
 static unsigned high_bit(unsigned name) { return name < NO_REG && name >= R8; }

@@ -8,36 +8,30 @@ enum {
   CHUNK_BYTES = HOT_BYTES + COLD_BYTES,
   TRACE_ROOM = 256 << 10,
   MAX_CHUNKS = 128,
-  MAX_EXITS = 1 << 26,
   NEAR = 3 << 29, // leaves a module half a gigabyte of its own
-  DATA_BYTES = 1 << 20,
 };
 
 static Chunk chunks[MAX_CHUNKS];
 static size_t chunk_count;
-Exit *exit_table;
-static uint32_t exit_count;
 
 static void emit_leave(Emitter *e, uint32_t id) {
   STORE_CONSTANT(e, 4, CPU(exit), (int32_t)id);
   JUMP_THROUGH(e, CPU(leave));
 }
 
-static _Noreturn void cache_full(void) { rs_fail("the program has run more generated code than the code cache holds"); }
-
 Exit *emit_exit(Emitter *e, Exit exit) {
-  if (exit_count == MAX_EXITS) cache_full();
-  exit_table[exit_count] = exit;
-  emit_leave(e, exit_count);
-  return &exit_table[exit_count++];
+  Exit *added = exit_add(exit);
+  emit_exit_again(e, added);
+  return added;
 }
 
-void emit_exit_again(Emitter *e, const Exit *exit) { emit_leave(e, (uint32_t)(exit - exit_table)); }
+void emit_exit_again(Emitter *e, const Exit *exit) { emit_leave(e, exit_id(exit)); }
 
-void chunks_start(void) {
-  exit_table = pages_map(MAX_EXITS * sizeof *exit_table);
-  _Static_assert(EXIT_RESUME == EXIT_ID_RESUME, "switch.S leaves by this id");
-  for (; exit_count < FIXED_EXITS; exit_count++) exit_table[exit_count].kind = (uint8_t)exit_count;
+uint8_t *emit_link_stub(uintptr_t pc, EntryPoint entry) {
+  Emitter *cold = &chunk_for(pc)->cold;
+  uint8_t *stub = cold->at;
+  emit_exit(cold, (Exit){.kind = EXIT_LINK, .pc = pc, .entry = (uint8_t)entry});
+  return stub;
 }
 
 static bool is_near(const uint8_t *start, uintptr_t pc) { return (uintptr_t)start - pc + NEAR < 2ULL * NEAR; }
@@ -110,17 +104,6 @@ Chunk *chunk_holding(uintptr_t address) {
   for (size_t i = __atomic_load_n(&chunk_count, __ATOMIC_ACQUIRE); i--;)
     if (address - (uintptr_t)chunks[i].start < CHUNK_BYTES) return &chunks[i];
   return NULL;
-}
-
-void *cache_allocate(size_t size) {
-  static uint8_t *next, *end;
-  size = round_up(size, sizeof(void *));
-  if (size > (size_t)(end - next)) {
-    next = pages_map(DATA_BYTES);
-    end = next + DATA_BYTES;
-  }
-  next += size;
-  return next - size;
 }
 
 const uint64_t *chunk_constant(Chunk *chunk, uint64_t value) {

@@ -2,6 +2,7 @@
 // Decoding calls Zydis, so the vector state must be saved.
 #pragma once
 #include "arch_cpu.h"
+#include "runtime/base/base.h"
 #include <Zydis/Zydis.h>
 
 enum { RIP = NO_REG + 1, SEGMENT_FS = 0x64, SEGMENT_GS = 0x65 };

@@ -166,7 +166,7 @@ static void give_back(const Writer *w, const Exit *step) {
   if (step->flags_live_before) emit_restore_flags(w->e);
 }
 
-void inline_cache_install(Exit *step, const InlineCache *cache) {
+static void install(Exit *step, const InlineCache *cache) {
   Chunk *chunk = chunk_holding((uintptr_t)step->stub);
   Emitter *e = &chunk->cold;
   if (e->at + ROOM > (uint8_t *)chunk->constants - ROOM) return;
@@ -189,4 +189,14 @@ void inline_cache_install(Exit *step, const InlineCache *cache) {
   give_back(&w, step);
   BRANCH(e, ALWAYS, step->stub);
   redirect_code(step->stub + step->stub_to_exit, step->inline_cache);
+}
+
+InlineCacheResult rule_apply_and_cache(Exit *step, const Registers *registers) {
+  InlineCache cache;
+  if (!inline_cache_observe(step, registers, &cache))
+    return cache.worth_retrying ? INLINE_CACHE_WORTH_RETRYING : INLINE_CACHE_FAILED;
+  lock_acquire(&translator_lock);
+  install(step, &cache);
+  lock_release(&translator_lock);
+  return INLINE_CACHE_MADE;
 }

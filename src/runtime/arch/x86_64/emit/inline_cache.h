@@ -45,5 +45,3 @@ typedef struct {
 
 // observe.c: applies the rule, and says whether an inline cache can do the same again.
 bool inline_cache_observe(const Exit *step, const Registers *registers, InlineCache *cache);
-// inline_cache.c: needs the translator's lock.
-void inline_cache_install(Exit *step, const InlineCache *cache);

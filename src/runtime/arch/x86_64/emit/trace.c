@@ -4,21 +4,8 @@
 // Code past a branch may never run, so a trace takes only so many.
 enum { MAX_BRANCHES = 6, MAX_INSTRUCTION = 19, MAX_OFFSET = 1 << 28 };
 
-static uintptr_t lowest_redirect = UINTPTR_MAX, highest_redirect;
-
-void trace_redirect(uintptr_t entry, void *interceptor) {
-  block_for(entry)->interceptor = interceptor;
-  lowest_redirect = min_size(lowest_redirect, entry);
-  highest_redirect = max_size(highest_redirect, entry);
-}
-
-void *trace_interceptor(uintptr_t pc) {
-  const Block *block = pc >= lowest_redirect && pc <= highest_redirect ? block_find(pc) : NULL;
-  return block ? block->interceptor : NULL;
-}
-
 static bool may_include(const Trace *trace, CodeSpan span, uintptr_t pc) {
-  return pc - trace->block->pc < MAX_EXTENT - MAX_INSTRUCTION && range_holds(span.range, pc) && !trace_interceptor(pc);
+  return pc - trace->block->pc < MAX_EXTENT - MAX_INSTRUCTION && range_holds(span.range, pc) && !interceptor_at(pc);
 }
 
 static bool goes_on_after(const Trace *trace, const Instruction *instruction, unsigned *branches) {
@@ -36,7 +23,7 @@ static void skip_linkage_stub(Instruction *call, CodeSpan span) {
   Instruction stub = {.pc = call->target, .flow = FLOW_NOTHING};
   for (unsigned i = 0; i < 2 && stub.flow == FLOW_NOTHING && range_holds(span.range, pc_after(&stub)); i++)
     instruction_decode(pc_after(&stub), range_end(span.range), &stub);
-  if (stub.flow != FLOW_JUMP_INDIRECT || stub.operand.base != RIP || trace_interceptor(call->target) ||
+  if (stub.flow != FLOW_JUMP_INDIRECT || stub.operand.base != RIP || interceptor_at(call->target) ||
       code_is_ours(call->target))
     return;
   call->flow = FLOW_CALL_INDIRECT;

@@ -1,7 +1,7 @@
 // trace.h: a run of instructions that is being translated, and what holds before each of them.
 // A trace has one entry and goes on past forward branches. All of emit/ needs the translator's lock.
 #pragma once
-#include "runtime/translator/blocks.h"
+#include "runtime/arch/x86_64/cache/chunks.h"
 #include "runtime/translator/code.h"
 
 enum { MAX_TRACE = 128, MAX_POSITIONS = 2 * MAX_TRACE + 1 }; // a loop stands twice
@@ -43,7 +43,3 @@ void trace_analyse(Trace *trace);
 
 // How far the instruction at `index` moves the stack pointer up, if that is known.
 bool trace_stack_move(const Trace *trace, unsigned index, int64_t *bytes);
-
-// Once, at start-up: translated code that reaches `entry` calls `interceptor` instead.
-void trace_redirect(uintptr_t entry, void *interceptor);
-void *trace_interceptor(uintptr_t pc);

@@ -1,9 +1,9 @@
-#include "runtime/arch/x86_64/emit/translate.h"
+// translate.c: makes the code for a block.
+#include "arch_switch.h"
 #include "runtime/arch/x86_64/decode/lookahead.h"
 #include "runtime/arch/x86_64/emit/dump.h"
 #include "runtime/arch/x86_64/emit/flow.h"
 #include "runtime/arch/x86_64/emit/paths.h"
-#include "runtime/arch/x86_64/switch/switch.h"
 #include "runtime/modules/modules.h"
 #include "runtime/translator/counters.h"
 

@@ -64,13 +64,12 @@ static Range vectors_below(uintptr_t top) {
 
 static void describe(ucontext_t *context, const Registers *registers, const PendingSignal *signal) {
   greg_t *machine = context->uc_mcontext.gregs;
-  for (Reg name = RAX; name < NO_REG; name++) *context_register(context, name) = (greg_t)registers->general[name];
-  machine[REG_RIP] = (greg_t)registers->pc;
+  context_set_general(context, registers);
   machine[REG_EFL] = (greg_t)registers->flags;
   machine[REG_CSGSFS] = layout.segments;
-  machine[REG_TRAPNO] = signal->trap;
-  machine[REG_ERR] = signal->error;
-  machine[REG_CR2] = signal->address;
+  machine[REG_TRAPNO] = signal->details.trap;
+  machine[REG_ERR] = signal->details.error;
+  machine[REG_CR2] = signal->details.address;
 }
 
 static uintptr_t frame_top(const SignalAction *action, uintptr_t sp, stack_t *stack) {
@@ -102,7 +101,7 @@ static bool enter_handler(Registers *registers, const PendingSignal *signal, con
   rs_mark_defined((Range){(uintptr_t)frame, top - (uintptr_t)frame});
   signal_note_handled(&signal->info, context, (uintptr_t)frame);
 
-  frame->interrupted.ticket = shadows_save(&frame->context.machine, vectors_below(top), is_fault(&signal->info));
+  frame->interrupted.ticket = shadows_save((ucontext_t *)&frame->context, vectors_below(top), is_fault(&signal->info));
   slots_define(~0ULL);
   cpu.library_sp = cpu.undefined_arguments = 0;
   this_thread.mpi_call = NULL;
@@ -155,7 +154,7 @@ long signal_return(Registers *registers) {
   signal_stack_change(&frame.context.stack, NULL, (uintptr_t)frame.context.machine.gregs[REG_RSP]);
   slots_define(~0ULL);
   if (interrupted->mark == OUR_FRAME) {
-    shadows_restore(interrupted->ticket, &frame.context.machine, vectors_below(interrupted->top));
+    shadows_restore(interrupted->ticket, (ucontext_t *)&frame.context, vectors_below(interrupted->top));
     shadow_set_fresh((Range){address, interrupted->top - address});
     cpu.library_sp = interrupted->library_sp;
     this_thread = interrupted->facts;

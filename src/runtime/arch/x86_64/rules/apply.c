@@ -1,4 +1,5 @@
 // apply.c: the frame that every rule runs in: address, sources, the rule itself, mask, results, flags.
+#include "runtime/arch/x86_64/decode/lookahead.h"
 #include "runtime/arch/x86_64/rules/step.h"
 
 static void (*const functions[RULE_COUNT])(Step *) = {
@@ -70,4 +71,13 @@ void rule_apply(const Operation *op, const Registers *registers) {
   if (op->mask.from.place) mask_load(&step);
   if (op->rule.class >= FIRST_WHOLE_RULE) functions[op->rule.class](&step);
   else apply_in_frame(&step);
+}
+
+const Operation *operation_at(uintptr_t pc, size_t length) {
+  Instruction instruction;
+  instruction_decode(pc, pc + length, &instruction);
+  bool through_pointer =
+      instruction.access != ACCESS_NONE && instruction.stack == STACK_UNCHANGED && !is_branch(&instruction);
+  size_t red_zone = through_pointer ? red_zone_for(pc, instruction.operand) : ABI_RED_ZONE;
+  return operation_decode(pc, length, red_zone);
 }

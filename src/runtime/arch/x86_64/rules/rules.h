@@ -2,11 +2,8 @@
 // only shadows. Every rule is safe: a bit that it calls defined depends on no undefined bit.
 #pragma once
 #include "runtime/arch/x86_64/decode/instruction.h"
-
-typedef struct Operation Operation;
+#include "runtime/translator/backend.h"
 
 // Binds the instruction's rule to its operands. Needs the translator's lock, and the vector state saved.
 const Operation *operation_decode(uintptr_t pc, size_t length, size_t red_zone);
-// Leaves the vector state alone. It may fault where the instruction itself is about to, and can then be abandoned.
-void rule_apply(const Operation *op, const Registers *registers);
 const char *rule_name(const ZydisDecodedInstruction *facts);

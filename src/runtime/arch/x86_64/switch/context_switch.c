@@ -1,10 +1,15 @@
 // context_switch.c: the code between the cache and the dispatcher. It is emitted, not assembled, because it must name
 // thread-local memory without a free register.
+#include "arch_layout.h"
 #include "runtime/arch/x86_64/cache/chunks.h"
 #include "runtime/translator/dispatch.h"
+#include <asm/hwcap2.h>
+#include <sys/auxv.h>
 
 enum { RARE_FLAGS = TF | DF | 0x40000, OF_TO_BYTE = OF >> 8 }; // the last is the alignment check
 
+const char UNSUPPORTED_INSTRUCTIONS[] =
+    "the program uses the GS segment, sets a segment base or branches far, which ranksan cannot follow";
 const void *switch_to_dispatcher;
 void (*switch_to_program)(const Registers *registers);
 
@@ -50,7 +55,15 @@ static void emit_restore(Emitter *e) {
   JUMP_THROUGH(e, CPU(resume));
 }
 
+void context_switch_adopt_thread(void) {
+  __asm__ volatile("wrgsbase %0" : : "r"(SHADOW_SKEW - SHADOW_BIAS - (1ULL << SHADOW_BIT)));
+}
+
 void context_switch_start(void) {
+  __builtin_cpu_init();
+  if (!(getauxval(AT_HWCAP2) & HWCAP2_FSGSBASE) || !__builtin_cpu_supports("avx2"))
+    rs_fail(
+        "--level=full needs a processor with AVX2, and a kernel that allows FSGSBASE (Linux 5.9); try --level=calls");
   _Static_assert(sizeof(Registers) == 18 * sizeof(uint64_t), "the call to dispatch() needs an aligned stack");
   Emitter *e = &chunk_for((uintptr_t)dispatch)->cold;
   switch_to_dispatcher = e->at;

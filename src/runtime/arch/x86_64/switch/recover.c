@@ -1,14 +1,8 @@
 // recover.c: turns the machine's state at a fault in the code cache back into the program's.
+#include "runtime/arch/x86_64/cache/chunks.h"
 #include "runtime/shadow/shadow.h"
-#include "runtime/translator/blocks.h"
 #include "runtime/translator/counters.h"
 #include "runtime/translator/dispatch.h"
-
-greg_t *context_register(ucontext_t *context, Reg name) {
-  static const uint8_t places[NO_REG] = {REG_RAX, REG_RCX, REG_RDX, REG_RBX, REG_RSP, REG_RBP, REG_RSI, REG_RDI,
-                                         REG_R8,  REG_R9,  REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15};
-  return &context->uc_mcontext.gregs[places[name]];
-}
 
 static void resume_by(ucontext_t *context, uint32_t exit) {
   cpu.target = (uintptr_t)context->uc_mcontext.gregs[REG_RIP];
@@ -40,6 +34,14 @@ static bool abandon_rule(ucontext_t *context) {
 bool translator_is_running(const ucontext_t *context) {
   return chunk_holding((uintptr_t)context->uc_mcontext.gregs[REG_RIP]) ||
          range_holds(own_dispatch_stack(own_stacks), (uintptr_t)context->uc_mcontext.gregs[REG_RSP] - 1);
+}
+
+bool recover_return(Registers *registers) {
+  RecoveryEntry recovery;
+  if (!recovery_at(cpu.spill, &recovery)) return false;
+  registers->pc = recovery.pc;
+  registers->general[RCX] = load_word((const void *)(registers->general[RSP] + SPILL_AT));
+  return true;
 }
 
 // Under %gs a low address wraps round into the kernel's half.

@@ -1,7 +1,7 @@
 // switch.S: passes between translated and native code. Each frame has unwinding information, so that stacks and
 // exceptions cross it.
 #include "arch_cpu.h"
-#include "runtime/arch/x86_64/switch/switch.h"
+#include "arch_switch.h"
 
         .intel_syntax noprefix
         .text

@@ -1,0 +1,53 @@
+// arch_machine.h: what all of the code in the checked process needs to know of the processor and its ABI.
+// The build puts one processor's folder on the include path, so no code chooses between them.
+#pragma once
+#include <elf.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+enum { PAGE_BYTES = 4096, CACHE_LINE_BYTES = 64, LONGEST_INSTRUCTION = 15 };
+
+// ---- Calls and frames ----
+
+enum {
+  REGISTER_ARGUMENTS = 6, // integers and pointers; the rest go on the stack
+  ABI_RED_ZONE = 128,     // below the stack pointer, where a function may keep data
+};
+enum { DWARF_BP = 6, DWARF_SP = 7, DWARF_REGISTERS = 16, DWARF_RETURN = 16 }; // columns of the unwinding tables
+
+// Where a frame keeps its return address, from its CFA, which is its caller's stack pointer.
+enum { RETURN_ADDRESS_OFFSET = -8 };
+static inline uintptr_t return_address_slot(uintptr_t cfa) { return cfa + RETURN_ADDRESS_OFFSET; }
+
+// A point from which a stack can be unwound.
+typedef struct {
+  uintptr_t pc, sp, bp;  // pc points into the instruction, so for a caller it is the return address less one
+  bool red_zone_is_dead; // the function is known to keep nothing below sp
+} Site;
+// The caller of the function whose frame pointer is `frame`.
+static inline Site site_of_frame(const uintptr_t *frame) {
+  return (Site){frame[1] - 1, (uintptr_t)&frame[2], frame[0], false};
+}
+// The caller of the function that this stands in, which thereby keeps a frame pointer.
+#define SITE_OF_CALLER() \
+  ((Site){(uintptr_t)__builtin_return_address(0) - 1, (uintptr_t)__builtin_frame_address(0) + 16, \
+          *(uintptr_t *)__builtin_frame_address(0), false})
+
+// ---- The loader's relocations that hold a symbol's address ----
+
+enum { RELOCATION_GOT = R_X86_64_GLOB_DAT, RELOCATION_PLT = R_X86_64_JUMP_SLOT, RELOCATION_DATA = R_X86_64_64 };
+
+// ---- Instructions ----
+
+static inline void spin_pause(void) { __builtin_ia32_pause(); }
+static inline uint64_t cycle_count(void) { return __builtin_ia32_rdtsc(); }
+
+// Returns the kernel's answer: a negative errno on failure.
+static inline long raw_syscall6(long number, long a, long b, long c, long d, long e, long f) {
+  register long r10 __asm__("r10") = d, r8 __asm__("r8") = e, r9 __asm__("r9") = f;
+  __asm__ volatile("syscall"
+                   : "+a"(number)
+                   : "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9)
+                   : "rcx", "r11", "memory");
+  return number;
+}

@@ -1,0 +1,30 @@
+// arch_layout.h: where the program's memory, its maps and the runtime's own memory lie in the address space.
+#pragma once
+#include "base/base.h"
+
+// Addresses are given out in units of 2^UNIT_BITS bytes.
+enum { ADDRESS_BITS = 47, UNIT_BITS = 40, UNITS = 1 << (ADDRESS_BITS - UNIT_BITS) };
+// The processor refuses any other address with a protection fault, which names no address.
+static inline bool is_canonical(uintptr_t address) { return (uintptr_t)((intptr_t)(address << 16) >> 16) == address; }
+
+// Each map lies at the program's address with some of bits 44 and 45 flipped.
+// The shadow is also skewed. Processors match addresses by their low bits when they predict cache ways and forward
+// stores, and a byte that agreed with its shadow in all of them would make loops up to 70% slower.
+enum { SHADOW_BIT = 44, SHADOW_SKEW = 0x5a5000 };
+
+// The units where the program can have memory.
+typedef struct {
+  unsigned first, end;
+} Area;
+static const Area AREAS[] = {
+    {0x00, 0x01}, // a program that is not position-independent, and MAP_32BIT
+    {0x55, 0x57}, // any other program
+    {0x78, 0x80}, // the heap, the runtime's own memory, mappings and the stack
+};
+// Where `ulimit -s unlimited` puts mappings. It is a gap otherwise, since its shadow is where wild pointers often go.
+static const Area LOW_MAPPINGS = {0x11, 0x16};
+
+// Where the heap takes its memory from: reserved with no access, away from libraries, with SHADOW_BIT set.
+static const Range HEAP_SPACE = {0x780000000000, 0x040000000000};
+// The runtime's own memory has shadow, since the MPI library works on our buffers and can be checked.
+static const Range OWN_SPACE = {0x7c0000000000, 0x008000000000};
