@@ -1,4 +1,5 @@
 """Leak kinds, the heap's own cost in memory, and whether the interceptors and the system-call table cover this machine."""
+import os
 import re
 from pathlib import Path
 
@@ -93,7 +94,8 @@ class Coverage(EndToEnd):
     def test_every_system_call_of_the_kernel_headers_has_a_row(self) -> None:
         macros = self.command("gcc", "-E", "-dM", self.write("calls.c", "#include <asm/unistd.h>\n")).stdout
         numbers = dict(re.findall(r"#define __NR_(\w+) (\d+)", macros))
-        table = Path(ROOT, "src/runtime/process/effects/table.c").read_text()
+        files = ("process/effects/table.c", f"arch/{os.uname().machine}/process/syscall_table.c")
+        table = "".join(Path(ROOT, "src/runtime", file).read_text() for file in files)
         rows = set(re.findall(r"\b(?:CALL|BARE|FORMS)\((\w+)", table))
         rows |= {prefix + name for name in re.findall(r"THREE\((\w+)", table) for prefix in ("", "l", "f")}
         rows |= {name for number, name in re.findall(r"NUMBERED\((\d+), (\w+)", table) if numbers.get(name) == number}

@@ -100,6 +100,12 @@ Effect effect_clone, effect_clone3, effect_queue_in, effect_queue_out, effect_su
 #define IN_OUT_FIELDS(name, type, fields) ARGUMENT_(name, effect_in_out, fields, sizeof(type), 0)
 #define IN_LOOSE(name, count) ARGUMENT_(name, effect_in, 0, 1, count) // bytes that need only be addressable
 
-extern const Form open_forms[], openat_forms[], ioctl_forms[], fcntl_forms[], futex_forms[], prctl_forms[],
-    arch_prctl_forms[], epoll_ctl_forms[], shmctl_forms[], semctl_forms[], msgctl_forms[], ptrace_forms[],
-    seccomp_forms[], keyctl_forms[];
+// For a Form.
+// clang-format off
+#define MASKED(mask, value, ...) {mask, value, {__VA_ARGS__}}
+// clang-format on
+#define WHEN(value, ...) MASKED(UINT32_MAX, value, __VA_ARGS__)
+#define OTHERWISE(...) MASKED(0, 0, __VA_ARGS__)
+
+extern const Form openat_forms[], ioctl_forms[], fcntl_forms[], futex_forms[], prctl_forms[], epoll_ctl_forms[],
+    shmctl_forms[], semctl_forms[], msgctl_forms[], ptrace_forms[], seccomp_forms[], keyctl_forms[];

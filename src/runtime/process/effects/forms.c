@@ -1,6 +1,5 @@
 // System calls whose arguments depend on one of them.
 #include "runtime/process/effects/effects.h"
-#include <asm/prctl.h>
 #include <asm/termbits.h>
 #include <fcntl.h>
 #include <linux/fs.h>
@@ -20,16 +19,6 @@
 #include <sys/user.h>
 
 // clang-format off
-#define MASKED(mask, value, ...) {mask, value, {__VA_ARGS__}}
-#define WHEN(value, ...) MASKED(UINT32_MAX, value, __VA_ARGS__)
-#define OTHERWISE(...) MASKED(0, 0, __VA_ARGS__)
-
-const Form open_forms[] = {
-    MASKED(O_CREAT, O_CREAT, TEXT(path), INT(flags), SHORT(mode)),
-    MASKED(O_TMPFILE, O_TMPFILE, TEXT(path), INT(flags), SHORT(mode)),
-    OTHERWISE(TEXT(path), INT(flags)),
-};
-
 const Form openat_forms[] = {
     MASKED(O_CREAT, O_CREAT, INT(dirfd), TEXT(path), INT(flags), SHORT(mode)),
     MASKED(O_TMPFILE, O_TMPFILE, INT(dirfd), TEXT(path), INT(flags), SHORT(mode)),
@@ -108,14 +97,6 @@ const Form prctl_forms[] = {
     PRCTL(PR_GET_TID_ADDRESS, OUT(address, void *)), PRCTL(PR_SET_PTRACER, INT(pid)),
     WHEN(0x41555856 /* PR_GET_AUXV */, INT(option), OUT_ARRAY(vector, char, 3), LONG(size)),
     // The others take numbers, or only read memory. Callers leave out the arguments that they do not need.
-    OTHERWISE(INT(option)),
-};
-
-const Form arch_prctl_forms[] = {
-    WHEN(ARCH_GET_FS, INT(option), OUT(address, long)), WHEN(ARCH_GET_GS, INT(option), OUT(address, long)),
-    WHEN(0x1021 /* ARCH_GET_XCOMP_SUPP */, INT(option), OUT(features, long)),
-    WHEN(0x1022 /* ARCH_GET_XCOMP_PERM */, INT(option), OUT(features, long)),
-    WHEN(0x5005 /* ARCH_SHSTK_STATUS */, INT(option), OUT(features, long)),
     OTHERWISE(INT(option)),
 };
 

@@ -1,48 +1,7 @@
-// One row for each system call of x86-64 Linux. A number in a row names an argument, counting from 1.
-#include "runtime/process/effects/effects.h"
-#include <linux/aio_abi.h>
-#include <mqueue.h>
-#include <signal.h>
-#include <sys/epoll.h>
-#include <sys/resource.h>
-#include <sys/sem.h>
-#include <sys/stat.h>
-#include <sys/statfs.h>
-#include <sys/sysinfo.h>
-#include <sys/time.h>
-#include <sys/times.h>
-#include <sys/timex.h>
-#include <sys/utsname.h>
-#include <time.h>
-
-typedef struct timespec Time;
-typedef Time TwoTimes[2];
-typedef struct timeval TwoTimevals[2];
-typedef int TwoInts[2];
-typedef long TwoLongs[2];
-typedef uint64_t Signals; // the kernel's set is shorter than libc's
-typedef struct {
-  uint64_t handler, flags, restorer;
-  Signals mask;
-} Action;
-typedef uint32_t Capabilities[6];
+// One row for each system call that Linux has on every processor.
+#include "runtime/process/effects/rows.h"
 
 // clang-format off
-#define NUMBERED(number, name, ...) [number] = {#name, {__VA_ARGS__}, NULL, 0}
-#define CALL(name, ...) NUMBERED(SYS_##name, name, __VA_ARGS__)
-#define BARE(name) CALL(name, UNUSED)
-#define FORMS(name, selector) [SYS_##name] = {#name, {UNUSED}, name##_forms, selector}
-#define PATH TEXT(path)
-#define AT INT(dirfd), TEXT(path)
-#define FD INT(fd)
-#define PEER_OUT(length) BY(address, sized_by_pointer, length), LONG(length)
-#define EVENT(name) IN_FIELDS(name, struct sigevent, FIELD(struct sigevent, sigev_notify))
-#define SIGNAL_INFO IN_FIELDS(info, siginfo_t, FIELD(siginfo_t, si_code))
-#define THREE(name, ...) CALL(name, PATH, __VA_ARGS__), CALL(l##name, PATH, __VA_ARGS__), CALL(f##name, FD, __VA_ARGS__)
-#define SELECT INT(nfds), BY(readfds, descriptor_set, 1), BY(writefds, descriptor_set, 1), BY(exceptfds, descriptor_set, 1)
-#define EPOLL_WAIT INT(epfd), FILLED(events, struct epoll_event, 3), INT(maxevents)
-#define GET_EVENTS LONG(context), LONG(min_nr), LONG(nr), FILLED(events, struct io_event, 3), IN(timeout, Time)
-
 static const Row rows[] = {
     // Reading and writing
     CALL(read, FD, FILLED(buf, char, 3), LONG(count)),
@@ -71,52 +30,48 @@ static const Row rows[] = {
     NUMBERED(427, io_uring_register, FD, INT(opcode), OPAQUE(arg), INT(nr_args)),
 
     // Descriptors
-    FORMS(open, 2), FORMS(openat, 3), FORMS(ioctl, 2), FORMS(fcntl, 2),
+    FORMS(openat, 3), FORMS(ioctl, 2), FORMS(fcntl, 2),
     NUMBERED(437, openat2, AT, IN_ARRAY(how, char, 4), LONG(size)),
-    CALL(creat, PATH, SHORT(mode)), CALL(close, FD), NUMBERED(436, close_range, INT(first), INT(last), INT(flags)),
-    CALL(dup, FD), CALL(dup2, FD, INT(newfd)), CALL(dup3, FD, INT(newfd), INT(flags)),
-    CALL(pipe, OUT(fds, TwoInts)), CALL(pipe2, OUT(fds, TwoInts), INT(flags)),
+    CALL(close, FD), NUMBERED(436, close_range, INT(first), INT(last), INT(flags)),
+    CALL(dup, FD), CALL(dup3, FD, INT(newfd), INT(flags)),
+    CALL(pipe2, OUT(fds, TwoInts), INT(flags)),
     CALL(flock, FD, INT(operation)), CALL(fsync, FD), CALL(fdatasync, FD), BARE(sync), CALL(syncfs, FD),
     CALL(sync_file_range, FD, LONG(offset), LONG(size), INT(flags)),
     CALL(fadvise64, FD, LONG(offset), LONG(size), INT(advice)), CALL(readahead, FD, LONG(offset), LONG(count)),
     CALL(fallocate, FD, INT(mode), LONG(offset), LONG(size)),
     CALL(truncate, PATH, LONG(length)), CALL(ftruncate, FD, LONG(length)),
     CALL(memfd_create, TEXT(name), INT(flags)), NUMBERED(447, memfd_secret, INT(flags)),
-    CALL(eventfd, INT(value)), CALL(eventfd2, INT(value), INT(flags)), CALL(userfaultfd, INT(flags)),
-    BARE(inotify_init), CALL(inotify_init1, INT(flags)),
+    CALL(eventfd2, INT(value), INT(flags)), CALL(userfaultfd, INT(flags)),
+    CALL(inotify_init1, INT(flags)),
     CALL(inotify_add_watch, FD, PATH, INT(mask)), CALL(inotify_rm_watch, FD, INT(watch)),
     CALL(fanotify_init, INT(flags), INT(event_flags)), CALL(fanotify_mark, FD, INT(flags), LONG(mask), AT),
     NUMBERED(451, cachestat, FD, IN(range, TwoLongs), OUT(status, long[5]), INT(flags)),
 
     // Waiting for descriptors
-    CALL(poll, BY(fds, poll, 2), INT(nfds), INT(timeout)),
     CALL(ppoll, BY(fds, poll, 2), INT(nfds), IN_OUT(timeout, Time), IN(mask, Signals)),
-    CALL(select, SELECT, IN_OUT(timeout, struct timeval)), CALL(pselect6, SELECT, IN_OUT(timeout, Time), LONG(mask)),
-    CALL(epoll_create, INT(size)), CALL(epoll_create1, INT(flags)), FORMS(epoll_ctl, 2),
-    CALL(epoll_wait, EPOLL_WAIT, INT(timeout)), CALL(epoll_pwait, EPOLL_WAIT, INT(timeout), IN(mask, Signals)),
+    CALL(pselect6, SELECT, IN_OUT(timeout, Time), LONG(mask)),
+    CALL(epoll_create1, INT(flags)), FORMS(epoll_ctl, 2),
+    CALL(epoll_pwait, EPOLL_WAIT, INT(timeout), IN(mask, Signals)),
     NUMBERED(441, epoll_pwait2, EPOLL_WAIT, IN(timeout, Time), IN(mask, Signals)),
 
     // Files and folders
-    THREE(stat, OUT(status, struct stat)), CALL(newfstatat, AT, OUT(status, struct stat), INT(flags)),
+    CALL(fstat, FD, OUT(status, struct stat)), CALL(newfstatat, AT, OUT(status, struct stat), INT(flags)),
     CALL(statx, AT, INT(flags), INT(mask), OUT(status, struct statx)),
     CALL(statfs, PATH, OUT(status, struct statfs)), CALL(fstatfs, FD, OUT(status, struct statfs)),
-    CALL(ustat, INT(device), OUT(status, long[4])),
-    CALL(access, PATH, INT(mode)), CALL(faccessat, AT, INT(mode)), NUMBERED(439, faccessat2, AT, INT(mode), INT(flags)),
-    CALL(getdents, FD, FILLED(entries, char, 3), INT(count)), CALL(getdents64, FD, FILLED(entries, char, 3), INT(count)),
+    CALL(faccessat, AT, INT(mode)), NUMBERED(439, faccessat2, AT, INT(mode), INT(flags)),
+    CALL(getdents64, FD, FILLED(entries, char, 3), INT(count)),
     CALL(getcwd, FILLED(buf, char, 2), LONG(size)), CALL(chdir, PATH), CALL(fchdir, FD), CALL(chroot, PATH),
-    CALL(rename, PATH, TEXT(newpath)), CALL(renameat, AT, INT(newdirfd), TEXT(newpath)),
+    CALL(renameat, AT, INT(newdirfd), TEXT(newpath)),
     CALL(renameat2, AT, INT(newdirfd), TEXT(newpath), INT(flags)),
-    CALL(mkdir, PATH, SHORT(mode)), CALL(mkdirat, AT, SHORT(mode)), CALL(rmdir, PATH),
-    CALL(mknod, PATH, SHORT(mode), INT(device)), CALL(mknodat, AT, SHORT(mode), INT(device)),
-    CALL(link, PATH, TEXT(newpath)), CALL(linkat, AT, INT(newdirfd), TEXT(newpath), INT(flags)),
-    CALL(unlink, PATH), CALL(unlinkat, AT, INT(flags)),
-    CALL(symlink, TEXT(target), PATH), CALL(symlinkat, TEXT(target), AT),
-    CALL(readlink, PATH, FILLED(buf, char, 3), INT(size)), CALL(readlinkat, AT, FILLED(buf, char, 4), INT(size)),
-    CALL(chmod, PATH, SHORT(mode)), CALL(fchmod, FD, SHORT(mode)), CALL(fchmodat, AT, SHORT(mode)),
+    CALL(mkdirat, AT, SHORT(mode)),
+    CALL(mknodat, AT, SHORT(mode), INT(device)),
+    CALL(linkat, AT, INT(newdirfd), TEXT(newpath), INT(flags)),
+    CALL(unlinkat, AT, INT(flags)),
+    CALL(symlinkat, TEXT(target), AT),
+    CALL(readlinkat, AT, FILLED(buf, char, 4), INT(size)),
+    CALL(fchmod, FD, SHORT(mode)), CALL(fchmodat, AT, SHORT(mode)),
     NUMBERED(452, fchmodat2, AT, SHORT(mode), INT(flags)), CALL(umask, SHORT(mask)),
-    THREE(chown, INT(owner), INT(group)), CALL(fchownat, AT, INT(owner), INT(group), INT(flags)),
-    CALL(utime, PATH, IN(times, TwoLongs)), CALL(utimes, PATH, IN(times, TwoTimevals)),
-    CALL(futimesat, AT, IN(times, TwoTimevals)),
+    CALL(fchown, FD, INT(owner), INT(group)), CALL(fchownat, AT, INT(owner), INT(group), INT(flags)),
     CALL(utimensat, AT, IN_FIELDS(times, TwoTimes, 0xff00ff00 /* the seconds may be left out */), INT(flags)),
     THREE(setxattr, TEXT(name), IN_ARRAY(value, char, 4), LONG(size), INT(flags)),
     THREE(getxattr, TEXT(name), FILLED(value, char, 4), LONG(size)),
@@ -172,15 +127,15 @@ static const Row rows[] = {
 
     // Processes and threads
     CALL(clone, BY(flags, clone, 0), LONG(stack)), NUMBERED(435, clone3, BY(args, clone3, 2), LONG(size)),
-    BARE(fork), BARE(vfork), CALL(exit, INT(status)), CALL(exit_group, INT(status)),
+    CALL(exit, INT(status)), CALL(exit_group, INT(status)),
     CALL(execve, PATH, BY(argv, texts, 0), BY(envp, texts, 0)),
     CALL(execveat, AT, BY(argv, texts, 0), BY(envp, texts, 0), INT(flags)),
     CALL(wait4, INT(pid), OUT_IF(status, int, positive), INT(options), OUT_IF(usage, struct rusage, positive)),
     CALL(waitid, INT(type), INT(id), OUT(info, siginfo_t), INT(options), OUT(usage, struct rusage)),
-    BARE(getpid), BARE(getppid), BARE(gettid), BARE(getpgrp), BARE(setsid),
+    BARE(getpid), BARE(getppid), BARE(gettid), BARE(setsid),
     CALL(getpgid, INT(pid)), CALL(setpgid, INT(pid), INT(group)), CALL(getsid, INT(pid)),
     NUMBERED(434, pidfd_open, INT(pid), INT(flags)), NUMBERED(438, pidfd_getfd, INT(pidfd), FD, INT(flags)),
-    FORMS(futex, 2), FORMS(prctl, 1), FORMS(arch_prctl, 1), FORMS(ptrace, 1), FORMS(seccomp, 1),
+    FORMS(futex, 2), FORMS(prctl, 1), FORMS(ptrace, 1), FORMS(seccomp, 1),
     NUMBERED(449, futex_waitv, IN_ARRAY(waiters, long[3], 2), INT(count), INT(flags), IN(timeout, Time), INT(clock)),
     NUMBERED(454, futex_wake, LONG(word), LONG(mask), INT(count), INT(flags)),
     NUMBERED(455, futex_wait, IN(word, int), LONG(value), LONG(mask), INT(flags), IN(timeout, Time), INT(clock)),
@@ -188,10 +143,8 @@ static const Row rows[] = {
     CALL(set_tid_address, LONG(address)), CALL(set_robust_list, LONG(head), LONG(size)),
     CALL(get_robust_list, INT(pid), OUT(head, long), OUT(size, long)),
     CALL(rseq, OUT_ARRAY(area, char, 2), INT(size), INT(flags), INT(signature)),
-    CALL(set_thread_area, OUT(area, int[4])), CALL(get_thread_area, OUT(area, int[4])),
-    CALL(modify_ldt, INT(function), FILLED(table, char, 3), LONG(size)),
     CALL(personality, INT(persona)), CALL(unshare, INT(flags)), CALL(setns, FD, INT(type)),
-    CALL(kcmp, INT(pid), INT(other_pid), INT(type)), BARE(restart_syscall), NUMBERED(335, uretprobe, UNUSED),
+    CALL(kcmp, INT(pid), INT(other_pid), INT(type)), BARE(restart_syscall),
 
     // Limits and scheduling
     CALL(getrlimit, INT(resource), OUT(limit, struct rlimit)), CALL(setrlimit, INT(resource), IN(limit, struct rlimit)),
@@ -218,19 +171,19 @@ static const Row rows[] = {
     CALL(rt_tgsigqueueinfo, INT(pid), INT(tid), INT(signal), SIGNAL_INFO),
     NUMBERED(424, pidfd_send_signal, INT(pidfd), INT(signal), SIGNAL_INFO, INT(flags)),
     CALL(sigaltstack, IN_FIELDS(stack, stack_t, FIELD(stack_t, ss_flags)), OUT(old, stack_t)),
-    CALL(signalfd, FD, IN(mask, Signals), LONG(size)), CALL(signalfd4, FD, IN(mask, Signals), LONG(size), INT(flags)),
+    CALL(signalfd4, FD, IN(mask, Signals), LONG(size), INT(flags)),
     CALL(kill, INT(pid), INT(signal)), CALL(tkill, INT(tid), INT(signal)), CALL(tgkill, INT(pid), INT(tid), INT(signal)),
-    BARE(rt_sigreturn), BARE(pause),
+    BARE(rt_sigreturn),
 
     // Time
-    CALL(time, OUT(seconds, long)), CALL(gettimeofday, OUT(time, struct timeval), OUT(zone, struct timezone)),
+    CALL(gettimeofday, OUT(time, struct timeval), OUT(zone, struct timezone)),
     CALL(settimeofday, IN(time, struct timeval), IN(zone, struct timezone)),
     CALL(clock_gettime, INT(clock), OUT(time, Time)), CALL(clock_getres, INT(clock), OUT(resolution, Time)),
     CALL(clock_settime, INT(clock), IN(time, Time)),
     CALL(adjtimex, OUT(state, struct timex)), CALL(clock_adjtime, INT(clock), OUT(state, struct timex)),
     CALL(nanosleep, IN(duration, Time), OUT_IF(remaining, Time, interrupted)),
     CALL(clock_nanosleep, INT(clock), INT(flags), IN(duration, Time), OUT_IF(remaining, Time, interrupted)),
-    CALL(alarm, INT(seconds)), CALL(getitimer, INT(which), OUT(value, struct itimerval)),
+    CALL(getitimer, INT(which), OUT(value, struct itimerval)),
     CALL(setitimer, INT(which), IN(value, struct itimerval), OUT(old, struct itimerval)),
     CALL(timer_create, INT(clock), EVENT(event), OUT(timer, int)), CALL(timer_delete, INT(timer)),
     CALL(timer_settime, INT(timer), INT(flags), IN(value, TwoTimes), OUT(old, TwoTimes)),
@@ -272,7 +225,7 @@ static const Row rows[] = {
     // The system
     CALL(uname, OUT(names, struct utsname)), CALL(sysinfo, OUT(info, struct sysinfo)),
     CALL(sethostname, IN_ARRAY(name, char, 2), INT(length)), CALL(setdomainname, IN_ARRAY(name, char, 2), INT(length)),
-    CALL(syslog, INT(action), FILLED(buf, char, 3), INT(size)), CALL(sysfs, INT(option), UNUSED, OPAQUE(buf)),
+    CALL(syslog, INT(action), FILLED(buf, char, 3), INT(size)),
     CALL(perf_event_open, IN(attributes, TwoInts), INT(pid), INT(cpu), INT(group), LONG(flags)),
     CALL(bpf, INT(command), OPAQUE(attributes), INT(size)),
     CALL(mount, TEXT(source), TEXT(target), LONG(type), LONG(flags), LONG(data)), CALL(umount2, PATH, INT(flags)),
@@ -291,15 +244,12 @@ static const Row rows[] = {
     CALL(kexec_load, LONG(entry), LONG(count), IN_ARRAY(segments, long[4], 2), LONG(flags)),
     CALL(kexec_file_load, FD, INT(initrd), LONG(length), IN_ARRAY(command_line, char, 3), LONG(flags)),
     CALL(reboot, INT(magic), INT(second_magic), INT(command)), BARE(vhangup),
-    CALL(iopl, INT(level)), CALL(ioperm, LONG(first), LONG(count), INT(on)),
 
-    // Numbers that the kernel no longer serves, or never did
-    BARE(uselib), BARE(_sysctl), BARE(create_module), BARE(get_kernel_syms), BARE(query_module), BARE(nfsservctl),
-    BARE(getpmsg), BARE(putpmsg), BARE(afs_syscall), BARE(tuxcall), BARE(security), BARE(lookup_dcookie),
-    BARE(epoll_ctl_old), BARE(epoll_wait_old), BARE(vserver),
+    // Numbers that the kernel no longer serves
+    BARE(nfsservctl), BARE(lookup_dcookie),
 };
 // clang-format on
 
 const Row *syscall_row(long number) {
-  return (size_t)number < COUNT_OF(rows) && rows[number].name ? &rows[number] : NULL;
+  return (size_t)number < COUNT_OF(rows) && rows[number].name ? &rows[number] : arch_syscall_row(number);
 }

@@ -29,13 +29,15 @@ static void note_replaced(Range range, int protection) {
   shadow_set_defined(covered_part(range));
 }
 
+// For a call that replaces whatever lies in the range. The null page is left to the kernel, which refuses it.
+static void refuse_to_replace_ours(Range wanted) {
+  if (wanted.start >= PAGE_BYTES && (!shadow_covers(wanted) || ranges_overlap(pages_own_after(wanted.start), wanted)))
+    rs_fail("the program maps memory at a fixed address that ranksan needs for itself");
+}
+
 static long map(const Syscall *call) {
   const long *a = call->arguments;
-  Range wanted = pages_at(a[0], a[1]);
-  // Such a call would replace the shadow itself.
-  if (a[3] & MAP_FIXED && wanted.start >= PAGE_BYTES &&
-      (!shadow_covers(wanted) || ranges_overlap(pages_own_after(wanted.start), wanted)))
-    rs_fail("the program maps memory at a fixed address that ranksan needs for itself");
+  if (a[3] & MAP_FIXED) refuse_to_replace_ours(pages_at(a[0], a[1]));
   long result = pass_on(call);
   if (!syscall_failed(result)) note_replaced(pages_at(result, a[1]), a[2] & PROT_EXEC ? (int)a[2] : UNMAPPED);
   return result;
@@ -52,6 +54,7 @@ static long unmap(const Syscall *call) {
 }
 
 static long remap(const Syscall *call) {
+  if (call->arguments[3] & MREMAP_FIXED) refuse_to_replace_ours(pages_at(call->arguments[4], call->arguments[2]));
   long result = pass_on(call);
   if (syscall_failed(result)) return result;
   Range old = pages_at(call->arguments[0], call->arguments[1]), now = pages_at(result, call->arguments[2]);
@@ -62,10 +65,13 @@ static long remap(const Syscall *call) {
 }
 
 static long attach(const Syscall *call) {
+  const long *a = call->arguments;
   struct shmid_ds status = {0};
+  RAW_SYSCALL(SYS_shmctl, a[0], IPC_STAT, &status); // it needs no more rights than the call itself
+  long size = (long)status.shm_segsz;
+  if (a[2] & SHM_REMAP) refuse_to_replace_ours(pages_at((long)round_down((uintptr_t)a[1], PAGE_BYTES), size));
   long result = pass_on(call);
-  if (!syscall_failed(result) && !RAW_SYSCALL(SYS_shmctl, call->arguments[0], IPC_STAT, &status))
-    note_replaced(pages_at(result, (long)status.shm_segsz), UNMAPPED);
+  if (!syscall_failed(result)) note_replaced(pages_at(result, size), UNMAPPED);
   return result;
 }
 
