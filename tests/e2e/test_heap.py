@@ -1,4 +1,4 @@
-"""Leak kinds, the heap's own cost in memory, and whether the interceptors and the system-call table cover this machine."""
+"""Leak kinds, the heap's own cost in memory, and whether the interceptors and system-call rows are complete."""
 import os
 import re
 from pathlib import Path

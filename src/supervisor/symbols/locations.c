@@ -1,11 +1,10 @@
 // Reduces the location expressions that compilers write for memory to a base and an offset.
+#include "arch_machine.h"
 #include "supervisor/symbols/variables.h"
 #include <stdlib.h>
 
-enum { REGISTER_BP = 6, REGISTER_SP = 7 }; // DWARF's numbers on x86-64
-
 static LocationBase register_base(uint64_t number) {
-  return number == REGISTER_BP ? BASE_BP : number == REGISTER_SP ? BASE_SP : BASE_UNKNOWN;
+  return number == DWARF_BP ? BASE_BP : number == DWARF_SP ? BASE_SP : BASE_UNKNOWN;
 }
 
 static size_t expression_at(Dwarf_Die *die, unsigned name, uint64_t pc, Dwarf_Attribute *attribute, Dwarf_Op **ops) {

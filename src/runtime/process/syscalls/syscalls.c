@@ -151,7 +151,7 @@ static long change_mask(const Syscall *call) {
     blocked_faults = FAULT_SIGNALS & (a[0] == SIG_BLOCK     ? faults | given
                                       : a[0] == SIG_UNBLOCK ? faults & ~given
                                                             : given);
-  SignalSet resent = signals_resend_unblocked(call->after->general[RSP]);
+  SignalSet resent = signals_resend_unblocked(call->after->general[STACK_POINTER]);
   if (resent) change_signal_mask(SIG_UNBLOCK, resent);
   return hand_back(result, a[2], &(SignalSet){old | faults}, sizeof old);
 }
