@@ -48,7 +48,7 @@ class Result:
         self.require(self.status == 0, f"exit status {self.status}")
 
 
-def _end(process: "subprocess.Popen[bytes]") -> None:
+def end(process: "subprocess.Popen[bytes]") -> None:
     """Asks first, because only the launcher can reach ranks that have process groups of their own."""
     for number in (signal.SIGTERM, signal.SIGKILL):
         with contextlib.suppress(ProcessLookupError, subprocess.TimeoutExpired):
@@ -69,7 +69,7 @@ def run(command: Sequence[Word], cwd: Path | None = None, env: Mapping[str, str]
             hung = True
         finally:
             if process.returncode is None:
-                _end(process)
+                end(process)
         out.seek(0)
         err.seek(0)
         status = process.wait()

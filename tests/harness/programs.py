@@ -24,7 +24,7 @@ def launcher(mpi: str, ranks: int) -> list[str]:
 
 
 def build(source: Path, *flags: str, mpi: str | None = None, compiler: str = "gcc") -> Path:
-    """Compiles one file with -g, against `mpi` if one is named, and returns the program."""
+    """Compiles a file, and any C files among the flags, with -g, against `mpi` if one is named, and returns the program."""
     names = COMPILERS[compiler]
     driver = f"{WRAPPERS[source.suffix]}.{mpi}" if mpi else names[source.suffix]
     command = [driver, "-g", str(source), *flags, "-lm"]
@@ -44,7 +44,8 @@ def build(source: Path, *flags: str, mpi: str | None = None, compiler: str = "gc
 
 def _fingerprint(source: Path, command: Sequence[str]) -> str:
     digest = hashlib.sha256(repr(command).encode())
-    files = [source.resolve(), *sorted(source.resolve().parent.glob("*.h"))]
+    further_sources = [Path(word) for word in command if word.endswith(".c") and word != str(source)]
+    files = [source.resolve(), *further_sources, *sorted(source.resolve().parent.glob("*.h"))]
     for file in files:  # which grows by the headers that each names by a relative path
         text = file.read_bytes()
         digest.update(text)

@@ -41,7 +41,7 @@ def tests_in(path: Path, choices: Choices) -> Iterator[Test]:
             for test in _flatten(unittest.defaultTestLoader.loadTestsFromModule(
                     importlib.import_module(f"e2e.{path.stem}"))):
                 yield Test(f"{name} {test.id().split('.', 2)[2]}", partial(_run_end_to_end, test.id()))
-    elif path.suffix not in WRAPPERS:
+    elif path.suffix not in WRAPPERS or path.is_relative_to(ROOT / "tests/generated"):
         return
     elif path.is_relative_to(ROOT / "tests/differential"):
         for variant in ["", *_declared(path, "env")]:

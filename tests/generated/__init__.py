@@ -1,0 +1,1 @@
+"""The generator of correct MPI programs, and what runs it."""
