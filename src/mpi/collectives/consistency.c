@@ -2,7 +2,6 @@
 #include "mpi/collectives/early_messages.h"
 #include "mpi/collectives/operators.h"
 #include "mpi/ordering/clock.h"
-#include "mpi/transport/transport.h"
 
 // With 2^k <= size: in round 0 the flat ranks from 2^k on hand their round messages in, rounds 1 to k are the
 // butterfly, and round k + 1 hands the totals back.

@@ -5,6 +5,7 @@
 // A rejected call skips what is left of the checks, and BY: it goes straight to the library.
 #pragma once
 #include "mpi/core/contract.h"
+#include "mpi/core/counters.h"
 #include "mpi/core/world.h"
 
 typedef struct Handle Handle;

@@ -27,7 +27,7 @@ void take_barrier_signal(int from, const void *bytes, size_t size __attribute__(
 
 static Progress poll_signals(Wait *wait) {
   const SignalWait *signals = (SignalWait *)wait;
-  return received[signals->signal] >= signals->count && !channel_has_backlog() ? PROGRESS_OVER : PROGRESS_BLOCKED;
+  return received[signals->signal] >= signals->count ? PROGRESS_OVER : PROGRESS_BLOCKED;
 }
 
 static void await_signals(Call *call, Signal signal, int count) {
@@ -49,5 +49,4 @@ void finalize_barrier(Call *call) {
     await_signals(call, ALL_READY, 1);
   }
   for (int child = first_child; child < first_child + children; child++) send_signal(child, ALL_READY);
-  await_signals(call, ALL_READY, 0);
 }

@@ -5,7 +5,7 @@
 #include "mpi/deadlock/deadlock.h"
 #include "mpi/deadlock/edges.h"
 #include "mpi/transport/connection.h"
-#include "mpi/transport/transport.h"
+#include "mpi/transport/node.h"
 #include <sched.h>
 
 // A wait spins for a few microseconds, which is all that most need. After that it yields at every turn if the rank
@@ -61,7 +61,7 @@ static Progress wait_long(Wait *wait) {
       deadlock_watch(wait, now);
     }
     tend(wait, now - began);
-    if (inboxes_show_shared_core(now) || now - began >= TIME_TO_KEEP_CORE) sched_yield();
+    if (node_core_is_shared(now) || now - began >= TIME_TO_KEEP_CORE) sched_yield();
   }
   channel_lock();
   if (blocked.wait) blocked_leave(&blocked);
@@ -90,7 +90,7 @@ void wait_tested(bool found) {
   // A program that computes between its tests must not give its core away each time.
   static THREAD_LOCAL Time last;
   Time now = time_now();
-  if (inboxes_show_shared_core(now) && now - last < FRUITLESS_TESTS * MICROSECOND) sched_yield();
+  if (node_core_is_shared(now) && now - last < FRUITLESS_TESTS * MICROSECOND) sched_yield();
   last = time_now();
   fruitless = 0;
 }

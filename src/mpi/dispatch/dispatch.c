@@ -5,6 +5,7 @@
 #include "mpi/core/threading.h"
 #include "mpi/dispatch/stages.h"
 #include "mpi/stubs/stub.h"
+#include "mpi/transport/channel.h"
 #include <dlfcn.h>
 #include <stdio.h>
 #include <string.h>
@@ -23,6 +24,7 @@ StackId call_stack(Call *call) {
 }
 
 static Result invoke(const Call *call) {
+  if (!has_arg(call, ARG_request) && !call_is(call, TRAIT_ANY_THREAD)) channel_flush();
   AnyFunction *function = real_functions[call->contract->id];
   const Word *a = call->args;
   if (call->contract->parameter_count <= 7) return function(a[0], a[1], a[2], a[3], a[4], a[5], a[6]);

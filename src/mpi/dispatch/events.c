@@ -36,6 +36,7 @@ void on_handle_dropped(Handle *handle) {
 // ---- Calls and their memory ----
 
 void on_call_entered(Call *call) {
+  if (!call_is(call, TRAIT_NO_CODE) && !call_is(call, TRAIT_ANY_THREAD)) channel_serve_briefly();
   typecheck_call(call);
   release_buffers_of_freed_requests(call);
 }

@@ -107,6 +107,7 @@ static void close_modules(Call *call) {
   detach_buffer_at_finalize(call);
   quarantine_empty();
   errors_finish();
+  counters_print();
   world.is_closed = true;
 }
 

@@ -52,7 +52,7 @@ typedef struct {
   Time since;
 } HeaderWait;
 
-// A header is late only behind a full inbox, and missing only if the library accepted a send that was invalid.
+// A header may be late on its way between nodes. It is missing only if the library accepted a send that was invalid.
 static Progress poll_header(Wait *base) {
   HeaderWait *wait = (HeaderWait *)base;
   channel_lock();

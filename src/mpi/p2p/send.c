@@ -8,8 +8,6 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { LONG_HEADER = 32 << 10 };
-
 static Table expectations;
 static uint64_t serials;
 static uint64_t *last_tested; // by receiver: the serial of the latest standard send that a test found complete
@@ -90,7 +88,6 @@ void send_announce(Send *send, Call *call, unsigned flags) {
   }
   if (send->mode == SEND_BUFFERED && buffered_occupy(dependency_of(send, true), &send->buffer))
     flags |= HEADER_WANTS_ACK;
-  send->has_long_header = undefined.size >= LONG_HEADER;
   Header header = {.envelope = send->envelope,
                    .serial = send->serial,
                    .signature = has_data ? signature_of(send->buffer.type, send->buffer.count) : (Signature){0},
@@ -145,12 +142,7 @@ static void note_tested(const Send *send) {
   if (last_tested[send->ack.receiver] < send->serial) last_tested[send->ack.receiver] = send->serial;
 }
 
-// The rest of a header that did not fit into the inbox moves only while its sender is in an MPI call.
-static bool holds(Request *request) {
-  const Send *send = (Send *)request;
-  return (is_worth_holding(send) && !request->cancelled) ||
-         (send->has_long_header && channel_has_backlog_for(send->ack.receiver));
-}
+static bool holds(Request *request) { return is_worth_holding((Send *)request) && !request->cancelled; }
 
 static void describe(Request *request, Dependencies *dependencies, bool added) {
   const Send *send = (Send *)request;
@@ -254,7 +246,6 @@ int send_message(Call *call) {
     if (send->buffer.type) datatype_hold(send->buffer.type);
     return request_issue(call, &send->request, call_real(call));
   }
-  channel_serve();
   channel_lock();
   before_start(send, call);
   int code = call_real(call);

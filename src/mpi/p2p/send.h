@@ -20,7 +20,7 @@ typedef struct {
   Envelope envelope; // the context is 0 if the message has no header
   int destination;   // a rank of the communicator
   uint64_t serial;
-  bool has_long_header, retracted;
+  bool retracted;
   Expectation ack;
   void *receiver_clock;
   size_t receiver_clock_size;

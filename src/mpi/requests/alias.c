@@ -1,25 +1,26 @@
-// Aliases are completed generalized requests. The library is always given the true handle in their place, so they can
-// be used again and again.
+// The library is always given the true handle in an alias's place, so aliases can be used again and again.
 #include "mpi/requests/alias.h"
 #include "base/table.h"
 #include "mpi/core/call.h"
+#include "mpi/core/empty_request.h"
+
+// Where handles are integers, bindings pass them on unread, and real requests are scarce: MPICH has 2^18. The values
+// after MPI_REQUEST_NULL are none of the library's. Other bindings look into the request, so it must be a real one.
+static const bool IS_INVENTED = sizeof(MPI_Request) == sizeof(int);
+enum { INVENTED_VALUES = 1 << 26 };
 
 static MPI_Request *spares;
 static size_t spare_count, made;
 
-static int query(void *state __attribute__((unused)), MPI_Status *status) {
-  REAL(MPI_Status_set_cancelled)(status, false);
-  return REAL(MPI_Status_set_elements)(status, MPI_BYTE, 0);
-}
-
-static int forget(void *state __attribute__((unused))) { return MPI_SUCCESS; }
-static int cancel(void *state __attribute__((unused)), int complete __attribute__((unused))) { return MPI_SUCCESS; }
-
 MPI_Request alias_take(void) {
+  COUNT(ALIASES);
   if (spare_count) return spares[--spare_count];
   spares = with_room(spares, made++, sizeof(MPI_Request));
-  MPI_Request alias;
-  REAL(MPI_Grequest_start)(query, forget, cancel, NULL, &alias);
+  if (IS_INVENTED) {
+    if (made == INVENTED_VALUES) rs_fail("this rank holds more than 67 million requests");
+    return (MPI_Request)((uintptr_t)MPI_REQUEST_NULL + made);
+  }
+  MPI_Request alias = empty_request_start();
   REAL(MPI_Grequest_complete)(alias);
   return alias;
 }
@@ -27,5 +28,5 @@ MPI_Request alias_take(void) {
 void alias_give_back(MPI_Request alias) { spares[spare_count++] = alias; }
 
 void aliases_free(void) {
-  while (spare_count) REAL(MPI_Wait)(&spares[--spare_count], MPI_STATUS_IGNORE);
+  while (spare_count && !IS_INVENTED) REAL(MPI_Wait)(&spares[--spare_count], MPI_STATUS_IGNORE);
 }

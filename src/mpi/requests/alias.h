@@ -1,5 +1,5 @@
 // alias.h: stand-ins for the one handle that a library gives to all requests that complete at once.
-// An alias is a real request, so that Fortran bindings can convert it. All of it needs the lock.
+// All of it needs the lock.
 #pragma once
 #include "mpi/core/library.h"
 

@@ -1,16 +1,13 @@
 #include "mpi/transport/connection.h"
+#include "mpi/core/empty_request.h"
 #include "mpi/transport/time.h"
-#include "mpi/transport/transport.h"
 #include <sched.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/random.h>
 
-enum { UNUSED_TAG = 0 };
 // Ranks leave MPI_Init together, so one that stays silent for this long will never speak.
 #define GREETING_TIME (10 * SECOND + world.size * (20 * MILLISECOND))
 
-static MPI_Comm private_comm;
+static MPI_Request never_done; // asking about it makes the library move all else on
 static MPI_Group everybody;
 
 static void await_all_ranks(MPI_Request *request) {
@@ -21,40 +18,36 @@ static void await_all_ranks(MPI_Request *request) {
               "launcher starts");
 }
 
-static bool relay_is_forced(void) {
-  const char *switches = getenv("RANKSAN_DEBUG");
-  return switches && strstr(switches, "relay");
-}
-
 // A lone process makes no collective call: MPICH 4.0 crashes on a nonblocking one in a session that has no world.
 void connection_open(MPI_Comm everyone) {
   MPI_Request request = MPI_REQUEST_NULL;
-  private_comm = everyone;
-  REAL(MPI_Comm_group)(private_comm, &everybody);
+  REAL(MPI_Comm_group)(everyone, &everybody);
 
   uint64_t job = 0;
   if (world.rank == 0 && getrandom(&job, sizeof job, 0) < 0) rs_fail("the system has no source of random numbers");
-  if (world.size > 1) REAL(MPI_Ibcast)(&job, 1, MPI_UINT64_T, 0, private_comm, &request);
+  if (world.size > 1) REAL(MPI_Ibcast)(&job, 1, MPI_UINT64_T, 0, everyone, &request);
   await_all_ranks(&request);
   rs_set_rank(world.rank, world.size, job);
 
-  if (!relay_is_forced()) inboxes_open(job);
-  if (world.size > 1) REAL(MPI_Ibarrier)(private_comm, &request);
+  channel_prepare(job);
+  if (world.size > 1) REAL(MPI_Ibarrier)(everyone, &request);
   await_all_ranks(&request);
-  channel_open(private_comm);
+  channel_open(everyone);
+  never_done = empty_request_start();
 }
 
 MPI_Group connection_group(void) { return everybody; }
 
 void connection_nudge(void) {
-  int found;
-  if (channel_is_open()) REAL(MPI_Iprobe)(world.rank, UNUSED_TAG, private_comm, &found, MPI_STATUS_IGNORE);
+  int is_done;
+  if (channel_is_open()) REAL(MPI_Request_get_status)(never_done, &is_done, MPI_STATUS_IGNORE);
 }
 
 void connection_close(void) {
   channel_close();
   REAL(MPI_Group_free)(&everybody);
-  REAL(MPI_Comm_free)(&private_comm);
+  REAL(MPI_Grequest_complete)(never_done);
+  REAL(MPI_Wait)(&never_done, MPI_STATUS_IGNORE);
 }
 
 // Nonblocking collectives cannot be taken for the blocking ones that an unchecked rank goes on to call.

@@ -4,7 +4,7 @@
 
 // ---- connection.c ----
 
-// Collective over `everyone`, a private communicator that spans the world, which it keeps.
+// Collective over `everyone`, a private communicator that spans the world, which it takes over.
 void connection_open(MPI_Comm everyone);
 MPI_Group connection_group(void); // the world's
 void connection_close(void);
@@ -12,10 +12,9 @@ void connection_nudge(void); // lets the library move messages on
 
 // ---- channel.c ----
 
-void channel_open(MPI_Comm comm);
+void channel_prepare(uint64_t job);
+void channel_open(MPI_Comm comm); // once every rank has prepared; takes the communicator over
 void channel_close(void);
-bool channel_has_backlog(void);
-bool channel_has_backlog_for(int rank);
 bool channel_has_addressed(int rank);
 uint64_t channel_unblocking_posts(void); // see TopicRow
 void connection_open_for_world(void);
