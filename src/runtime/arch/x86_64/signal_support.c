@@ -2,10 +2,8 @@
 #include "arch_context.h"
 #include <asm/prctl.h>
 
-__attribute__((naked)) void return_from_signal(void) {
-  _Static_assert(SYS_rt_sigreturn == 15, "a naked function takes no operands");
-  __asm__("mov $15, %eax; syscall");
-}
+_Static_assert(SYS_rt_sigreturn == 15, "a naked function takes no operands");
+__attribute__((naked)) void return_from_signal(void) { __asm__("mov $15, %eax; syscall"); }
 
 // The kernel goes by the stack pointer, so that is null meanwhile. All signals must be blocked.
 void force_signal_stack(const stack_t *wanted, stack_t *old) {

@@ -1,6 +1,5 @@
 // saved_shadows.c: keeps the shadows of the registers while a handler runs. They stay out of the frame, which must fit
-// the program's alternate stack, and whose registers a handler may print. Dropping them can hide a use but never invent
-// one.
+// the program's alternate stack, and whose registers a handler may print. Dropping them may hide a use, not invent one.
 #include "runtime/base/thread.h"
 #include "runtime/process/faulting.h"
 #include "runtime/process/signals/signals.h"

@@ -1,5 +1,4 @@
-// takeover.c: the constructor's work. At --level=full it returns into the code cache, and the program never leaves it
-// again.
+// takeover.c: the constructor's work. At --level=full the program goes on in the code cache, and never leaves it.
 #include "runtime/process/start/takeover.h"
 #include "runtime/check/check.h"
 #include "runtime/process/client_requests/client_requests.h"

@@ -77,7 +77,7 @@ static void look_past_call(const Trace *trace) {
   if (callee.size) unpublished.obsolete[unpublished.obsolete_count++] = callee;
 }
 
-// Returns the address after the call that the copy ends with, if its landing must be emitted next.
+// Returns the address after the call that the path ends with, if its landing must be emitted next.
 static uintptr_t translate_path(Chunk *chunk, Block *block, EntryPoint path) {
   Trace *trace = &the_trace;
   CodeSpan span = code_span_at(block->pc);
