@@ -105,6 +105,40 @@ FrameSize frame_size_at(uintptr_t pc) {
   return known->size;
 }
 
+// The function's first change to the stack that saves no register, if that is `push rax` and rax was not just set.
+static bool find_idle_push(Range function, Instruction *instruction, bool *framed) {
+  SlotSet written = 0;
+  int budget = FRAME_BUDGET;
+  for (uintptr_t pc = function.start; pc < range_end(function) && budget--; pc = pc_after(instruction)) {
+    instruction_decode(pc, range_end(function), instruction);
+    bool pushes = instruction->stack == STACK_PUSH && instruction->access == ACCESS_NONE;
+    if (pushes && instruction->reads & SLOT(RAX)) return !(written & SLOT(RAX));
+    if (pushes ? !(instruction->reads & CALLEE_SAVED_SLOTS) : instruction->stack != STACK_UNCHANGED) break;
+    if (instruction->flow == FLOW_CALL || instruction->flow == FLOW_CALL_INDIRECT) break;
+    *framed |= instruction->sum.to == RBP && instruction->sum.from == RSP;
+    written = is_branch(instruction) ? 0 : written | instruction->writes;
+  }
+  return false;
+}
+
+uintptr_t allocating_push_at(uintptr_t pc) {
+  Range function = function_around(pc);
+  Instruction push, next;
+  bool framed = false;
+  if (!range_contains(code_span_at(pc).range, function) || !find_idle_push(function, &push, &framed)) return 0;
+  int budget = 8 * FRAME_BUDGET;
+  for (pc = pc_after(&push); pc < range_end(function) && budget--; pc = pc_after(&next)) {
+    instruction_decode(pc, range_end(function), &next);
+    if (pc == pc_after(&push) && next.stack != STACK_UNCHANGED) break; // more registers or arguments follow
+    bool computed = next.sum.to != NO_REG && next.sum.to != RSP;
+    Rm named = computed ? (Rm){.base = next.sum.from, .offset = next.sum.amount} : next.operand;
+    if (!computed && named.index == NO_REG) continue;
+    if (named.base == RSP ? (uint64_t)named.offset < 8 : named.base == RBP && framed && named.offset < 0)
+      return push.pc;
+  }
+  return 0;
+}
+
 bool reads_what_it_frees(const Instruction *move, uintptr_t end) {
   enum { NEARBY = 4 };
   if (move->sum.to != RSP) return false;

@@ -19,6 +19,9 @@ typedef struct {
   size_t below_bp;   // if it keeps a frame pointer
 } FrameSize;
 FrameSize frame_size_at(uintptr_t pc);
+// LLVM allocates a frame of eight bytes with `push rax`. Returns that instruction, if the function around `pc` has one
+// and takes the address of those bytes; else 0.
+uintptr_t allocating_push_at(uintptr_t pc);
 // Whether code that has raised the stack pointer goes on to load from below it, as the red zone allows.
 bool reads_what_it_frees(const Instruction *move, uintptr_t end);
 // How far below the stack pointer an access through `operand` may find live data.

@@ -30,6 +30,18 @@ static void skip_linkage_stub(Instruction *call, CodeSpan span) {
   call->operand = stub.operand;
 }
 
+// A push that only allocates a local variable leaves it undefined, and the pop that frees it loads nothing of use.
+static void note_pushed_frame(Instruction *instruction) {
+  if (instruction->stack == STACK_PUSH && instruction->reads & SLOT(RAX) &&
+      allocating_push_at(instruction->pc) == instruction->pc) {
+    instruction->stack = STACK_MOVE;
+    instruction->reads &= ~SLOT(RAX);
+  } else if (instruction->stack == STACK_POP && instruction->kills & CALLER_SAVED_SLOTS &&
+             allocating_push_at(instruction->pc)) {
+    instruction->access = ACCESS_NONE;
+  }
+}
+
 void trace_select(Trace *trace, CodeSpan span) {
   uintptr_t pc = trace->block->pc, end = pc + 1;
   unsigned branches = 0;
@@ -51,6 +63,7 @@ void trace_select(Trace *trace, CodeSpan span) {
     if (instruction->stack == STACK_MOVE && (instruction->sum.from != RSP || instruction->sum.amount > 0) &&
         reads_what_it_frees(instruction, range_end(span.range)))
       instruction->stack = STACK_SWITCH;
+    if (span.kind == CODE_STABLE) note_pushed_frame(instruction);
     if (instruction->flow == FLOW_CALL && span.kind == CODE_STABLE) skip_linkage_stub(instruction, span);
     trace->wide |= instruction->wide;
     trace->slots |= instruction->reads | instruction->writes;

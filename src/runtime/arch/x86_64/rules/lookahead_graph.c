@@ -1,84 +1,8 @@
 #include "runtime/arch/x86_64/rules/lookahead_graph.h"
 #include "runtime/arch/x86_64/cache/chunks.h"
-#include "runtime/translator/code.h"
+#include "runtime/arch/x86_64/rules/liveness.h"
 
-enum { MAX_LOOK_AHEAD = 256, MAX_FORKS = 32, MAX_COMPARED_INSTRUCTIONS = 512, MAX_COMPARED_PAIRS = 64 };
-#define FOLLOWED_SLOTS (GENERAL_SLOTS | SLOT(SLOT_FLAGS) | VECTOR_SLOTS | MASK_SLOTS)
-#define ARGUMENT_SLOTS (SLOT(RDI) | SLOT(RSI) | SLOT(RDX) | SLOT(RCX) | SLOT(R8) | SLOT(R9) | 0xffULL << SLOT_VECTOR)
-#define RESULT_SLOTS (SLOT(RAX) | SLOT(SLOT_VECTOR))
-
-static bool decode_at(uintptr_t pc, Decoded *decoded, Instruction *instruction) {
-  CodeSpan span = code_span_at(pc);
-  if (span.kind == CODE_NONE || !decode_fully(pc, range_end(span.range), decoded)) return false;
-  instruction_describe(pc, decoded, instruction);
-  return true;
-}
-
-// Compilers keep nothing in the part of a vector register that a legacy instruction cannot reach.
-static SlotSet sources_of(const Decoded *decoded, const Instruction *instruction) {
-  const ZydisDecodedOperand *first = decoded->operands;
-  if (decoded->facts.mnemonic == ZYDIS_MNEMONIC_VZEROUPPER) return 0;
-  if (!(instruction->writes & VECTOR_SLOTS)) return instruction->reads;
-  if (ignores_sources(decoded)) return 0;
-  bool replaces = first->actions == ZYDIS_OPERAND_ACTION_WRITE && rule_for(&decoded->facts).class == RULE_COPY;
-  return replaces ? instruction->reads & ~instruction->writes : instruction->reads;
-}
-
-// ---- Live registers ----
-
-typedef struct {
-  int budget;
-  unsigned count;
-  struct {
-    uintptr_t pc;
-    SlotSet wanted;
-  } targets[MAX_FORKS];
-} Search;
-
-// Those of `wanted` that are not being sought from `pc` already, as they are in a loop.
-static SlotSet not_yet_sought(Search *search, uintptr_t pc, SlotSet wanted) {
-  for (unsigned i = 0; i < search->count; i++)
-    if (search->targets[i].pc == pc) wanted &= ~search->targets[i].wanted;
-  if (wanted && search->count < MAX_FORKS) {
-    search->targets[search->count].pc = pc;
-    search->targets[search->count++].wanted = wanted;
-  }
-  return wanted;
-}
-
-// The instruction's sources are in `reads`, and all that it leaves no trace of in `kills`.
-__attribute__((noinline)) static bool decode_use(uintptr_t pc, Instruction *instruction) {
-  Decoded decoded;
-  if (!decode_at(pc, &decoded, instruction)) return false;
-  instruction->reads = sources_of(&decoded, instruction);
-  instruction->kills |= instruction->writes & VECTOR_SLOTS & ~instruction->reads;
-  if (instruction->flags_killed) instruction->kills |= SLOT(SLOT_FLAGS);
-  return true;
-}
-
-// Those of `wanted` that the code may read before it overwrites them, or by the ABI abandons them.
-static SlotSet live_registers(uintptr_t pc, SlotSet wanted, SlotSet results, Search *search) {
-  SlotSet live = 0;
-  Instruction instruction;
-  while (wanted && --search->budget >= 0 && decode_use(pc, &instruction)) {
-    live |= wanted & instruction.reads;
-    wanted &= ~(instruction.reads | instruction.kills);
-    pc = pc_after(&instruction);
-    if (instruction.flow == FLOW_RETURN) return live | (wanted & (CALLEE_SAVED_SLOTS | results));
-    if (instruction.flow == FLOW_CALL_INDIRECT) return live | (wanted & (CALLEE_SAVED_SLOTS | ARGUMENT_SLOTS));
-    // The search goes on afterwards too: a compiler that knows the callee may keep a value in any register.
-    if (instruction.flow == FLOW_CALL) {
-      live |= live_registers(instruction.target, wanted & ARGUMENT_SLOTS, 0, search);
-      wanted &= ~live & (CALLEE_SAVED_SLOTS | ARGUMENT_SLOTS);
-      continue;
-    }
-    if (instruction.flow == FLOW_BRANCH)
-      live |= live_registers(instruction.target, not_yet_sought(search, instruction.target, wanted), results, search);
-    if (instruction.flow == FLOW_JUMP) wanted = not_yet_sought(search, pc = instruction.target, wanted);
-    else if (!falls_through(&instruction)) break;
-  }
-  return live | wanted;
-}
+enum { MAX_COMPARED_INSTRUCTIONS = 512, MAX_COMPARED_PAIRS = 64 };
 
 // ---- Copies of code ----
 
@@ -206,7 +130,7 @@ static void describe_node(LookaheadNode *node) {
   node->identity = identity_of(&decoded, &instruction);
   node->rule = rule_for(&decoded.facts);
   node->act = act_of(node, &decoded, &instruction);
-  node->live = live_registers(node->pc, FOLLOWED_SLOTS, RESULT_SLOTS, &(Search){.budget = MAX_LOOK_AHEAD});
+  node->live = live_registers(node->pc, FOLLOWED_SLOTS, FOLLOWED_SLOTS);
 }
 
 typedef struct {

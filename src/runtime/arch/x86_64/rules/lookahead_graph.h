@@ -14,7 +14,11 @@ typedef struct LookaheadNode {
   struct LookaheadNode *after[2];       // not taken, and taken
   struct LookaheadNode *root, *another; // the branch, and the list of all that were reached from it
   const struct LookaheadNode *same_as, *differs_from;
-  SlotSet live; // the registers that may be read from here on
+  struct {
+    uint64_t key, arrivals;
+    bool alike;
+  } dry_runs[2]; // of the branch itself: the latest verdicts
+  SlotSet live;  // the registers that may be read from here on
   SlotSet sources, results;
   uint64_t identity; // the same for a copy of the instruction at another address
   Flow flow;

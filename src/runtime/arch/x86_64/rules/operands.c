@@ -1,5 +1,6 @@
 // operands.c: fetches the values of operands, and fetches and stores their shadows.
 #include "runtime/arch/x86_64/rules/vectors.h"
+#include "runtime/shadow/states.h"
 
 static uintptr_t address_of(const Step *step, Operand operand) {
   return operand.place == IN_MEMORY ? step->address : operand_address(step->op, step->registers, ON_STACK);
@@ -30,7 +31,7 @@ static uint64_t active_lanes(const Step *step) {
 // Takes the next run of neighbours out of `lanes`, and gives the memory that they touch.
 static bool next_run(const Step *step, uint64_t *lanes, Range *run) {
   if (!*lanes) return false;
-  size_t lane = step->op->mask.memory_lane;
+  size_t lane = max_size(step->op->mask.memory_lane, 1);
   uint64_t rest = *lanes & (*lanes + (*lanes & -*lanes));
   *run = (Range){step->address + lane * (size_t)__builtin_ctzll(*lanes),
                  lane * (size_t)__builtin_popcountll(*lanes ^ rest)};
@@ -90,6 +91,22 @@ bool memory_load(Step *step, Range range, uint8_t *bits) {
   return any;
 }
 
+// To get at one member of each structure, vector code loads them whole and drops the rest. Those other members may be
+// part of a pending receive, or be cells of a window that another rank writes.
+static bool may_drop_marked_bytes(const Step *step, Operand operand) {
+  const Operation *op = step->op;
+  Range range = {step->address, operand.size};
+  return operand.place == IN_MEMORY && op->result_count && is_vector(op->results[0]) && operand.size >= 8 &&
+         shadow_may_be_marked(range) && shadow_covers(range) &&
+         shadow_summary(range) & (MARK_RECEIVING | MARK_WATCH_LOADS);
+}
+
+// The lanes that are loaded, if it is not all of them. Without a mask they are bytes.
+static bool loads_some_lanes(const Step *step, Operand operand, uint64_t *lanes) {
+  if (is_lane_by_lane(step, operand)) return *lanes = active_lanes(step), true;
+  return UNLIKELY(may_drop_marked_bytes(step, operand)) && (*lanes = used_bytes(step)) != low_bits(operand.size);
+}
+
 bool operand_load(Step *step, Operand operand, Bits *bits) {
   if (operand.place == IN_SLOT) {
     bool undefined = copy_part(bits, cpu.shadow[operand.slot].bytes + operand.offset, operand.size);
@@ -99,10 +116,10 @@ bool operand_load(Step *step, Operand operand, Bits *bits) {
   bool undefined = false;
   Range run;
   bits->words[(operand.size - 1U) / 8 % COUNT_OF(bits->words)] = 0;
-  if (is_lane_by_lane(step, operand)) {
+  uint64_t lanes;
+  if (loads_some_lanes(step, operand, &lanes)) {
     *bits = (Bits){0};
-    for (uint64_t lanes = active_lanes(step); next_run(step, &lanes, &run);)
-      undefined |= memory_load(step, run, bits->bytes + (run.start - step->address));
+    while (next_run(step, &lanes, &run)) undefined |= memory_load(step, run, bits->bytes + (run.start - step->address));
   } else if (operand.place != CONSTANT) {
     undefined = memory_load(step, (Range){address_of(step, operand), operand.size}, bits->bytes);
     repeat(bits, operand);

@@ -184,6 +184,21 @@ static bool end_alike(Path *a, Path *b, unsigned forks, int *budget) {
   return false;
 }
 
+// A dry run takes milliseconds. So its verdict is kept for the places where the ways stopped, which differ once a guard
+// has changed, and is tested again ever more seldom.
+static bool leads_to_equal_loops(const Step *step, uint64_t key) {
+  LookaheadNode *branch = (LookaheadNode *)step->op->graph;
+  if (!rs_settings()->undefined_values) return false;
+  unsigned at = branch->dry_runs[0].arrivals && branch->dry_runs[0].key != key;
+  __typeof__(*branch->dry_runs) *known = &branch->dry_runs[at];
+  if (known->key != key) known->arrivals = 0;
+  uint64_t arrivals = known->arrivals++;
+  if (known->key == key && (!known->alike || (arrivals > 4 && arrivals & (arrivals - 1)))) return known->alike;
+  known->alike = loop_versions_agree(step, branch->next_pc, branch->target);
+  known->key = key;
+  return known->alike;
+}
+
 bool branch_decides_nothing(const Step *step) {
   Path a = {.at = lookahead_after(step->op->graph, false)};
   for (Reg name = RAX; name < NO_REG; name++)
@@ -191,5 +206,6 @@ bool branch_decides_nothing(const Step *step) {
   for (unsigned slot = SLOT_FLAGS; slot < COUNT_OF(a.slots); slot++) a.slots[slot] = (Value){UNKNOWN, slot};
   Path b = a;
   b.at = lookahead_after(step->op->graph, true);
-  return end_alike(&a, &b, MAX_FORKS, &(int){MAX_INSTRUCTIONS});
+  return end_alike(&a, &b, MAX_FORKS, &(int){MAX_INSTRUCTIONS}) ||
+         leads_to_equal_loops(step, hash_words(a.at->pc, b.at->pc));
 }

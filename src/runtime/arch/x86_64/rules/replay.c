@@ -2,14 +2,7 @@
 #include "runtime/arch/x86_64/cache/chunks.h"
 #include "runtime/arch/x86_64/rules/vectors.h"
 
-enum { SEPARATE_RESULT = REGISTER_BANKS - 1, ZMM_STATE = 0x40 };
-
-// A VEX instruction clears the rest of its destination, so all that the processor has must be saved.
-static uint8_t widest_vector(void) {
-  uint32_t enabled, high;
-  __asm__("xgetbv" : "=a"(enabled), "=d"(high) : "c"(0));
-  return enabled & ZMM_STATE ? 64 : 32;
-}
+enum { SEPARATE_RESULT = REGISTER_BANKS - 1 };
 
 // Gives the operand a place in a bank, and returns which. -1 if it cannot have one.
 static int rename_operand(ZydisEncoderOperand *operand, unsigned bank) {

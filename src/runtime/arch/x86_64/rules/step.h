@@ -43,6 +43,7 @@ struct Operation {
     uint8_t banks[MAX_SOURCES], result_bank, width;
   } replay;
   const struct LookaheadNode *graph; // of a branch
+  struct Users *users;               // of a vector load, once used_bytes has needed them
 };
 
 // The shadow of the flags has a bit for each pair of conditions, because a comparison can be decided while the flags
@@ -101,3 +102,8 @@ void replay_prepare(Operation *op, const Decoded *decoded, const uint8_t *source
 
 // reconverge.c. Whether the two ways of the branch meet again before either has had any effect.
 bool branch_decides_nothing(const Step *step);
+// loop_versions.c. Whether the two ways are versions of one loop, and do the same in the program's present state.
+bool loop_versions_agree(const Step *step, uintptr_t first, uintptr_t second);
+
+// used_bytes.c. A bit for each byte of a vector load that the code after it may use.
+uint64_t used_bytes(const Step *step);

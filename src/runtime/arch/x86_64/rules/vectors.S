@@ -1,4 +1,6 @@
-// vectors.S: the only code of the rules that touches vector and mask registers. It leaves them as they were.
+// vectors.S: the only code of the rules that touches vector and mask registers.
+
+#include "runtime/arch/x86_64/rules/vectors.h"
 
         .intel_syntax noprefix
         .text
@@ -62,5 +64,63 @@ SYMBOL  \name
         REPLAYER replay_xmm, movups, xmm
         REPLAYER replay_ymm, vmovups, ymm
         REPLAYER replay_zmm, vmovups, zmm
+
+// void NAME(Machine *machine, const void *code): runs `code` with the machine's registers, all but %rsp, and writes
+// them back. Unlike the routines above it overwrites the vector registers, so those must have been saved.
+#define GENERAL rax, rcx, rdx, rbx, rsp, rbp, rsi, rdi, r8, r9, r10, r11, r12, r13, r14, r15
+#define CALLEE_SAVED rbx, rbp, r12, r13, r14, r15
+#define SECOND_EIGHT 8, 9, 10, 11, 12, 13, 14, 15
+.macro  MOVE move, load, register, offset
+        .if     \load
+        \move   \register, [rdi + \offset]
+        .else
+        \move   [rdi + \offset], \register
+        .endif
+.endm
+
+// All but %rdi.
+.macro  TRANSFER load, prefix, numbers:vararg
+        .irp    n, \numbers
+        MOVE    vmovups, \load, \prefix\n, MACHINE_VECTORS+64*\n
+        .endr
+        .ifc    \prefix, zmm
+        .irp    n, FIRST_EIGHT
+        MOVE    kmovq, \load, k\n, MACHINE_VECTORS+64*(32+\n)
+        .endr
+        .endif
+        .set    place, 0
+        .irp    register, GENERAL
+        .if     place != 4 && place != 7
+        MOVE    mov, \load, \register, 8*place
+        .endif
+        .set    place, place + 1
+        .endr
+.endm
+
+.macro  RUNNER name, prefix, numbers:vararg
+SYMBOL  \name
+        .irp    register, CALLEE_SAVED, rdi, rsi
+        push    \register
+        .endr
+        TRANSFER 1, \prefix, \numbers
+        push    qword ptr [rdi + MACHINE_FLAGS]
+        popfq
+        mov     rdi, [rdi + 8 * 7]
+        call    [rsp]
+        mov     [rsp], rdi
+        mov     rdi, [rsp + 8]
+        pushfq
+        pop     qword ptr [rdi + MACHINE_FLAGS]
+        pop     qword ptr [rdi + 8 * 7]
+        TRANSFER 0, \prefix, \numbers
+        .irp    register, rdi, r15, r14, r13, r12, rbp, rbx
+        pop     \register
+        .endr
+        vzeroupper
+        ret
+.endm
+
+        RUNNER  dry_run_ymm, ymm, FIRST_EIGHT, SECOND_EIGHT
+        RUNNER  dry_run_zmm, zmm, FIRST_EIGHT, THE_REST
 
         .section .note.GNU-stack, "", @progbits
