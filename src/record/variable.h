@@ -12,9 +12,20 @@ typedef enum {
   ASK_TYPE,     // the type with the id `number`, and its members
   ASK_IN_USE,   // no if the source shows that variable `number` of ASK_FRAME cannot have been used yet at `code`
   // About the Fortran statement at `code`, if it is a call of `callee`:
-  ASK_ARGUMENTS, // yes, with the routine's name in the answer's type, whose size is the number of arguments
-  ASK_STATUS,    // yes, with the variable, if its status is a scalar in the common block at the address `number`
+  ASK_ARGUMENTS,    // yes, with the routine's name in the answer's type, whose size is the number of arguments
+  ASK_STATUS,       // yes, with the variable, if its status is a scalar in the common block at the address `number`
+  ASK_MAIN_PROGRAM, // what `code` is to a Fortran main program: `yes` is a MainProgramCode
 } VariableTopic;
+
+typedef enum {
+  CODE_UNKNOWN, // the module is stripped
+  CODE_ELSEWHERE,
+  CODE_OF_LIBRARY, // the language's run-time library, linked statically
+  CODE_OF_UNOPTIMISED_MAIN,
+  CODE_OF_MAIN,
+  CODE_INLINED,           // of a routine that was inlined into the main program
+  CODE_FOR_LOCAL_POINTER, // likewise, and what it allocates cannot reach a variable of the main program
+} MainProgramCode;
 
 typedef struct {
   uint32_t topic, number;

@@ -39,6 +39,13 @@ class Heap(EndToEnd):
                               for linking in ("-shared-libgcc", "-static-libgfortran"))
             self.assertEqual([finding["message"] for finding in static], [finding["message"] for finding in shared])
 
+    def test_an_inlined_routine_leaks_whether_the_main_program_returns_or_stops(self) -> None:
+        program = build(CASES / "heap/fortran_routines_inlined_into_main.f90", "-O2")
+        self.assertEqual([len(self.check(program, *stop).findings) for stop in ((), ("stop",))], [2, 2])
+
+    def test_what_an_interpreter_loses_is_not_reported(self) -> None:
+        self.check("perl", "-e", "print 1").require_clean()
+
     def test_memory_stays_in_proportion(self) -> None:
         native = int(self.command(self.program, "list").stdout.split()[0])
         for level in LEVELS:

@@ -35,7 +35,7 @@ typedef struct {
 
 static bool run_is_valid(Range run, void *context) {
   Probe *probe = context;
-  size_t valid = rs_pass_to_library(run, probe->written, probe->site);
+  size_t valid = rs_addressable_prefix(run, probe->written, probe->site);
   probe->first_bad = run.start + valid;
   return valid == run.size;
 }
@@ -121,7 +121,7 @@ static bool is_long_and_plain(const Call *call, const Buffer *buffer, bool writt
   enum { LONG = 2048 };
   if (buffer_bytes(buffer) < LONG || !datatype_is_one_run(buffer->type, buffer->count)) return false;
   Range span = datatype_span(buffer->type, buffer->count, buffer->address);
-  return rs_pass_to_library((Range){span.start, 1}, written, &call->site) &&
+  return rs_addressable_prefix((Range){span.start, 1}, written, &call->site) &&
          rs_addressable_prefix((Range){span.start + span.size - 1, 1}, written, &call->site) && rs_is_plain(span);
 }
 

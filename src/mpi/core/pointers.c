@@ -14,7 +14,7 @@ static bool check_memory(Call *call, Name name, Range range, bool written) {
     RAISE_RECOVERABLE(call, NULL_POINTER, .texts = {[1] = argument});
     return false;
   }
-  size_t valid = rs_pass_to_library(range, written, &call->site);
+  size_t valid = rs_addressable_prefix(range, written, &call->site);
   if (valid == range.size) {
     if (is_worth_observing(call, name, range) && !call->has_bad_argument)
       call->has_bad_argument = !on_array_used(call, name, range, written);

@@ -102,8 +102,6 @@ typedef uint32_t OriginId; // where an undefined value came from; 0 is unknown
 bool rs_is_plain(Range range);
 // How many leading bytes are mapped, and lie in no red zone, freed block or dead frame.
 size_t rs_addressable_prefix(Range range, bool for_writing, const Site *site);
-// Likewise for memory that the current MPI call hands to the library, which may keep a stale pointer to its block.
-size_t rs_pass_to_library(Range range, bool for_writing, const Site *site);
 size_t rs_defined_prefix(Range range);
 void rs_mark_defined(Range range); // leaves forbidden bytes and marks as they are
 // One byte of `bits` for each byte of memory, 1 for undefined. Reading returns the first undefined byte's origin.

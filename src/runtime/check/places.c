@@ -85,42 +85,26 @@ static size_t ask_kernel_once(Range range, bool for_writing) {
   return prefix;
 }
 
-// `block` becomes the live block that holds all of the range, if there is one.
-static size_t mapped_prefix_in(Range range, bool for_writing, HeapBlock *block) {
+size_t mapped_prefix(Range range, bool for_writing) {
   if (!range.size) return 0;
   if (range_holds(HEAP_SPACE, range.start)) {
-    if (heap_block_near(range.start, block) && block->live && range_contains(block->range, range)) return range.size;
-    block->live = false;
+    HeapBlock block;
+    if (heap_block_near(range.start, &block) && block.live && range_contains(block.range, range)) return range.size;
   } else if (range_contains(this_thread.stack, range) && range.start > (uintptr_t)__builtin_frame_address(0)) {
     return range.size;
   }
   return ask_kernel_once(range, for_writing);
 }
 
-size_t mapped_prefix(Range range, bool for_writing) { return mapped_prefix_in(range, for_writing, &(HeapBlock){0}); }
-
-INLINE size_t addressable_prefix(Range range, bool for_writing, const Site *site, HeapBlock *block) {
+size_t rs_addressable_prefix(Range range, bool for_writing, const Site *site) {
   enum { SCANNED_FIRST = 1 << 20 }; // a red zone ends a wild size sooner than the kernel would
   range = covered_part(range);
   if (!range.size || is_dead_stack(range.start, site)) return 0;
   Range head = {range.start, min_size(range.size, SCANNED_FIRST)};
   size_t allowed = shadow_prefix_without(head, BYTE_FORBIDDEN);
-  size_t mapped =
-      mapped_prefix_in((Range){range.start, allowed < head.size ? allowed : range.size}, for_writing, block);
+  size_t mapped = mapped_prefix((Range){range.start, allowed < head.size ? allowed : range.size}, for_writing);
   if (mapped <= head.size) return mapped;
   return head.size + shadow_prefix_without((Range){range_end(head), mapped - head.size}, BYTE_FORBIDDEN);
-}
-
-size_t rs_addressable_prefix(Range range, bool for_writing, const Site *site) {
-  return addressable_prefix(range, for_writing, site, &(HeapBlock){0});
-}
-
-size_t rs_pass_to_library(Range range, bool for_writing, const Site *site) {
-  HeapBlock block;
-  block.live = false;
-  size_t valid = addressable_prefix(range, for_writing, site, &block);
-  if (block.live && !block.passed_to_mpi) heap_note_passed_to_mpi(range.start);
-  return valid;
 }
 
 // ---- Describing an address ----

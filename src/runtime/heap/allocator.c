@@ -51,6 +51,15 @@ void blocks_visit_live(BlockVisitor *visit, void *argument) {
   large_visit_live(visit, argument);
 }
 
+Block block_after(uintptr_t address) {
+  if (!range_holds(spans.used, address)) {
+    Block block = large_block(address);
+    return address < block.range.start ? block : (Block){0};
+  }
+  size_t offset = address % SPAN_BYTES;
+  return small_block(offset < SPAN_LEAD ? address - offset + SPAN_LEAD : address + span_of(address)->slot_bytes);
+}
+
 // The red zone at the end of a slot is also the one before the next block. A live block is the likelier victim, and
 // running off the end is commoner than off the start.
 static Block nearest_block(uintptr_t address) {
@@ -58,7 +67,7 @@ static Block nearest_block(uintptr_t address) {
   if (range_holds(block.range, address) || !range_holds(spans.used, address)) return block;
   const Span *span = span_of(address);
   size_t offset = address % SPAN_BYTES;
-  Block next = small_block(offset < SPAN_LEAD ? address - offset + SPAN_LEAD : address + span->slot_bytes);
+  Block next = block_after(address);
   for (size_t back = 1; !block.record && back <= 64 && offset >= SPAN_LEAD + back * span->slot_bytes; back++)
     block = small_block(address - back * span->slot_bytes);
   if (!next.record || !block.record) return block.record ? block : next;
@@ -75,19 +84,14 @@ bool heap_block_near(uintptr_t address, HeapBlock *found) {
   Block block = any_block_near(address);
   if (!block.record) return false;
   Record record = *block.record;
-  *found = (HeapBlock){block.range,   record.allocated, record.freed,        record.live && !record.freed,
-                       record.family, record.owner,     record.passed_to_mpi};
+  *found = (HeapBlock){block.range,   record.allocated, record.freed, record.live && !record.freed,
+                       record.family, record.owner};
   return true;
 }
 
 void rs_expect_overrun(uintptr_t address) {
   Block block = nearest_block(address);
   if (block.record && block.record->live) block.record->skips_canaries = true;
-}
-
-void heap_note_passed_to_mpi(uintptr_t address) {
-  Block block = any_block_near(address);
-  if (block.record && block.record->live) block.record->passed_to_mpi = true;
 }
 
 size_t heap_size_of(const void *memory) {
@@ -111,6 +115,11 @@ static inline Owner owner_at(const Site *site, Family family) {
   if (library_is_running()) return OWNER_LIBRARY;
   const Module *module = module_at(site->pc);
   return module ? owners[module->role] : OWNER_PROGRAM;
+}
+
+__attribute__((noinline)) static bool is_mpi_code(uintptr_t pc) {
+  const Module *module = module_at(pc);
+  return module && module->role == MODULE_MPI;
 }
 
 static inline StackId stack_for(Owner owner, const Site *site) {
@@ -160,8 +169,8 @@ static inline void clear_small_block(Block block) {
   else fill_words((uint8_t *)block.range.start, 0, block.range.size);
 }
 
-static inline Block new_small_block(unsigned size_class, size_t size, uint8_t shadow, uint16_t *slack) {
-  uintptr_t slot = cache_take(size_class);
+static inline Block new_small_block(unsigned pool, size_t size, uint8_t shadow, uint16_t *slack) {
+  uintptr_t slot = cache_take(pool);
   if (UNLIKELY(!slot)) return (Block){0};
   const Span *span = span_of(slot);
   *slack = span->slot_bytes - size;
@@ -184,7 +193,7 @@ __attribute__((always_inline)) static inline void *allocate(size_t size, size_t 
   bool zeroed = filling == FILL_ZERO || (filling == FILL_COPY && size > HUGE_BLOCK);
   uint16_t slack = 0;
   Block block = LIKELY(size_class < CLASS_COUNT)
-                    ? new_small_block(size_class, size, shadow, &slack)
+                    ? new_small_block(pool_for(size_class, owner), size, shadow, &slack)
                     : large_allocate(size, max_size(alignment, MIN_ALIGNMENT), shadow, zeroed);
   if (UNLIKELY(!block.record)) return NULL;
   if (zeroed && slack) clear_small_block(block);
@@ -199,7 +208,8 @@ __attribute__((always_inline)) static inline void *allocate(size_t size, size_t 
                            .regrown = filling == FILL_COPY,
                            .skips_canaries = !watched};
   if (owner != OWNER_LIBRARY) usage_add(stack, (int64_t)size, 1);
-  if (UNLIKELY(main_frame_is_sought)) main_frame_seek(site);
+  else block.record->by_mpi_code = is_mpi_code(site->pc);
+  if (UNLIKELY(main_frame_is_sought)) main_frame_seek(stack, site);
   return (void *)block.range.start;
 }
 
@@ -283,7 +293,7 @@ void heap_release(void *memory, Routine routine, size_t size, const Site *site) 
 static bool resize_in_slot(Block block, size_t size, uint8_t shadow) {
   const Span *span = span_of(block.range.start);
   bool grows = size >= block.range.size;
-  if (grows ? class_for(size, 0) > span->size_class : size < span->slot_bytes / 4 * 3) return false;
+  if (grows ? class_for(size, 0) > class_of_pool(span->pool) : size < span->slot_bytes / 4 * 3) return false;
   block.record->slack = span->slot_bytes - size;
   if (grows) memset(shadow_of(range_end(block.range)), shadow, size - block.range.size);
   else memset(shadow_of(block.range.start + size), BYTE_FORBIDDEN, block.range.size - size);

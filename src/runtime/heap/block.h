@@ -13,7 +13,7 @@ typedef struct {
   uint8_t partly_forbidden : 1; // freed, and forbidden only where it was touched
   uint8_t : 0;                  // any thread may set the rest, which must not write `live` back
   uint8_t skips_canaries : 1;   // it has none, or see rs_expect_overrun
-  uint8_t passed_to_mpi : 1;    // see heap_note_passed_to_mpi
+  uint8_t by_mpi_code : 1;      // not by libc or another library, in the course of an MPI call
   uint8_t retained : 1;         // see rs_retain
   uint8_t reach : 5;            // the leak scan's mark
 } Record;
@@ -27,7 +27,9 @@ typedef void BlockVisitor(Block block, void *argument);
 
 // The block, live or freed, whose slot holds `address`.
 Block block_in_slot(uintptr_t address);
-void blocks_visit_live(BlockVisitor *visit, void *argument);
+// Likewise, the one whose start the red zone at `address` guards.
+Block block_after(uintptr_t address);
+void blocks_visit_live(BlockVisitor *visit, void *argument); // by address
 
 static inline Range small_space(void) { return (Range){HEAP_SPACE.start, HEAP_SPACE.size / 4}; }
 static inline Range large_space(void) { return (Range){HEAP_SPACE.start + HEAP_SPACE.size / 4, HEAP_SPACE.size / 2}; }

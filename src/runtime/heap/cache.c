@@ -37,20 +37,20 @@ void heap_thread_exit(void) {
   lock_release(&lock);
 }
 
-static uint32_t bin_limit(unsigned size_class) {
-  return min_size(BIN_SLOTS, max_size(2, BIN_BYTES / bytes_of_class(size_class)));
+static uint32_t bin_limit(unsigned pool) {
+  return min_size(BIN_SLOTS, max_size(2, BIN_BYTES / bytes_of_class(class_of_pool(pool))));
 }
 
-uintptr_t cache_take_slowly(unsigned size_class) {
-  Bin *bin = &(own_cache ? own_cache : adopt_cache())->bins[size_class];
-  if (!bin->count) bin->count = spans_take(size_class, bin->slots, bin_limit(size_class) / 2);
+uintptr_t cache_take_slowly(unsigned pool) {
+  Bin *bin = &(own_cache ? own_cache : adopt_cache())->bins[pool];
+  if (!bin->count) bin->count = spans_take(pool, bin->slots, bin_limit(pool) / 2);
   uintptr_t slot = bin->count ? bin->slots[--bin->count] : 0;
   if (thread_has_ended) heap_thread_exit();
   return slot;
 }
 
-__attribute__((noinline)) static void make_room(Bin *bin, unsigned size_class) {
-  bin->limit = bin_limit(size_class);
+__attribute__((noinline)) static void make_room(Bin *bin, unsigned pool) {
+  bin->limit = bin_limit(pool);
   if (bin->count < bin->limit) return;
   uint32_t kept = bin->count / 2;
   spans_give(bin->slots + kept, bin->count - kept);
@@ -61,8 +61,8 @@ __attribute__((noinline)) static void make_room(Bin *bin, unsigned size_class) {
 static inline size_t restock(Cache *cache, uintptr_t slot) {
   const Span *span = span_of(slot);
   size_t bytes = span->slot_bytes;
-  Bin *bin = &cache->bins[span->size_class];
-  if (UNLIKELY(bin->count >= bin->limit)) make_room(bin, span->size_class);
+  Bin *bin = &cache->bins[span->pool];
+  if (UNLIKELY(bin->count >= bin->limit)) make_room(bin, span->pool);
   bin->slots[bin->count++] = slot;
   return bytes;
 }

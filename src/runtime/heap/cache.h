@@ -20,20 +20,20 @@ typedef struct Cache {
   Queue brief, lasting;
   struct Cache *next_spare;
   uint16_t heat[HEAT_CELLS]; // how much each stack has freed lately, by hash
-  Bin bins[CLASS_COUNT];
+  Bin bins[POOL_COUNT];
   uintptr_t brief_slots[BRIEF_SLOTS], lasting_slots[LONG_SLOTS];
 } Cache;
 
 extern THREAD_LOCAL Cache *own_cache;
 
 void caches_start(void);
-uintptr_t cache_take_slowly(unsigned size_class);
+uintptr_t cache_take_slowly(unsigned pool);
 
 // Returns 0 when memory has run out.
-static inline uintptr_t cache_take(unsigned size_class) {
+static inline uintptr_t cache_take(unsigned pool) {
   Cache *cache = own_cache;
-  if (UNLIKELY(!cache || !cache->bins[size_class].count)) return cache_take_slowly(size_class);
-  Bin *bin = &cache->bins[size_class];
+  if (UNLIKELY(!cache || !cache->bins[pool].count)) return cache_take_slowly(pool);
+  Bin *bin = &cache->bins[pool];
   return bin->slots[--bin->count];
 }
 

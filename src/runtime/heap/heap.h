@@ -15,7 +15,6 @@ typedef struct {
   bool live;
   Family family;
   Owner owner;
-  bool passed_to_mpi;
 } HeapBlock;
 
 // While this is set, no page of a block goes back to the system, so an address keeps the page that it once had.
@@ -25,10 +24,10 @@ extern bool heap_keeps_pages;
 void heap_start(void);
 // The live or freed block that holds `address`, or whose red zone does. Takes constant time.
 bool heap_block_near(uintptr_t address, HeapBlock *block);
-// An MPI call works on the block at `address`. The library may keep a stale pointer to it.
-void heap_note_passed_to_mpi(uintptr_t address);
 // Hands the thread's cached memory back. The thread may still allocate and free afterwards.
 void heap_thread_exit(void);
+// For a thread that ends with this stack pointer. glibc keeps its stack, in which stale pointers would hide leaks.
+void heap_clear_dead_stack(uintptr_t sp);
 // The last checks of a process, after its exit handlers and destructors: red zones, leaks, the profile and the totals.
 // What lies on this thread's stack below `site` is dead. It calls nothing in libc, so any exit path can use it.
 void heap_finish(const Site *site);

@@ -7,6 +7,7 @@
 #include "runtime/heap/roots.h"
 #include "runtime/heap/usage.h"
 #include "runtime/languages/main_frame.h"
+#include "runtime/languages/runtimes.h"
 
 typedef struct {
   StackId stack;
@@ -39,7 +40,8 @@ static void judge_group(void *entry) {
   Group *group = entry;
   LeakTotals *own = &group->totals;
   group->owner = owner_by_stack(group->stack, group->owner);
-  if (group->owner == OWNER_LOADER || (group->owner == OWNER_LIBRARY && !rs_settings()->mpi_internals))
+  if (group->owner == OWNER_LIBRARY ? !rs_settings()->mpi_internals
+                                    : group->owner == OWNER_LOADER || is_allocated_for_runtime(group->stack))
     *own = (LeakTotals){0};
   if (group->owner != OWNER_LIBRARY && is_kept_for_good(group->stack)) own->reachable = own->possible = (Amount){0};
   if (own->definite.blocks == 1 && main_frame_may_have_dropped(group->stack)) own->definite = (Amount){0};

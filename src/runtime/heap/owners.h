@@ -4,5 +4,6 @@
 
 // libc allocates on behalf of its caller, and the role of a module may be known only after its constructor has run.
 Owner owner_by_stack(StackId stack, Owner owner);
-// Whether a library's constructor or a language's run-time library made the block for its own lasting use.
+bool has_mpi_frame(StackId stack);
+// Whether libc or a library's constructor made the block for its own lasting use.
 bool is_kept_for_good(StackId stack);

@@ -1,12 +1,15 @@
 #include "runtime/heap/reach.h"
 #include "runtime/heap/custom.h"
+#include "runtime/heap/owners.h"
 #include "runtime/heap/roots.h"
+#include "runtime/heap/shifted.h"
 #include "runtime/languages/main_frame.h"
 #include "runtime/modules/modules.h"
 #include "runtime/shadow/states.h"
 
 // A block is scanned a piece at a time and depth first, which keeps the work list short for wide arrays too.
-enum { PIECE_BYTES = 256 * KIB };
+// Pieces overlap, for a pointer that lies across two.
+enum { PIECE_BYTES = 256 * KIB, OVERLAP = 8 };
 
 static uintptr_t *pending; // where the scan of a block goes on
 static size_t pending_count, pending_room;
@@ -14,6 +17,7 @@ static size_t uncertain; // how many blocks are not REACH_CERTAIN; when none is,
 static Reach source;     // what a pointer to the start of a block makes of that block
 static const Record *leader;
 static size_t charged;
+static bool seeks_disguised; // pointers that are shifted, unaligned or tagged
 
 void reach_visit_blocks(BlockVisitor *visit, void *argument) {
   blocks_visit_live(visit, argument);
@@ -58,7 +62,7 @@ static bool owns_through_interior(Range block, uintptr_t pointer) {
   return after_count || old_string || second_base;
 }
 
-// ---- Pointers that the MPI library has merely not cleared ----
+// ---- Pointers that the MPI library, or a routine that has returned, has merely not cleared ----
 
 static bool library_has_let_go;
 
@@ -69,12 +73,17 @@ void rs_retain(uintptr_t address) {
   if (block.record) block.record->retained = true;
 }
 
-static bool is_stale(const Record *target, uintptr_t place) {
-  if (!library_has_let_go || !target->passed_to_mpi || target->retained || target->owner == OWNER_LIBRARY) return false;
+static bool is_of_mpi_library(uintptr_t place) {
   Block holder = live_block_holding(place);
-  if (holder.record) return holder.record->owner == OWNER_LIBRARY;
+  if (holder.record) return holder.record->by_mpi_code;
   const Module *module = module_at(place);
-  return module && (module->role == MODULE_MPI || module->role == MODULE_MPI_BINDING);
+  return module && module->role == MODULE_MPI;
+}
+
+static bool is_stale(const Record *target, uintptr_t place) {
+  if (target->owner == OWNER_LIBRARY) return false;
+  if (main_frame_pointer_is_stale(place, target->allocated)) return true;
+  return library_has_let_go && !target->retained && is_of_mpi_library(place) && !has_mpi_frame(target->allocated);
 }
 
 // ---- Following pointers ----
@@ -98,7 +107,40 @@ static void follow(uintptr_t pointer, uintptr_t place) {
   else if (reach > was) raise_to(block, reach);
 }
 
+static bool is_defined(uintptr_t place, size_t size) {
+  return shadow_prefix_without((Range){place, size}, UNDEFINED_STATES | BYTE_FORBIDDEN) == size;
+}
+
+static void seek_shifted(Range range) {
+  for (uintptr_t at = round_up(range.start, 8); at + 8 <= range_end(range); at += 8) {
+    uintptr_t word = *(const uintptr_t *)at;
+    if (LIKELY(!may_be_shifted(word)) || !is_defined(at, 8) || is_of_mpi_library(at)) continue;
+    Block block = shifted_source(word);
+    if (block.record && block.record->reach == REACH_NONE && !is_stale(block.record, at))
+      raise_to(block, REACH_POSSIBLE);
+  }
+}
+
+// An address has six bytes, and the heap's have few values in the last. The two above it may hold a tag.
+static void seek_unaligned(Range range) {
+  enum { ADDRESS_BYTES = 6, LAST_BYTE = 8 * (ADDRESS_BYTES - 1) };
+  uint64_t wanted = repeated(HEAP_SPACE.start >> LAST_BYTE), mask = repeated(-(HEAP_SPACE.size >> LAST_BYTE));
+  for (uintptr_t next = range.start; range.size >= 8 && next < range_end(range); next += 8) {
+    uintptr_t at = min_size(next, range_end(range) - 8);
+    uint64_t unlike = (load_word((void *)at) & mask) ^ wanted;
+    for (uint64_t hits = (unlike - repeated(1)) & ~unlike & repeated(0x80); hits; hits &= hits - 1) {
+      uintptr_t place = at + __builtin_ctzll(hits) / 8 + 1 - ADDRESS_BYTES, pointer = 0;
+      if (place < range.start) continue;
+      memcpy(&pointer, (void *)place, ADDRESS_BYTES);
+      if (range_holds(HEAP_SPACE, pointer) && block_in_slot(pointer).range.start == pointer &&
+          is_defined(place, ADDRESS_BYTES))
+        follow(pointer, place);
+    }
+  }
+}
+
 static void scan(Range range) {
+  if (seeks_disguised) seek_unaligned(range), seek_shifted(range);
   for (uintptr_t at = round_up(range.start, 8); at + 8 <= range_end(range); at += 8) {
     uintptr_t word = *(const uintptr_t *)at;
     if (LIKELY(!range_holds(HEAP_SPACE, word) && !custom_blocks_exist)) continue;
@@ -111,19 +153,20 @@ static void drain(void) {
     uintptr_t start = pending[--pending_count];
     Block block = live_block_holding(start);
     if (!block.record) continue;
-    size_t size = min_size(range_end(block.range) - start, PIECE_BYTES);
-    if (start + size < range_end(block.range)) push(start + size);
-    source = block.record->reach == REACH_LOST ? source : block.record->reach;
-    roots_visit_touched((Range){start, size}, scan);
+    size_t rest = range_end(block.range) - start;
+    if (rest > PIECE_BYTES) push(start + PIECE_BYTES);
+    source = block.record->reach == REACH_LOST ? source : min_size(block.record->reach, REACH_CERTAIN);
+    roots_visit_touched((Range){start, min_size(rest, PIECE_BYTES + OVERLAP)}, scan);
   }
   pending_count = 0;
 }
 
 static void scan_root(Range range) {
-  if (!uncertain) return;
-  source = REACH_CERTAIN;
-  scan(range);
-  drain();
+  for (size_t at = 0; at < range.size && uncertain; at += PIECE_BYTES) {
+    source = REACH_CERTAIN;
+    scan((Range){range.start + at, min_size(range.size - at, PIECE_BYTES + OVERLAP)});
+    drain();
+  }
 }
 
 // ---- The passes ----
@@ -177,14 +220,33 @@ static void note_kept(Block block, void *unused) {
   if (block.record->reach == REACH_CERTAIN) block.record->reach = REACH_KEPT;
 }
 
+static void scan_again_if_reached(Block block, void *unused) {
+  (void)unused;
+  if (block.record->reach == REACH_NONE || block.record->by_mpi_code) return;
+  push(block.range.start);
+  drain();
+}
+
+// This takes several times as long as the plain search, so it waits until there seems to be a leak.
+static void follow_disguised_pointers(void) {
+  seeks_disguised = true;
+  roots_visit(scan_root);
+  reach_visit_blocks(scan_again_if_reached, NULL);
+  seeks_disguised = false;
+}
+
 bool reach_classify(bool tell_kept) {
   uncertain = 0;
   reach_visit_blocks(reset, NULL);
   custom_visit_live(keep_container, NULL);
   blocks_visit_live(keep_if_system, NULL);
-  scan_root(main_frame_pointers());
-  if (tell_kept) reach_visit_blocks(note_kept, NULL);
+  if (tell_kept) {
+    scan_root(main_frame_pointers());
+    reach_visit_blocks(note_kept, NULL);
+  }
   roots_visit(scan_root);
+  if (uncertain && !tell_kept) scan_root(main_frame_pointers());
+  if (uncertain && shifted_begin()) follow_disguised_pointers();
   if (uncertain) reach_visit_blocks(lead_if_unreached, NULL);
   return uncertain;
 }

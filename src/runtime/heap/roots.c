@@ -44,7 +44,13 @@ static void visit_outside(Range range, const Ranges *holes, RangeVisitor *visit,
 
 // ---- What is mapped ----
 
-// A shared file or a device holds another party's data, and a file's constant part holds no pointer.
+static bool is_device(const Mapping *mapping) {
+  const char *name = mapping->name;
+  if (starts_with(name, "/dev/")) return !starts_with(name, "/dev/shm/");
+  return mapping->shared && (*name != '/' || starts_with(name, "/sys/") || starts_with(name, "/proc/"));
+}
+
+// Reading a device may have effects, and a file's constant part holds no pointer.
 static bool note_mapping(const Mapping *mapping, void *unused) {
   (void)unused;
   const char *name = mapping->name;
@@ -53,7 +59,7 @@ static bool note_mapping(const Mapping *mapping, void *unused) {
   if (range_holds(HEAP_SPACE, mapping->range.start)) {
     if (!readable) append(&protected_heap, mapping->range);
   } else if (readable && shadow_covers((Range){range_end(mapping->range) - 1, 1}) &&
-             (anonymous || (writable && !mapping->shared && !starts_with(name, "/dev/")))) {
+             (anonymous || (writable && !is_device(mapping)))) {
     append(&mapped, mapping->range);
   }
   return true;
@@ -64,6 +70,18 @@ static bool note_mapping(const Mapping *mapping, void *unused) {
 static void ignore_own_module(const Module *module, void *unused) {
   (void)unused;
   if (module->role == MODULE_RANKSAN) append(&ignored, module->span);
+}
+
+void heap_clear_dead_stack(uintptr_t sp) {
+  enum { KEPT_PAGES = 6, OWN_FRAME = 256 }; // glibc gives back all below these
+  Range stack = this_thread.stack;
+  if (!range_holds(stack, sp - OWN_FRAME)) return;
+  uintptr_t start = round_up(max_size(stack.start, sp - (size_t)KEPT_PAGES * PAGE_BYTES), PAGE_BYTES);
+  uint8_t resident[KEPT_PAGES + 1] = {0};
+  if (start >= sp || RAW_SYSCALL(SYS_mincore, start, sp - start, resident)) return;
+  uintptr_t end = min_size(sp, range_holds(stack, (uintptr_t)resident) ? (uintptr_t)resident - OWN_FRAME : sp);
+  for (uintptr_t at = start; at < end; at += sizeof at)
+    if (resident[(at - start) / PAGE_BYTES] & 1 && range_holds(HEAP_SPACE, *(uintptr_t *)at)) *(uintptr_t *)at = 0;
 }
 
 // Once main has returned, the frames of exit hold nothing of the program's but what earlier calls left behind.
@@ -96,16 +114,20 @@ void roots_close(bool exiting) {
 
 static void visit_touched(Range range, RangeVisitor *visit) {
   uint64_t entries[512] = {0};
-  for (uintptr_t at = range.start, end = range_end(range); at < end;) {
+  uintptr_t run = range.start, end = range_end(range); // neighbouring pages are visited together
+  for (uintptr_t at = range.start; at < end;) {
     size_t first = at / PAGE_BYTES, count = min_size((end - 1) / PAGE_BYTES - first + 1, COUNT_OF(entries));
     bool known = RAW_SYSCALL(SYS_pread64, page_map, entries, count * 8, first * 8) == (long)count * 8;
     for (size_t page = 0; page < count; page++) {
       uintptr_t next = min_size(round_up(at + 1, PAGE_BYTES), end);
-      if (known ? entries[page] & (PAGE_PRESENT | PAGE_SWAPPED) && !(entries[page] & PAGE_GUARD) : page_is_readable(at))
-        visit((Range){at, next - at});
+      bool touched =
+          known ? entries[page] & (PAGE_PRESENT | PAGE_SWAPPED) && !(entries[page] & PAGE_GUARD) : page_is_readable(at);
+      if (!touched && run < at) visit((Range){run, at - run});
+      if (!touched) run = next;
       at = next;
     }
   }
+  if (run < end) visit((Range){run, end - run});
 }
 
 static void visit_part_of_block(Range range, RangeVisitor *visit) {

@@ -11,9 +11,10 @@ _Static_assert(SPAN_BYTES / 32 * (sizeof(Record) + 1) <= RECORD_STRIDE, "the rec
 
 Spans spans;
 static Lock lock;
-static Span *with_room[CLASS_COUNT];
-static bool has_filled_a_span[CLASS_COUNT];
-static Span *empty, *without_pages[2]; // by whether they get huge pages
+static Span *with_vacancy[POOL_COUNT];
+static bool has_filled_a_span[POOL_COUNT];
+static Span *empty[2];         // the program's, and the MPI library's
+static Span *without_pages[2]; // by whether they get huge pages
 
 static uintptr_t span_start(const Span *span) { return spans.used.start + (size_t)(span - spans.table) * SPAN_BYTES; }
 static uintptr_t slot_start(const Span *span, size_t index) {
@@ -61,9 +62,9 @@ static void open_group(bool huge) {
 }
 
 // Huge pages speed up the classes that are much used, and would cost hundreds of megabytes if all had them.
-static Span *unused_span(unsigned size_class) {
-  if (empty) return delist(empty);
-  bool huge = size_class <= LINEAR_CLASSES && has_filled_a_span[size_class];
+static Span *unused_span(unsigned pool) {
+  if (empty[pool / CLASS_COUNT]) return delist(empty[pool / CLASS_COUNT]);
+  bool huge = class_of_pool(pool) <= LINEAR_CLASSES && has_filled_a_span[pool];
   if (!without_pages[huge]) open_group(huge);
   return without_pages[huge] ? delist(without_pages[huge]) : NULL;
 }
@@ -74,22 +75,22 @@ static void retire_slots(Span *span) {
   if (span->sparse) span->guarded = span->sparse = 0;
 }
 
-static Span *new_span(unsigned size_class) {
-  Span *span = unused_span(size_class);
+static Span *new_span(unsigned pool) {
+  Span *span = unused_span(pool);
   if (!span) return NULL;
   retire_slots(span);
-  span->size_class = size_class;
-  span->slot_bytes = bytes_of_class(size_class);
+  span->pool = pool;
+  span->slot_bytes = bytes_of_class(class_of_pool(pool));
   span->reciprocal = (1ULL << RECIPROCAL_BITS) / span->slot_bytes + 1;
   size_t words = (capacity(span) + 63) / 64;
   span->vacancies = memset((void *)record_pages(span).start, 0, words * 8);
   span->records = (Record *)(span->vacancies + words);
-  if (span->slot_bytes >= SPARSE_SLOT && has_filled_a_span[size_class] && !span->guarded) {
+  if (span->slot_bytes >= SPARSE_SLOT && has_filled_a_span[pool] && !span->guarded) {
     shadow_set_fresh((Range){span_start(span), SPAN_BYTES});
     span->sparse = true;
     span->guarded = SPAN_BYTES;
   }
-  enlist(&with_room[size_class], span);
+  enlist(&with_vacancy[pool], span);
   return span;
 }
 
@@ -120,15 +121,15 @@ static size_t carve(Span *span, uintptr_t *slots, size_t wanted) {
   return count;
 }
 
-size_t spans_take(unsigned size_class, uintptr_t *slots, size_t wanted) {
+size_t spans_take(unsigned pool, uintptr_t *slots, size_t wanted) {
   lock_acquire(&lock);
-  Span *span = with_room[size_class] ? with_room[size_class] : new_span(size_class);
+  Span *span = with_vacancy[pool] ? with_vacancy[pool] : new_span(pool);
   size_t count = 0;
   if (span) {
     count = span->vacant ? take_vacant(span, slots, wanted) : carve(span, slots, wanted);
     if (!span->vacant && span->carved == capacity(span)) {
       delist(span);
-      has_filled_a_span[size_class] = true;
+      has_filled_a_span[pool] = true;
     }
   }
   lock_release(&lock);
@@ -142,8 +143,8 @@ static void vacate(uintptr_t slot) {
   if (span->vacancies[index / 64] & bit) return; // two of the MPI library's threads freed it at once
   span->vacancies[index / 64] |= bit;
   span->cursor = min_size(span->cursor, index / 64);
-  if (!span->link) enlist(&with_room[span->size_class], span);
-  if (++span->vacant == span->carved) enlist(&empty, delist(span));
+  if (!span->link) enlist(&with_vacancy[span->pool], span);
+  if (++span->vacant == span->carved) enlist(&empty[span->pool / CLASS_COUNT], delist(span));
 }
 
 void spans_give(const uintptr_t *slots, size_t count) {
@@ -153,9 +154,9 @@ void spans_give(const uintptr_t *slots, size_t count) {
 }
 
 void spans_trim(size_t bytes) {
-  for (size_t trimmed = 0; trimmed + SPAN_BYTES <= bytes && empty && !heap_keeps_pages; trimmed += SPAN_BYTES) {
+  for (size_t trimmed = 0; trimmed + SPAN_BYTES <= bytes && empty[0] && !heap_keeps_pages; trimmed += SPAN_BYTES) {
     lock_acquire(&lock);
-    Span *span = empty ? delist(empty) : NULL;
+    Span *span = empty[0] ? delist(empty[0]) : NULL;
     if (span) retire_slots(span);
     lock_release(&lock);
     if (!span) return;

@@ -11,6 +11,7 @@ enum {
   MAX_SLOT = 128 * KIB,
   LINEAR_CLASSES = 32, // slots grow by 16 bytes up to this class, and by eighths of a power of two from there
   CLASS_COUNT = LINEAR_CLASSES + 8 * 8 + 1,
+  POOL_COUNT = 2 * CLASS_COUNT,
   RECIPROCAL_BITS = 40,
 };
 
@@ -18,13 +19,13 @@ typedef struct Span {
   Record *records;
   uint64_t reciprocal;         // divides by slot_bytes
   uint32_t slot_bytes, carved; // slots from `carved` on have never been handed out
-  uint16_t size_class;
+  uint16_t pool;
   bool huge;                // it has huge pages
   bool sparse;              // the shadow of a slot that has never been used is that of a new block, and takes no memory
   uint32_t vacant;          // counts the bits set in `vacancies`
   uint32_t guarded, cursor; // how many bytes are forbidden; no earlier word of `vacancies` has a bit set
   uint64_t *vacancies;
-  struct Span *next, **link; // in its class's list while it has room, or in a list of empty spans
+  struct Span *next, **link; // in its pool's list while it has room, or in a list of empty spans
 } Span;
 
 typedef struct {
@@ -46,6 +47,12 @@ static inline size_t bytes_of_class(unsigned size_class) {
   return (size_t)(8 + steps % 8) << (6 + steps / 8);
 }
 
+// The MPI library has spans of its own, so that its pointers to what it has freed never lead to a block of the program.
+static inline unsigned pool_for(unsigned size_class, Owner owner) {
+  return size_class + (owner == OWNER_LIBRARY ? CLASS_COUNT : 0);
+}
+static inline unsigned class_of_pool(unsigned pool) { return pool % CLASS_COUNT; }
+
 static inline Span *span_of(uintptr_t address) { return &spans.table[(address - spans.used.start) / SPAN_BYTES]; }
 
 static inline size_t slot_index(const Span *span, uintptr_t address) { // the lead gives an index beyond all slots
@@ -63,7 +70,7 @@ static inline Block small_block(uintptr_t address) {
 }
 
 void spans_start(void);
-size_t spans_take(unsigned size_class, uintptr_t *slots, size_t wanted); // the lowest address comes last
+size_t spans_take(unsigned pool, uintptr_t *slots, size_t wanted); // the lowest address comes last
 void spans_give(const uintptr_t *slots, size_t count);
 void spans_trim(size_t bytes); // returns about that much of empty spans to the system
 void spans_visit_live(BlockVisitor *visit, void *argument);

@@ -14,7 +14,7 @@ static Main *program_main;
 // The gap keeps the calls that follow from overwriting the frame.
 GUEST static int run_below_gap(int argc, char **argv, char **envp) {
   char gap[4 * PAGE_BYTES];
-  main_frame_expect(program_main, (uintptr_t)gap);
+  main_frame_expect((uintptr_t)gap);
   int status = program_main(argc, argv, envp);
   __asm__ volatile("" : : "r"(gap));
   return status;
@@ -28,25 +28,23 @@ GUEST static int fortran_main(int argc, char **argv, char **envp) {
 
 __attribute__((noipa)) static StartMain *start_main(void) { return (StartMain *)real_function("__libc_start_main"); }
 
-// With -static-libgfortran there is no symbol to go by. But main passes its seven options to that library, which
-// carries the names of its environment variables.
-static bool calls_static_gfortran(void) {
-  static const char seven_options[] = CODE_FIRST_ARGUMENT_7;
-  char code[80];
-  size_t size = copy_from_program(code, (uintptr_t)program_main, sizeof code);
-  return memmem(code, size, seven_options, sizeof seven_options) &&
-         image_has_constant(loader_state->r_map, "GFORTRAN_STDIN_UNIT");
-}
-
-// The main function that a Fortran compiler writes begins by calling its run-time library.
-__attribute__((noipa)) static bool is_fortran(void) {
-  static const char *const first_calls[] = {"_gfortran_set_args", "_FortranAProgramStart", "for_rtl_init_"};
+static bool program_imports(const char *prefix) {
   const char *names = (const char *)image_entry(loader_state->r_map, DT_STRTAB);
   const char *end = names + image_entry(loader_state->r_map, DT_STRSZ);
   for (const char *name = names; name < end; name += strlen(name) + 1)
-    for (size_t i = 0; i < COUNT_OF(first_calls); i++)
-      if (!strcmp(name, first_calls[i])) return true;
-  return calls_static_gfortran();
+    if (starts_with(name, prefix)) return true;
+  return false;
+}
+
+// The main function that a Fortran compiler writes begins by calling its run-time library. Linked statically, that
+// still carries the names of its environment variables. It needs ftruncate for ENDFILE, which spares most other
+// programs the search.
+__attribute__((noipa)) static bool is_fortran(void) {
+  static const char *const first_calls[] = {"_gfortran_set_args", "_FortranAProgramStart", "for_rtl_init_"};
+  for (size_t i = 0; i < COUNT_OF(first_calls); i++)
+    if (program_imports(first_calls[i])) return true;
+  return program_imports("ftruncate") && (image_has_constant(loader_state->r_map, "GFORTRAN_STDIN_UNIT") ||
+                                          image_has_constant(loader_state->r_map, "FORT_CONVERT"));
 }
 
 EXPORT GUEST int __libc_start_main(Main *main, int argc, char **argv, void *init, void *fini, void *loader_fini,

@@ -1,61 +1,121 @@
 #include "runtime/languages/main_frame.h"
-#include "arch_idioms.h"
+#include "base/table.h"
+#include "record/variable.h"
 #include "runtime/base/thread.h"
 #include "runtime/modules/modules.h"
 #include "runtime/shadow/shadow.h"
 
+// The main program is the function that main calls, or is inlined into main. Which it is, is asked only if need be.
+enum { MAIN, CALLEE, CANDIDATES };
+typedef struct {
+  CodeRef code; // 0 until an allocation shows the frame
+  Range frame, function;
+  size_t saved_end; // of its words among `pointers`
+} Candidate;
+
 bool main_frame_is_sought;
-static uintptr_t frame_top, frame_bottom;
-static bool optimised;
-static Range optimised_code; // as CodeRefs
+static uintptr_t frame_top;
+static Candidate candidates[CANDIDATES];
+static bool has_returned;
 static uintptr_t *pointers;
 static size_t pointer_count;
 
-// Without optimisation, main sets up a frame pointer and stores argc through it.
-static bool is_unoptimised(const char *main) {
-  static const char landing[] = CODE_BRANCH_TARGET, prologue[] = CODE_UNOPTIMISED_MAIN;
-  return starts_with(starts_with(main, landing) ? main + strlen(landing) : main, prologue);
-}
-
-void main_frame_expect(const void *main, uintptr_t top) {
-  optimised = !is_unoptimised(main);
-  frame_top = frame_bottom = top;
+void main_frame_expect(uintptr_t top) {
+  frame_top = top;
   main_frame_is_sought = true;
 }
 
-static void note_main_program(const Frame *frame, uintptr_t pc) {
-  frame_bottom = frame->sp;
-  Range function = function_around(pc);
-  if (optimised) optimised_code = (Range){code_ref_of(function.start), function.size};
+static void note_candidate(Candidate *candidate, const Frame *frame) {
+  Range function = function_around(module_of_code(frame->code)->load_bias + code_offset(frame->code));
+  *candidate =
+      (Candidate){frame->code, {frame->sp, frame->cfa - frame->sp}, {code_ref_of(function.start), function.size}, 0};
 }
 
-void main_frame_seek(const Site *site) {
-  if (!range_holds(this_thread.stack, frame_top) || library_is_running()) return;
+void main_frame_seek(StackId stack, const Site *site) {
+  static StackId newest;
+  if (stack <= newest || !range_holds(this_thread.stack, frame_top) || library_is_running()) return;
+  newest = stack;
   Frame frames[MAX_FRAMES];
   size_t count = rs_frames_at(site, frames, MAX_FRAMES), inside = 0;
   while (inside < count && frames[inside].cfa <= frame_top) inside++;
-  if (!inside || inside == count) return;
-  // The main program is the callee of main, unless it was inlined.
-  const Frame *frame = &frames[inside - 1];
-  bool called = inside > 1 && code_module(frame[-1].code) == code_module(frame->code);
-  if (called) frame--;
-  else if (inside > 1 && frame_bottom != frame_top) return;
-  note_main_program(frame, frame == frames ? site->pc : load_word((void *)return_address_slot(frame->sp)) - 1);
-  main_frame_is_sought = !called;
+  if (!inside || inside == count || !module_of_code(frames[inside - 1].code)) return;
+  const Frame *main = &frames[inside - 1];
+  note_candidate(&candidates[MAIN], main);
+  if (inside == 1 || code_module(main[-1].code) != code_module(main->code)) return;
+  note_candidate(&candidates[CALLEE], main - 1);
+  main_frame_is_sought = false;
 }
 
 void main_frame_save(void) {
   main_frame_is_sought = false;
-  for (uintptr_t at = frame_bottom; at < frame_top; at += 8) {
-    if (!range_holds(HEAP_SPACE, load_word((void *)at))) continue;
-    if (pointer_count % PAGE_BYTES == 0) pointers = rs_private_resize(pointers, (pointer_count + PAGE_BYTES) * 8);
-    pointers[pointer_count++] = load_word((void *)at);
+  has_returned = true;
+  for (Candidate *candidate = candidates; candidate < candidates + CANDIDATES; candidate++) {
+    for (uintptr_t at = candidate->frame.start; at < range_end(candidate->frame); at += sizeof at) {
+      uintptr_t word = load_word((void *)at);
+      if (!range_holds(HEAP_SPACE, word)) continue;
+      pointers = with_room(pointers, pointer_count, sizeof *pointers);
+      pointers[pointer_count++] = word;
+    }
+    candidate->saved_end = pointer_count;
   }
 }
 
-Range main_frame_pointers(void) { return (Range){(uintptr_t)pointers, pointer_count * sizeof *pointers}; }
+// ---- Judging ----
+
+static MainProgramCode ask_about(CodeRef code) {
+  static struct {
+    CodeRef code;
+    MainProgramCode answer;
+  } known[1024];
+  __auto_type entry = &known[hash_words(code, 0) % COUNT_OF(known)];
+  if (!code || !candidates[MAIN].code || code_module(code) != code_module(candidates[MAIN].code)) return CODE_ELSEWHERE;
+  if (entry->code == code) return entry->answer;
+  VariableAnswer answer = {0};
+  rs_ask(RECORD_VARIABLE, &(VariableQuestion){.topic = ASK_MAIN_PROGRAM, .code = code}, sizeof(VariableQuestion),
+         &answer, sizeof answer);
+  bool may_be_main = range_holds(candidates[MAIN].function, code) || range_holds(candidates[CALLEE].function, code);
+  entry->code = code;
+  return entry->answer = answer.yes != CODE_UNKNOWN ? answer.yes : may_be_main ? CODE_OF_MAIN : CODE_ELSEWHERE;
+}
+
+// About the statement that allocated, which may have left that to the language's library.
+static MainProgramCode ask_about_stack(StackId stack) {
+  const CodeRef *frames;
+  for (size_t i = 0, count = rs_stack_frames(stack, &frames); i < count; i++) {
+    const Module *module = module_of_code(frames[i]);
+    if (module && module->kind == LIBRARY_LANGUAGE_RUNTIME && module->key != code_module(candidates[MAIN].code))
+      continue;
+    MainProgramCode answer = ask_about(frames[i]);
+    if (answer != CODE_OF_LIBRARY) return answer;
+  }
+  return CODE_ELSEWHERE;
+}
+
+Range main_frame_pointers(void) {
+  size_t first = ask_about(candidates[MAIN].code) == CODE_ELSEWHERE ? candidates[MAIN].saved_end : 0;
+  size_t end = candidates[ask_about(candidates[CALLEE].code) == CODE_ELSEWHERE ? MAIN : CALLEE].saved_end;
+  return range_at(pointers + first, (end - first) * sizeof *pointers);
+}
+
+// For a program that ends by a call, as with STOP: whether the main program's own statement made it.
+static bool stopped_in_main_program(void) {
+  for (const Candidate *candidate = candidates; candidate < candidates + CANDIDATES; candidate++) {
+    if (!candidate->code) continue;
+    MainProgramCode answer = ask_about(code_ref_of(load_word((void *)(candidate->frame.start - sizeof(void *))) - 1));
+    if (answer == CODE_OF_MAIN) return true;
+    if (answer != CODE_ELSEWHERE) return false;
+  }
+  return false;
+}
+
+bool main_frame_pointer_is_stale(uintptr_t place, StackId allocated) {
+  bool on_stack = place < frame_top && range_holds(this_thread.stack, place);
+  if (!on_stack && !range_holds(range_at(pointers, pointer_count * sizeof *pointers), place)) return false;
+  return ask_about_stack(allocated) == CODE_FOR_LOCAL_POINTER && (has_returned || stopped_in_main_program());
+}
 
 bool main_frame_may_have_dropped(StackId allocated) {
-  const CodeRef *frames;
-  return rs_stack_frames(allocated, &frames) && range_holds(optimised_code, frames[0]);
+  MainProgramCode answer = ask_about_stack(allocated);
+  return answer == CODE_OF_MAIN || answer == CODE_INLINED ||
+         (answer == CODE_FOR_LOCAL_POINTER && !has_returned && !stopped_in_main_program());
 }

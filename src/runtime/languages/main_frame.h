@@ -4,12 +4,17 @@
 #include "runtime/base/base.h"
 
 // The C function `main`, whose only work is to call the main program, will have its frame below `top`.
-void main_frame_expect(const void *main, uintptr_t top);
+void main_frame_expect(uintptr_t top);
 // While this is set, allocations offer their stacks.
 extern bool main_frame_is_sought;
-void main_frame_seek(const Site *site);
+void main_frame_seek(StackId stack, const Site *site);
 void main_frame_save(void); // when main has returned, before anything has overwritten the frame
 
+// The rest is for the leak scan, and asks the supervisor.
+
 Range main_frame_pointers(void);
-// An optimiser drops a variable after its last use. True if the main program itself, optimised, made this allocation.
+// The locals of an inlined routine lie in the frame too. True if `place` is on the stack or among those pointers, and
+// the block can only have been such a local's, of a routine that has returned.
+bool main_frame_pointer_is_stale(uintptr_t place, StackId allocated);
+// An optimiser drops a variable after its last use. True if this allocation may have been for such a one.
 bool main_frame_may_have_dropped(StackId allocated);

@@ -75,12 +75,35 @@ const char *image_text(const struct link_map *map, int tag, size_t index) {
   return NULL;
 }
 
+typedef struct {
+  uint32_t buckets, first_symbol, filter_words, filter_shift;
+  uint64_t filter[];
+} GnuHash;
+
+Elf64_Sym *image_definitions(const struct link_map *map, size_t *count) {
+  const GnuHash *table = table_of(map, DT_GNU_HASH);
+  *count = 0;
+  if (!table) return NULL;
+  const uint32_t *buckets = (const uint32_t *)(table->filter + table->filter_words), *chain = buckets + table->buckets;
+  size_t last_chain = 0;
+  for (size_t i = 0; i < table->buckets; i++) last_chain = max_size(last_chain, buckets[i]);
+  if (!last_chain) return NULL;
+  for (*count = last_chain - table->first_symbol; !(chain[(*count)++] & 1);) continue;
+  return (Elf64_Sym *)table_of(map, DT_SYMTAB) + table->first_symbol;
+}
+
+const char *image_name_at(const struct link_map *map, uintptr_t offset) {
+  size_t count;
+  const Elf64_Sym *symbols = image_definitions(map, &count);
+  for (size_t i = 0; i < count; i++)
+    if (offset - symbols[i].st_value < symbols[i].st_size)
+      return (const char *)table_of(map, DT_STRTAB) + symbols[i].st_name;
+  return NULL;
+}
+
 static const Elf64_Sym *find_symbol(const struct link_map *map, const char *symbol) {
   enum { OLD_VERSION = 0x8000 };
-  const struct {
-    uint32_t buckets, first_symbol, filter_words, filter_shift;
-    uint64_t filter[];
-  } *table = table_of(map, DT_GNU_HASH);
+  const GnuHash *table = table_of(map, DT_GNU_HASH);
   if (!table || !table->buckets) return NULL;
   const Elf64_Sym *symbols = table_of(map, DT_SYMTAB);
   const Elf64_Versym *versions = table_of(map, DT_VERSYM);

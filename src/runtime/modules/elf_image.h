@@ -7,6 +7,9 @@ bool image_measure(const struct link_map *map, Module *module);
 // The text of dynamic entry number `index` among those with `tag`, such as DT_NEEDED; NULL past the last.
 const char *image_text(const struct link_map *map, int tag, size_t index);
 bool image_defines(const struct link_map *map, const char *name);
+const char *image_name_at(const struct link_map *map, uintptr_t offset); // the export that holds it, or NULL
+// The object's dynamic symbols that it defines, as the loader finds them.
+Elf64_Sym *image_definitions(const struct link_map *map, size_t *count);
 // The default version of a function that the object itself defines, after its IFUNC resolver if it has one; or NULL.
 void *image_function(const struct link_map *map, const char *name);
 // Each word that the loader has filled with the address of a symbol that the object can do without.

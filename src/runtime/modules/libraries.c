@@ -1,4 +1,5 @@
 #include "runtime/modules/libraries.h"
+#include "runtime/modules/elf_image.h"
 
 // The first row that fits counts, and the last fits any name.
 static const KnownLibrary libraries[] = {
@@ -30,10 +31,6 @@ static const KnownLibrary libraries[] = {
     {"libucp.", MODULE_MPI, LIBRARY_OTHER},
     // Whose these are follows from their symbols, or from who needs them.
     {"libmpi", MODULE_PROGRAM, LIBRARY_MPI},
-    {"libgomp", MODULE_PROGRAM, LIBRARY_LANGUAGE_RUNTIME},
-    {"libomp", MODULE_PROGRAM, LIBRARY_LANGUAGE_RUNTIME},
-    {"libiomp", MODULE_PROGRAM, LIBRARY_LANGUAGE_RUNTIME},
-    {"libgfortran", MODULE_PROGRAM, LIBRARY_LANGUAGE_RUNTIME},
     {"", MODULE_PROGRAM, LIBRARY_OTHER},
 };
 
@@ -41,4 +38,34 @@ const KnownLibrary *library_named(const char *name) {
   const KnownLibrary *library = libraries;
   while (!starts_with(name, library->prefix)) library++;
   return library;
+}
+
+// Whoever wrote it, and whatever it is called, a library that serves an interface defines these.
+static const struct {
+  const char *symbol;
+  LibraryKind kind;
+} interfaces[] = {
+    {"GOMP_barrier", LIBRARY_LANGUAGE_RUNTIME},
+    {"__kmpc_barrier", LIBRARY_LANGUAGE_RUNTIME},
+    {"_gfortran_st_write", LIBRARY_LANGUAGE_RUNTIME},
+    {"_FortranAioEndIoStatement", LIBRARY_LANGUAGE_RUNTIME},
+    {"for_write_seq_lis", LIBRARY_LANGUAGE_RUNTIME},
+    {"JNI_CreateJavaVM", LIBRARY_VIRTUAL_MACHINE},
+    {"JLI_Launch", LIBRARY_VIRTUAL_MACHINE},
+    {"jl_repl_entrypoint", LIBRARY_VIRTUAL_MACHINE},
+    {"perl_run", LIBRARY_VIRTUAL_MACHINE},
+    {"malloc", LIBRARY_ALLOCATOR},
+};
+
+LibraryKind library_kind_by_symbols(const struct link_map *map) {
+  for (size_t i = 0; i < COUNT_OF(interfaces); i++)
+    if (image_defines(map, interfaces[i].symbol)) return interfaces[i].kind;
+  return LIBRARY_OTHER;
+}
+
+bool is_reserved_for_runtime(const char *symbol) {
+  static const char *const prefixes[] = {"GOMP_", "GOACC_", "omp_", "__kmp", "_gfortran", "_Fortran", "for_", "Perl_"};
+  for (size_t i = 0; i < COUNT_OF(prefixes); i++)
+    if (starts_with(symbol, prefixes[i])) return true;
+  return false;
 }

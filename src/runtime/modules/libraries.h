@@ -9,3 +9,5 @@ typedef struct {
 } KnownLibrary;
 
 const KnownLibrary *library_named(const char *name); // a row that says nothing, if the name is not known
+LibraryKind library_kind_by_symbols(const struct link_map *map);
+bool is_reserved_for_runtime(const char *symbol);

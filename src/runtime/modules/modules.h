@@ -11,7 +11,9 @@ typedef enum {
   LIBRARY_MPI_LAYER,        // ranksan's own
   LIBRARY_MATH,             // glibc's scalar functions
   LIBRARY_VECTOR_MATH,      // and its vector functions
-  LIBRARY_LANGUAGE_RUNTIME, // keeps what it allocates until the process ends
+  LIBRARY_LANGUAGE_RUNTIME, // what compiled code calls, as for OpenMP or Fortran
+  LIBRARY_VIRTUAL_MACHINE,  // runs a language that is not compiled ahead
+  LIBRARY_ALLOCATOR,        // has a malloc, which ranksan's displaces
 } LibraryKind;
 
 typedef struct {
@@ -29,7 +31,8 @@ typedef struct {
 const Module *module_at(uintptr_t address); // NULL outside all; the result stays readable for ever
 void modules_unmapped(Range range);         // the program unmapped or replaced this range
 CodeRef code_ref_of(uintptr_t address);
-const Module *module_of_code(CodeRef code); // NULL if this process has never loaded it
+const Module *module_of_code(CodeRef code);                   // NULL if this process has never loaded it
+bool module_needs(const Module *user, const Module *library); // directly
 // The function that holds `pc`, from the unwinding tables; empty if there is none.
 Range function_around(uintptr_t pc);
 

@@ -22,6 +22,10 @@ static bool needs(const Loaded *user, const Loaded *library) {
   return false;
 }
 
+bool module_needs(const Module *user, const Module *library) {
+  return needs((const Loaded *)user, (const Loaded *)library);
+}
+
 static bool serves_program(const Loaded *loaded) {
   return loaded->module.role == MODULE_PROGRAM || loaded->module.role == MODULE_MPI_BINDING;
 }
@@ -60,6 +64,8 @@ void role_assign(Loaded *list, Loaded *added) {
   added->module.kind = known->kind;
   ModuleRole role;
   added->role_is_own = own_role(added->map, known, &role);
+  if (role != MODULE_LIBC && role != MODULE_RANKSAN && !known->kind)
+    added->module.kind = library_kind_by_symbols(added->map);
   if (!added->role_is_own) role = role_from_users(list, added, library_is_running() ? MODULE_MPI : MODULE_PROGRAM);
   added->module.role = role;
   if (serves_program(added)) reconsider_needs(list, added);

@@ -1,5 +1,6 @@
 // Threads that native code starts: whose they are, and where their stacks lie.
 #include "runtime/base/thread.h"
+#include "runtime/heap/heap.h"
 #include "runtime/modules/modules.h"
 #include "runtime/process/lifecycle.h"
 #include "runtime/shadow/shadow.h"
@@ -21,6 +22,7 @@ static void at_thread_end(void *signal_stack) {
   if (!RAW_SYSCALL(SYS_sigaltstack, &(stack_t){.ss_flags = SS_DISABLE}, NULL))
     pages_unmap(signal_stack, SIGNAL_STACK_BYTES);
   thread_ending();
+  heap_clear_dead_stack((uintptr_t)__builtin_frame_address(0));
 }
 
 void native_threads_start(void) {
@@ -48,7 +50,10 @@ static void *run_thread(void *pointer) {
   stack_t signal_stack = {.ss_sp = pages_map(SIGNAL_STACK_BYTES), .ss_size = SIGNAL_STACK_BYTES};
   RAW_SYSCALL(SYS_sigaltstack, &signal_stack, NULL);
   pthread_setspecific(ending_key, signal_stack.ss_sp);
-  return launch.routine(launch.argument);
+  char gap[1024]; // for the frames of at_thread_end, so that it can clear all of the routine's
+  void *result = launch.routine(launch.argument);
+  __asm__ volatile("" : : "r"(gap));
+  return result;
 }
 
 FOR_NATIVE_CODE_ONLY(pthread_create);

@@ -77,6 +77,7 @@ static void answer_topic(Inquiry *inquiry) {
   case ASK_IN_USE: locals_list(symbols, code, true, judge_use, inquiry); break;
   case ASK_ARGUMENTS:
   case ASK_STATUS: answer_about_call(inquiry); break;
+  case ASK_MAIN_PROGRAM: answer->yes = main_program_code(symbols, code); break;
   default: break;
   }
 }

@@ -62,7 +62,7 @@ static bool continues_previous(Symbols *symbols, const char *file, int number) {
 }
 
 // Fortran passes a variable by naming it, so the statement being run must do so.
-static bool fortran_statement_names(Symbols *symbols, const SourceFrame *frame, const char *name) {
+bool fortran_statement_names(Symbols *symbols, const SourceFrame *frame, const char *name) {
   const char *line = symbols_source_line(symbols, frame->file, frame->line);
   // gfortran gives some calls the first line of their program unit.
   if (!line || after_word(line, "program") || after_word(line, "subroutine") || after_word(line, "use")) return true;
@@ -72,6 +72,13 @@ static bool fortran_statement_names(Symbols *symbols, const SourceFrame *frame, 
     if (after_code_word(symbols_source_line(symbols, frame->file, number), name, "!")) return true;
   while (continues_previous(symbols, frame->file, ++number));
   return false;
+}
+
+bool fortran_file_names(Symbols *symbols, const char *file, int first_line, const char *name) {
+  const char *line = symbols_source_line(symbols, file, first_line);
+  if (!line || !name) return true;
+  while (line && !after_code_word(line, name, "!")) line = symbols_source_line(symbols, file, ++first_line);
+  return line;
 }
 
 // GCC lets an unnamed temporary borrow the slot of a variable that is in scope but has not been mentioned yet, and a

@@ -39,9 +39,17 @@ Location common_block_location(Dwarf_Die *block);
 bool module_declaring_common(Symbols *symbols, CodeRef address, Dwarf_Die *module);
 NamedVariable name_variable(Symbols *symbols, Dwarf_Die *die, int64_t offset);
 
+// ---- main_program.c ----
+
+MainProgramCode main_program_code(Symbols *symbols, CodeRef code);
+
 // ---- statements.c: what only the source text can tell ----
 
 bool may_be_in_use(Symbols *symbols, CodeRef code, Dwarf_Die *variable);
+
+// Both are true if the source cannot be read.
+bool fortran_statement_names(Symbols *symbols, const SourceFrame *frame, const char *name);
+bool fortran_file_names(Symbols *symbols, const char *file, int first_line, const char *name);
 
 enum { MAX_FORTRAN_ARGUMENTS = 17 };
 typedef struct {

@@ -2,6 +2,7 @@
 #include "arch_syscalls.h"
 #include "runtime/base/mappings.h"
 #include "runtime/base/thread.h"
+#include "runtime/heap/heap.h"
 #include "runtime/process/process.h"
 #include "runtime/process/signals/signals.h"
 #include "runtime/shadow/shadow.h"
@@ -108,6 +109,7 @@ void threads_exit(void) {
   change_signal_mask(SIG_SETMASK, ~0ULL);
   Range stack = this_thread.stack;
   thread_ending();
+  heap_clear_dead_stack(cpu.program_sp);
   if (cpu.program_sp - stack.start <= stack.size)
     shadow_set_defined((Range){stack.start, cpu.program_sp - stack.start});
   own_stacks_give_back(own_stacks);

@@ -1,0 +1,13 @@
+// shifted.h: pointers that lie outside the block that they lead to: `table - 1`, an array that is indexed from a
+// rank's first global index, or the end of a block. For the leak scan, once plain pointers have been followed.
+#pragma once
+#include "runtime/heap/block.h"
+
+enum { MAX_SHIFT_BITS = 36 };
+static inline bool may_be_shifted(uintptr_t word) {
+  return word - HEAP_SPACE.start + (1UL << MAX_SHIFT_BITS) < HEAP_SPACE.size;
+}
+
+bool shifted_begin(void); // notes the blocks that are not reached; false if there is none
+// The one of those that `pointer` was most likely made from; no block if something else explains it.
+Block shifted_source(uintptr_t pointer);
