@@ -44,4 +44,6 @@ enum {
   DEFECT_GENERALIZED_IN_WAITALL = IN_MPICH,
   // Buffered sends need a little more room than MPI_BSEND_OVERHEAD promises.
   DEFECT_TIGHT_SEND_BUFFER = IN_MPICH,
+  // MPI_Parrived does not advance nonblocking collectives, as MPI_Iprobe does.
+  DEFECT_IDLE_PARRIVED = IN_MPICH,
 };

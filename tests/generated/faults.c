@@ -25,7 +25,9 @@ static void announce(const Site *s, int line) {
 
 static void wrong_type(const Site *s) {
   if (s->me == s->a) MPI_Send(s->ints, s->count, MPI_INT, s->b, TAG, WORLD);
-  if (s->me == s->b) FAULT(MPI_Recv(s->ints, s->count, MPI_FLOAT, MPI_ANY_SOURCE, TAG, WORLD, MPI_STATUS_IGNORE));
+  float *floats = malloc(s->count * sizeof *floats);
+  if (s->me == s->b) FAULT(MPI_Recv(floats, s->count, MPI_FLOAT, MPI_ANY_SOURCE, TAG, WORLD, MPI_STATUS_IGNORE));
+  free(floats);
 }
 
 static void short_receive(const Site *s) {

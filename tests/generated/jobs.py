@@ -43,9 +43,9 @@ class Job:
 
     @property
     def environment(self) -> dict[str, str]:
-        if self.transport != NATIVE:
-            return {"RANKSAN_DEBUG": TRANSPORTS[self.transport]} if TRANSPORTS[self.transport] else {}
-        return {"LD_PRELOAD": str(build(FOLDER / "yield.c", "-shared", "-fPIC"))} if self.mpi == "mpich" else {}
+        preload = str(build(FOLDER / "yield.c", "-shared", "-fPIC")) if self.mpi == "mpich" else ""
+        variables = {"RANKSAN_DEBUG": TRANSPORTS.get(self.transport, ""), "LD_PRELOAD": preload}
+        return {name: value for name, value in variables.items() if value}
 
     @property
     def command(self) -> list[str]:

@@ -1,6 +1,7 @@
 """Runs generated MPI programs under ranksan, and prints each failure with the command that repeats it."""
 import argparse
 import itertools
+import signal
 import textwrap
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -56,6 +57,7 @@ def _jobs(arguments: argparse.Namespace) -> Iterator[Job]:
 
 def main() -> int:
     arguments = _arguments()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # running jobs are seen to their end
     jobs = list(_jobs(arguments))
     for mpi in {job.mpi for job in jobs}:
         program(mpi)

@@ -1,4 +1,4 @@
-// yield.c: preloaded into native runs of Debian's MPICH, which polls UCX without ever yielding. With more ranks than
+// yield.c: preloaded into runs of Debian's MPICH, which polls UCX without ever yielding. With more ranks than
 // processors each message would cost a time slice.
 #define _GNU_SOURCE
 #include <dlfcn.h>
