@@ -49,6 +49,9 @@ typedef enum { ON_ERROR_CONTINUE, ON_ERROR_EXIT, ON_ERROR_DEBUG } OnError;
 typedef enum { LEAK_DEFINITE = 1, LEAK_INDIRECT = 2, LEAK_POSSIBLE = 4, LEAK_REACHABLE = 8 } LeakKind;
 enum { MAX_FRAMES = 64, FINDING_NUMBERS = 8, FINDING_TEXTS = 6, FINDING_RELATED = 16, MAX_TEXT = 512 };
 
+// A process that is not to be checked starts its program again without the runtime, or a launcher behind a ranksan.
+typedef enum { START_CHECKED, START_UNCHECKED, START_FRONT } Start;
+
 // What the options mean for the checked process.
 typedef struct {
   Level level;
@@ -57,5 +60,8 @@ typedef struct {
   uint32_t leaks_shown; // LeakKind bits
   bool leak_check, undefined_values, mpi_internals, trace_children, heap_profile;
   bool all_findings; // --error-limit=no
-  uint32_t rank;     // as the launcher gives it, or 0
+  Start start;
+  bool is_tool;     // nothing of it is reported
+  bool may_outlive; // its supervisor
+  uint32_t rank;    // as the launcher gives it, or 0
 } Settings;

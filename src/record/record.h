@@ -12,7 +12,7 @@
 enum { MAX_RECORD = 32768 };
 
 typedef enum {
-  RECORD_HELLO,      // HelloRecord, the program's path; answered with Settings
+  RECORD_HELLO,      // HelloRecord, the program's path, the name that exec was given; answered with Settings
   RECORD_MODULE,     // ModuleRecord, the path; comes before any CodeRef in it, and again when its role changes
   RECORD_RANK,       // RankRecord, once MPI knows it
   RECORD_FINDING,    // FindingRecord and its tail; answered with a Verdict once the finding is safe
@@ -27,7 +27,9 @@ typedef enum {
   RECORD_FINALIZED,  // no body: MPI is finalized, so no rank waits for this one; answered with a Verdict
   RECORD_STARTING,   // no body: MPI_Init begins, and will wait for every rank; answered with a Verdict
   RECORD_LEFT_OUT,   // LeftOutRecord
-  RECORD_UNTRACED,   // a text: the program that a child is about to run unchecked; answered with a Verdict
+  RECORD_EXEC,       // ExecRecord, the program's name, the PATH to search; answered with 1 if it gets the runtime, or 0
+  RECORD_FRONT,      // no body: the settings say START_FRONT; answered with a CommandAnswer
+  RECORD_SPAWN,      // two texts: the program of MPI_Comm_spawn, and its directory or ""; answered likewise
   RECORD_TIME_LIMIT, // TimeLimitRecord; answered with a Verdict
 } RecordType;
 
@@ -36,8 +38,19 @@ typedef struct {
 } RecordHeader;
 
 typedef struct {
-  int32_t pid, parent;
+  int32_t pid;
+  int32_t parent;     // of a new image; otherwise the process that loaded the image, which may be this one
+  uint32_t new_image; // an exec has just loaded it
 } HelloRecord;
+
+typedef struct {
+  uint32_t in_child; // as with posix_spawn; otherwise the sender is replaced
+} ExecRecord;
+
+// The start of a command that runs another under ranksan. The words follow; with none, that one runs unchecked.
+typedef struct {
+  uint32_t count;
+} CommandAnswer;
 
 typedef struct {
   uint32_t key, role; // code_module() of its code; a ModuleRole

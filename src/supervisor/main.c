@@ -35,11 +35,14 @@ static Suppressions *load_suppressions(const Options *options) {
 static int check(const Options *options) {
   if (!*options->command) refuse("no program to check; try 'ranksan -n 2 ./app' or 'ranksan --help'");
   require_descriptors();
-  bool starts_launcher = !options->join && (options->ranks || options->launcher || is_launcher(*options->command));
+  bool starts_launcher =
+      !options->join && !options->spawn && (options->ranks || options->launcher || is_launcher(*options->command));
   Placement placement = placement_find();
+  if (options->spawn) placement.job = hash_text(0, options->spawn);
   const Suppressions *suppressions = load_suppressions(options);
-  const char *preload = preload_list(), *problem = options->join ? NULL : files_problem(options, placement.rank);
-  if (!problem && !options->join) problem = outputs_clash(options, placement.rank);
+  const char *preload = preload_list(), *problem = NULL;
+  if (!options->join && !options->within)
+    problem = files_problem(options, placement.rank) ?: outputs_clash(options, placement.rank);
   if (problem) refuse("%s", problem);
   return starts_launcher ? front_run(options) : rank_run(options, &placement, suppressions, preload);
 }

@@ -27,10 +27,10 @@ class Process(EndToEnd):
         for level in LEVELS:
             self.require_the_finding(self.check(level, script, self.program))
 
-    def test_children_are_checked_on_request(self) -> None:
+    def test_children_are_checked_as_asked(self) -> None:
         command = ("sh", "-c", f"'{self.program}'; true")
         for level in LEVELS:
-            self.assertEqual(self.check(level, *command).kinds, [])
+            self.assertEqual(self.check(level, "--trace-children=no", *command).kinds, [])
             self.assertIn("invalid-free", self.check(level, "--trace-children=yes", *command).kinds)
 
     def test_environment_is_the_users_own(self) -> None:

@@ -7,6 +7,8 @@ from harness.jobs import Result, Word
 
 from .scenarios import CHECKER, PROGRAMS, JobTest, lone, scenario
 
+UNTRACED = "--trace-children=no"
+
 
 class Unchecked(JobTest):
     def require_failure(self, result: Result, phrase: str) -> None:
@@ -25,22 +27,18 @@ class Unchecked(JobTest):
 
     def test_script_that_hides_the_rank(self) -> None:
         job = [*launcher("mpich", 2), self.script(f'timeout 100 "{scenario("mpich")}" "$1"')]
-        self.require_failure(self.job(*CHECKER, *job, "echo"), "--trace-children=yes")
+        self.require_failure(self.job(*CHECKER, UNTRACED, *job, "echo"), "leave out --trace-children=no")
         traced = self.job(*CHECKER, "--trace-children=yes", "--leak-check=no", *job, "plain")
         self.require_double_free(traced, [1], complete=True)
 
     def test_hidden_mpi_without_a_launcher(self) -> None:
         (self.folder / "app").symlink_to(scenario("mpich"))
         for level in ("--level=calls", "--level=full"):
-            hidden = self.job(*CHECKER, level, "--leak-check=no", self.script("cd tmp; ../app echo"))
+            hidden = self.job(*CHECKER, UNTRACED, level, "--leak-check=no", self.script("cd tmp; ../app echo"))
             self.require_failure(hidden, "../app ran unchecked")
-        self.require_failure(self.job(*CHECKER, "timeout", "100", "./app", "echo"), "./app ran unchecked")
-        self.require_failure(self.job(*CHECKER, self.script("mpiexec.mpich -n 1 ./app echo")), "the launcher's line")
-
-    def test_script_that_starts_no_mpi_is_clean(self) -> None:
-        result = self.job(*CHECKER, self.script(str(lone())))
-        result.require_clean()
-        self.assertIn("only the shell was checked", result.stderr)
+        self.require_failure(self.job(*CHECKER, UNTRACED, "timeout", "100", "./app", "echo"), "./app ran unchecked")
+        self.require_failure(self.job(*CHECKER, UNTRACED, self.script("mpiexec.mpich -n 1 ./app echo")),
+                             "the launcher's line")
 
     def test_rank_that_was_started_without_ranksan(self) -> None:
         result = self.job(*launcher("mpich", 1), *CHECKER, lone(), ":", "-n", "1", lone())

@@ -50,16 +50,16 @@ int main(void) {
                     .placement = &placement,
                     .suppressions = suppressions_new(),
                     .symbols = symbols_new(),
-                    .member = &member,
-                    .main_pid = PID};
+                    .member = &member};
   member_join(&member, &options, &placement, intake.symbols);
   intake_start(&intake);
+  intake.processes.main_pid = PID;
 
   struct {
     RecordHeader header;
     HelloRecord hello;
-    char path[4];
-  } hello = {{RECORD_HELLO, sizeof hello}, {PID, 1}, "app"};
+    char path[4], name[4];
+  } hello = {{RECORD_HELLO, sizeof hello}, {PID, 1, true}, "app", "app"};
   EXPECT_EQUAL(send_packet(&hello, sizeof hello), sizeof(Settings));
   FindingPacket sound = finding_packet(FAULT_INVALID_WRITE, 0, 1, 2);
   EXPECT_EQUAL(send_packet(&sound, sizeof sound), sizeof(uint32_t));

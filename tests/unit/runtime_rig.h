@@ -50,7 +50,7 @@ static void rig_start(void) {
   pthread_t server;
   EXPECT(!listen(listener, 1) && !pthread_create(&server, NULL, rig_serve, (void *)(intptr_t)listener));
 
-  channel_start(address.sun_path + 1, "/test");
+  channel_start(address.sun_path + 1, "/test", "/test");
   if (!pages_start()) exit(EXIT_SKIPPED); // this machine's layout needs the second start that a test does not get
   private_heap_start();
   threads_start();

@@ -5,9 +5,10 @@
 
 static Lock lock;
 static struct sockaddr_un address = {.sun_family = AF_UNIX};
-static const char *program_path;
+static const char *program_path, *given_name;
 static Descriptor connection;
 static long connected_pid; // a child of vfork shares these variables, but must not speak as its parent
+static long loading_pid;   // of the process that loaded this image
 static bool forked;
 static Settings settings;
 static int own_rank = OWN_RANK;
@@ -35,12 +36,15 @@ static long transact(int socket, RecordType type, const struct iovec *pieces, si
 }
 
 // The inode is 0 on failure.
-static Descriptor connect_and_greet(Settings *answer) {
+static Descriptor connect_and_greet(Settings *answer, bool new_image) {
   long socket = RAW_SYSCALL(SYS_socket, AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
   if (socket < 0) return (Descriptor){0};
   Descriptor opened = descriptor_hide((int)socket);
-  HelloRecord hello = {(int32_t)RAW_SYSCALL(SYS_getpid), (int32_t)RAW_SYSCALL(SYS_getppid)};
-  struct iovec pieces[] = {{&hello, sizeof hello}, {(void *)program_path, strlen(program_path) + 1}};
+  HelloRecord hello = {(int32_t)RAW_SYSCALL(SYS_getpid), (int32_t)(new_image ? RAW_SYSCALL(SYS_getppid) : loading_pid),
+                       new_image};
+  struct iovec pieces[] = {{&hello, sizeof hello},
+                           {(void *)program_path, strlen(program_path) + 1},
+                           {(void *)given_name, strlen(given_name) + 1}};
   size_t length = offsetof(struct sockaddr_un, sun_path) + 1 + strlen(channel_name());
   if (!call_until_done(SYS_connect, opened.number, (long)&address, (long)length) &&
       transact(opened.number, RECORD_HELLO, pieces, COUNT_OF(pieces), answer, sizeof *answer) == sizeof *answer)
@@ -54,17 +58,20 @@ static _Noreturn void fail_unheard(const char *why) {
   exit_now(EXIT_TOOL_FAILURE);
 }
 
-void channel_start(const char *name, const char *program) {
+bool channel_start(const char *name, const char *program, const char *given) {
   lock_enrol(&lock, ORDER_CHANNEL);
   format_text(address.sun_path + 1, sizeof address.sun_path - 1, "%s", name);
   program_path = program;
-  connected_pid = RAW_SYSCALL(SYS_getpid);
-  connection = connect_and_greet(&settings);
-  if (!connection.inode) fail_unheard("cannot reach the supervisor; start the program through the ranksan command");
+  given_name = given;
+  connected_pid = loading_pid = RAW_SYSCALL(SYS_getpid);
+  connection = connect_and_greet(&settings, true);
+  if (!*name) fail_unheard("cannot reach the supervisor; start the program through the ranksan command");
+  return connection.inode;
 }
 
+// A tool's child keeps its parent's connection open until it execs, which tells the supervisor to wait for it.
 void channel_forked(void) {
-  if (descriptor_intact(&connection)) RAW_SYSCALL(SYS_close, connection.number);
+  if (!settings.is_tool && descriptor_intact(&connection)) RAW_SYSCALL(SYS_close, connection.number);
   connection = (Descriptor){0};
   connected_pid = RAW_SYSCALL(SYS_getpid);
   forked = true;
@@ -79,13 +86,15 @@ size_t channel_exchange(RecordType type, const struct iovec *pieces, size_t coun
   lock_acquire(&lock);
   bool in_vfork_child = RAW_SYSCALL(SYS_getpid) != connected_pid;
   Settings unchanged;
-  Descriptor used = !in_vfork_child && descriptor_intact(&connection) ? connection : connect_and_greet(&unchanged);
+  Descriptor used =
+      !in_vfork_child && descriptor_intact(&connection) ? connection : connect_and_greet(&unchanged, false);
   long size = used.inode ? transact(used.number, type, pieces, count, answer, room) : -1;
   if (!in_vfork_child) connection = used;
   else if (used.inode) RAW_SYSCALL(SYS_close, used.number);
   lock_release(&lock);
   if (size >= 0) return (size_t)size;
-  if (!forked && !in_vfork_child) fail_unheard("lost the connection to the supervisor, so the check is incomplete");
+  if (!forked && !settings.may_outlive && !in_vfork_child)
+    fail_unheard("lost the connection to the supervisor, so the check is incomplete");
   return 0;
 }
 

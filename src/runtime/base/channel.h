@@ -4,8 +4,8 @@
 #include "runtime/base/base.h"
 #include <sys/uio.h>
 
-// Connects, and fetches the settings.
-void channel_start(const char *name, const char *program);
+// Connects, and fetches the settings. `given` is the name that exec was given. False if there is no supervisor.
+bool channel_start(const char *name, const char *program, const char *given);
 const char *channel_name(void);
 void channel_forked(void);    // a child may outlive the supervisor, and then goes on unheard
 int channel_descriptor(void); // -1 while there is none

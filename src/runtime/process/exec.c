@@ -4,11 +4,10 @@
 #include "runtime/findings/findings.h"
 #include "runtime/modules/modules.h"
 #include "runtime/process/lifecycle.h"
-#include "runtime/translator/trampoline.h"
-#include <alloca.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <stdarg.h>
+#include <link.h>
+#include <paths.h>
 #include <unistd.h>
 
 #define PRELOAD_VARIABLE "LD_PRELOAD"
@@ -41,10 +40,10 @@ static bool remove_own_path(char *list) {
 }
 
 void environment_start(char **envp) {
-  own_path = module_at((uintptr_t)environment_start)->path;
+  const struct link_map *map = _r_debug.r_map;
+  while (map->l_ld != _DYNAMIC) map = map->l_next;
+  own_path = map->l_name;
   format_text(socket_entry, sizeof socket_entry, "%s=%s", SOCKET_VARIABLE, channel_name());
-  // libc's posix_spawn and system pass the environment on with no call that could be intercepted.
-  if (rs_settings()->trace_children) return;
   char **kept = envp;
   for (; *envp; envp++) {
     char *preloads = (char *)value_in(*envp, PRELOAD_VARIABLE);
@@ -67,18 +66,21 @@ static size_t preload_room(char *const envp[]) {
 size_t process_exec_room(char *const envp[]) { return entry_room(envp) + preload_room(envp); }
 
 // The kernel looks at the path first, since it may be a wild pointer, or one of the misses of a search in PATH.
-static void announce_untraced(const char *path) {
-  long found = RAW_SYSCALL(SYS_faccessat, AT_FDCWD, path, X_OK);
-  if (found && (found != -ENOENT || strchr(path, '/'))) return;
-  uint32_t verdict;
-  rs_ask(RECORD_UNTRACED, path, strlen(path) + 1, &verdict, sizeof verdict);
+static bool is_followed(const char *path, bool in_child) {
+  if (library_is_running() && (in_child || !process_is_original())) return false; // the MPI library's own daemons
+  long found = RAW_SYSCALL(SYS_faccessat, AT_FDCWD, path, X_OK); // an empty one stands for a descriptor
+  if (found && (found != -ENOENT || (strchr(path, '/') && !in_child))) return false; // a spawn may change directory
+  const char *search = environment_value(environ, "PATH") ?: "/bin:/usr/bin";
+  if (strchr(path, '/') || strlen(search) > MAX_RECORD / 2) search = "";
+  struct iovec pieces[] = {{&(ExecRecord){in_child}, sizeof(ExecRecord)},
+                           {(void *)path, strlen(path) + 1},
+                           {(void *)search, strlen(search) + 1}};
+  uint32_t followed = false;
+  channel_exchange(RECORD_EXEC, pieces, COUNT_OF(pieces), &followed, sizeof followed);
+  return followed;
 }
 
-char *const *process_exec(const char *path, char *const envp[], void *room) {
-  bool checked = process_is_original() || (rs_settings()->trace_children && !library_is_running());
-  if (!checked && !library_is_running()) announce_untraced(path);
-  if (!process_is_vfork_child()) findings_end(END_EXEC, 0);
-
+static char *const *environment_for(bool checked, char *const envp[], void *room) {
   char **entries = room, *preload = (char *)room + entry_room(envp);
   size_t count = 0, size = preload_room(envp);
   for (char *const *entry = envp; entry && *entry; entry++)
@@ -94,62 +96,54 @@ char *const *process_exec(const char *path, char *const envp[], void *room) {
   return entries;
 }
 
-// ---- libc's exec functions ----
-
-static __typeof__(execve) *real_execve, *real_execvpe;
-static __typeof__(fexecve) *real_fexecve;
-
-void exec_start(void) {
-  real_execve = real_function("execve");
-  real_execvpe = real_function("execvpe");
-  real_fexecve = real_function("fexecve");
+char *const *process_exec(const char *path, char *const envp[], void *room) {
+  bool checked = is_followed(path, false);
+  if (!process_is_vfork_child()) findings_end(END_EXEC, 0);
+  return environment_for(checked, envp, room);
 }
 
-#define PREPARED(path, envp) process_exec(path, envp, alloca(process_exec_room(envp)))
-
-EXPORT int execve(const char *path, char *const argv[], char *const envp[]) {
-  return real_execve(path, argv, PREPARED(path, envp));
+char *const *process_spawn(const char *path, char *const envp[], void *room) {
+  return environment_for(is_followed(path, true), envp, room);
 }
 
-EXPORT int execvpe(const char *file, char *const argv[], char *const envp[]) {
-  return real_execvpe(file, argv, PREPARED(file, envp));
+static char *append_text(char *end, const char *text) { return (char *)memcpy(end, text, strlen(text)) + strlen(text); }
+
+static char *append_quoted(char *end, const char *text) {
+  for (*end++ = '\''; *text; text++) end = append_text(end, *text == '\'' ? "'\\''" : (char[]){*text, '\0'});
+  return append_text(end, "'");
 }
 
-EXPORT int fexecve(int fd, char *const argv[], char *const envp[]) {
-  return real_fexecve(fd, argv, PREPARED("", envp));
-}
-EXPORT int execv(const char *path, char *const argv[]) { return execve(path, argv, environ); }
-EXPORT int execvp(const char *file, char *const argv[]) { return execvpe(file, argv, environ); }
-
-static int exec_listed(__typeof__(execve) *exec, const char *path, const char *first, va_list rest, bool with_envp) {
-  va_list counting;
-  va_copy(counting, rest);
-  size_t count = 1;
-  for (const char *argument = first; argument; count++) argument = va_arg(counting, const char *);
-  va_end(counting);
-  char *argv[count];
-  argv[0] = (char *)first;
-  for (size_t i = 1; i < count; i++) argv[i] = va_arg(rest, char *);
-  return exec(path, argv, with_envp ? va_arg(rest, char **) : environ);
+char *process_shell_command(const char *command) {
+  enum { FIXED_TEXT = 128, MOST_PER_BYTE = 4 };
+  if (!command || !is_followed(_PATH_BSHELL, true)) return NULL;
+  char *whole =
+      rs_private_alloc(FIXED_TEXT + MOST_PER_BYTE * (strlen(socket_entry) + strlen(own_path) + strlen(command)));
+  char *end = append_quoted(append_text(whole, "export "), socket_entry);
+  end = append_quoted(append_text(end, " " PRELOAD_VARIABLE "="), own_path);
+  end = append_text(end, "\"${" PRELOAD_VARIABLE ":+:$" PRELOAD_VARIABLE "}\"; exec " _PATH_BSHELL " -c ");
+  *append_text(append_quoted(end, command), " sh") = '\0';
+  return whole;
 }
 
-#define EXEC_LISTED(name, exec, with_envp) \
-  EXPORT int name(const char *path, const char *first, ...) { \
-    va_list rest; \
-    va_start(rest, first); \
-    int result = exec_listed(exec, path, first, rest, with_envp); \
-    va_end(rest); \
-    return result; \
-  }
-EXEC_LISTED(execl, execve, false)
-EXEC_LISTED(execle, execve, true)
-EXEC_LISTED(execlp, execvpe, false)
+// A script's interpreter, and its option, come before the name that exec was given.
+static char **arguments_after(char **argv, const char *given) {
+  for (size_t i = 0; i < 3 && argv[i]; i++)
+    if (!strcmp(argv[i], given)) return argv + i + 1;
+  return argv + !!*argv;
+}
 
-FOR_NATIVE_CODE_ONLY(execve);
-FOR_NATIVE_CODE_ONLY(execvpe);
-FOR_NATIVE_CODE_ONLY(fexecve);
-FOR_NATIVE_CODE_ONLY(execv);
-FOR_NATIVE_CODE_ONLY(execvp);
-FOR_NATIVE_CODE_ONLY(execl);
-FOR_NATIVE_CODE_ONLY(execle);
-FOR_NATIVE_CODE_ONLY(execlp);
+void process_start_again(const char *executable, const char *given, char **argv, char **envp) {
+  static union {
+    CommandAnswer header;
+    char bytes[MAX_RECORD];
+  } front;
+  environment_start(envp);
+  if (rs_settings()->start == START_FRONT) rs_ask(RECORD_FRONT, NULL, 0, &front, sizeof front);
+  char **rest = front.header.count ? arguments_after(argv, given) : argv;
+  char *words[front.header.count + entry_room(rest) / sizeof *rest], **end = words;
+  for (char *word = front.bytes + sizeof front.header; end < words + front.header.count; word += strlen(word) + 1)
+    *end++ = word;
+  while ((*end++ = *rest++)) continue;
+  RAW_SYSCALL(SYS_execve, front.header.count ? *words : executable, words, envp);
+  rs_fail("cannot start the program again without ranksan's runtime");
+}

@@ -3,8 +3,13 @@
 #include "runtime/process/process.h"
 
 const char *environment_value(char *const envp[], const char *name);
-// Takes ranksan's variables out of the program's sight, unless its children are to be checked too.
-void environment_start(char **envp);
+void environment_start(char **envp); // takes ranksan's variables out of the program's sight
+// Replaces a process that is not to be checked: see Start. `given` is the name that exec was given.
+_Noreturn void process_start_again(const char *executable, const char *given, char **argv, char **envp);
+char *const *process_spawn(const char *path, char *const envp[], void *room); // as process_exec, for a new child
+// libc's system and popen take no environment. This is `command` with a start that sets it, in private memory, or NULL
+// if the shell is to run without the runtime.
+char *process_shell_command(const char *command);
 void exec_start(void);
 void interposers_start(void);
 void exit_start(void);

@@ -16,7 +16,7 @@ void process_exit(int status);
 void process_forked(void);
 
 // Before an execve. Returns the environment to pass in place of `envp`, built in `room`, and tells the supervisor.
-// The process that the supervisor started stays checked; its children only under --trace-children. Safe after vfork.
+// That one decides whether the new program gets the runtime. Safe after vfork.
 size_t process_exec_room(char *const envp[]);
 char *const *process_exec(const char *path, char *const envp[], void *room);
 

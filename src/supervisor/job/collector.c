@@ -2,6 +2,7 @@
 #include "supervisor/base/system.h"
 #include "supervisor/formats/text.h"
 #include "supervisor/job/files.h"
+#include "supervisor/job/outer_job.h"
 #include "supervisor/job/roster.h"
 #include "supervisor/report/merge.h"
 #include "supervisor/report/ranks.h"
@@ -20,6 +21,7 @@ typedef struct {
   char *pending; // read, but not yet merged
   size_t pending_size;
   bool alive, seated;
+  bool inner, spawned, inner_ended; // it is an inner job's, and has no seat
   size_t seat;
 } Journal;
 
@@ -31,6 +33,8 @@ typedef struct {
   size_t journal_count;
   Map known; // hashes of the journals' names
   Roster roster;
+  OuterJob outer;   // takes the report's place while it is reached
+  int ranks;        // of this job, without its inner jobs
   RankSet heard;    // the ranks that this report covers
   bool all_checked; // a rank got through MPI_Init, where it waits for the ranksan in every other
   Merger *merger;
@@ -46,7 +50,7 @@ static void note_journal(void *context, const char *name) {
 }
 
 static bool is_settled(const Collector *collector, const Journal *journal) {
-  return journal->seated && collector->roster.seats[journal->seat].settled;
+  return journal->inner ? journal->inner_ended : journal->seated && collector->roster.seats[journal->seat].settled;
 }
 
 static bool read_journals(Collector *collector) {
@@ -63,24 +67,58 @@ static bool read_journals(Collector *collector) {
   return grew;
 }
 
-static void take_entry(Collector *collector, Journal *journal, const Entry *entry) {
+static void add_entry(Collector *collector, const Journal *journal, const Entry *entry) {
+  uint32_t source = journal - collector->journals;
+  outer_job_pass(&collector->outer, source, entry);
+  merger_add(collector->merger, source, entry);
+  if (entry_text(entry, ENTRY_NOTICE) && !collector->outer.reached) {
+    text_update(&collector->log, &collector->merger->report); // the finding that it is about comes first
+    complain("%s", entry_body(entry));
+  }
+}
+
+// `type` is RECORD_INCOMPLETE or RECORD_FAILURE.
+static void add_gap(Collector *collector, RecordType type, const char *why, int rank) {
+  outer_job_pass_text(&collector->outer, type, why, rank);
+  (type == RECORD_FAILURE ? merger_add_failure : merger_add_gap)(collector->merger, why, rank);
+}
+
+static void end_inner_job(Collector *collector, Journal *journal, OutcomeEntry outcome) {
+  if (journal->inner_ended) return;
+  journal->inner_ended = true;
+  if (!journal->spawned) return;
+  collector->roster.spawned_jobs--;
+  roster_peer_ended(&collector->roster, outcome, steady_ms());
+}
+
+static void update_roster(Collector *collector, Journal *journal, const Entry *entry) {
   const JoinedEntry *joined = ENTRY_AS(entry, ENTRY_JOINED, JoinedEntry);
   const OutcomeEntry *outcome = ENTRY_AS(entry, ENTRY_OUTCOME, OutcomeEntry);
+  const RankRecord *world = ENTRY_AS(entry, RECORD_RANK, RankRecord);
   if (joined && !journal->seated) {
     journal->seat = roster_join(&collector->roster, entry->rank, joined->ranks, steady_ms());
     journal->seated = true;
   }
   if (!journal->seated) return;
-  if (entry->type == RECORD_RANK || (joined && joined->ranks) || outcome)
-    if (entry->rank >= 0 && entry->rank < MAX_RANKS) ranks_add(&collector->heard, entry->rank);
+  int ranks = world ? world->ranks : joined ? joined->ranks : 0;
+  if (ranks > collector->ranks && ranks <= MAX_RANKS) collector->ranks = ranks;
+  if ((ranks || outcome) && entry->rank >= 0 && entry->rank < MAX_RANKS) ranks_add(&collector->heard, entry->rank);
   collector->all_checked |= entry->type == RECORD_RANK;
   if (entry->type == RECORD_STARTING) roster_begin_mpi(&collector->roster, journal->seat, steady_ms());
   if (outcome) roster_settle(&collector->roster, journal->seat, *outcome, steady_ms());
-  merger_add(collector->merger, journal->seat, entry);
-  if (entry_text(entry, ENTRY_NOTICE)) {
-    text_update(&collector->log, &collector->merger->report); // the finding that it is about comes first
-    complain("%s", entry_body(entry));
+}
+
+static void take_entry(Collector *collector, Journal *journal, const Entry *entry) {
+  const InnerJobEntry *inner = ENTRY_AS(entry, ENTRY_INNER_JOB, InnerJobEntry);
+  const OutcomeEntry *outcome = ENTRY_AS(entry, ENTRY_OUTCOME, OutcomeEntry);
+  if (inner && !journal->inner && !journal->seated) {
+    journal->inner = true;
+    journal->spawned = inner->spawned;
+    collector->roster.spawned_jobs += journal->spawned;
   }
+  if (!journal->inner) update_roster(collector, journal, entry);
+  else if (outcome) end_inner_job(collector, journal, *outcome);
+  if (journal->inner || journal->seated) add_entry(collector, journal, entry);
 }
 
 static void merge_journal(Collector *collector, Journal *journal) {
@@ -93,11 +131,16 @@ static void merge_journal(Collector *collector, Journal *journal) {
   journal->pending = xrealloc(journal->pending, journal->pending_size);
 }
 
-static void give_up_on(Collector *collector, const Journal *journal) {
+static void give_up_on(Collector *collector, Journal *journal) {
+  if (journal->inner) {
+    add_gap(collector, RECORD_FAILURE, "a job that the program started was killed, or has not ended", NO_RANK);
+    end_inner_job(collector, journal, (OutcomeEntry){ENDED_IN_FAILURE, .strands = true});
+    return;
+  }
   int rank = collector->roster.seats[journal->seat].rank;
   const char *why = rank == NO_RANK ? "the ranksan that started the launcher was killed"
                                     : "killed together with its ranksan, or cut off from the run directory";
-  merger_add_gap(collector->merger, why, rank);
+  add_gap(collector, RECORD_INCOMPLETE, why, rank);
   roster_settle(&collector->roster, journal->seat, (OutcomeEntry){ENDED_IN_FAILURE, .strands = true}, steady_ms());
 }
 
@@ -110,13 +153,13 @@ static bool merge_journals(Collector *collector) {
   for (Journal *journal = collector->journals; journal < end; journal++) {
     size_t offset = 0;
     for (const Entry *entry; (entry = entry_next(journal->pending, journal->pending_size, &offset));)
-      if (entry->type == RECORD_MODULE) merger_add(collector->merger, 0, entry);
+      if (entry->type == RECORD_MODULE) add_entry(collector, journal, entry);
   }
   for (Journal *journal = collector->journals; journal < end; journal++) merge_journal(collector, journal);
   bool overdue = roster_overdue(&collector->roster, steady_ms());
   for (Journal *journal = collector->journals; journal < end; journal++) {
-    if (!journal->seated || is_settled(collector, journal)) continue;
-    if (!journal->alive || (overdue && collector->roster.seats[journal->seat].rank != NO_RANK))
+    if (!(journal->seated || journal->inner) || is_settled(collector, journal)) continue;
+    if (!journal->alive || (overdue && (journal->inner || collector->roster.seats[journal->seat].rank != NO_RANK)))
       give_up_on(collector, journal);
   }
   return grew;
@@ -124,6 +167,7 @@ static bool merge_journals(Collector *collector) {
 
 // Nodes that share no run directory may still share the report's, so each but the first adds a rank to the name.
 static bool write_files(Collector *collector, const Report *report, bool draft) {
+  if (collector->options->within) return true; // the files are the outer job's
   int lowest = collector->heard.count ? collector->heard.runs[0].first : 0;
   bool one_of_several = collector->placement->many_nodes || !collector->placement->launched;
   char *suffix = lowest && one_of_several && !collector->roster.has_front ? xasprintf(".rank%d", lowest) : xstrdup("");
@@ -145,6 +189,7 @@ static void write_draft(Collector *collector) {
 }
 
 static void show_news(Collector *collector) {
+  if (collector->outer.reached) return;
   const Report *report = &collector->merger->report;
   int64_t now = steady_ms();
   if (collector->log.seen == report->finding_count) collector->print_at_ms = 0;
@@ -154,25 +199,27 @@ static void show_news(Collector *collector) {
 }
 
 static void note_absent_ranks(Collector *collector) {
-  Merger *merger = collector->merger;
   const Roster *roster = &collector->roster;
   if (!roster->ranks_joined) {
-    merger_add_failure(merger, "the launcher started no rank, or none that could reach the run directory", NO_RANK);
+    add_gap(collector, RECORD_FAILURE, "the launcher started no rank, or none that could reach the run directory",
+            NO_RANK);
     return;
   }
   if (roster->mpi_begun && roster->left_before_mpi)
     for (const Seat *seat = roster->seats; seat < roster->seats + roster->count; seat++)
       if (seat->rank >= 0 && !seat->in_mpi && seat->outcome.ending == ENDED_BY_EXIT)
-        merger_add_gap(merger, "exited without calling MPI_Init, in which the other ranks wait", seat->rank);
-  RankSet absent = ranks_missing(&collector->heard, merger->report.ranks);
+        add_gap(collector, RECORD_INCOMPLETE, "exited without calling MPI_Init, in which the other ranks wait",
+                seat->rank);
+  RankSet absent = ranks_missing(&collector->heard, collector->ranks);
   for (size_t i = 0; i < absent.count; i++)
     for (int rank = absent.runs[i].first; rank <= absent.runs[i].last; rank++)
       if (collector->all_checked)
-        merger_add_gap(merger, "not in this report: on a node that reports for itself (see --run-dir)", rank);
+        add_gap(collector, RECORD_INCOMPLETE, "not in this report: on a node that reports for itself (see --run-dir)",
+                rank);
       else
-        merger_add_failure(
-            merger, "not in this report: started without ranksan, or on a node that reports for itself (see --run-dir)",
-            rank);
+        add_gap(collector, RECORD_FAILURE,
+                "not in this report: started without ranksan, or on a node that reports for itself (see --run-dir)",
+                rank);
   free(absent.runs);
 }
 
@@ -189,7 +236,6 @@ static void remark_on_symbols(const Report *report) {
 static JobState write_report(Collector *collector) {
   const Options *options = collector->options;
   Report *report = &collector->merger->report;
-  note_absent_ranks(collector);
   JobState verdict =
       roster_verdict(&collector->roster, merger_status(collector->merger), options->error_status ?: EXIT_FINDINGS);
   const char *failure = collector->merger->failure;
@@ -211,9 +257,26 @@ static JobState write_report(Collector *collector) {
   return verdict;
 }
 
+// The outer job gives the status for findings and gaps, so that a script that started this one goes on as natively.
+static JobState end_job(Collector *collector) {
+  const Roster *roster = &collector->roster;
+  note_absent_ranks(collector);
+  for (Journal *journal = collector->journals; journal < collector->journals + collector->journal_count; journal++)
+    if (journal->inner && !journal->inner_ended) give_up_on(collector, journal);
+  JobState verdict = roster_verdict(roster, 0, collector->options->error_status ?: EXIT_FINDINGS);
+  outer_job_settle(&collector->outer, roster->cause);
+  if (!collector->outer.reached) return write_report(collector);
+  // The launcher would kill the ranks that spawned this job as soon as one of ours exits.
+  for (int64_t limit = steady_ms() + LEAVE_LIMIT_MS;
+       collector->options->spawn && roster->cause.strands && steady_ms() < limit; pause_ms(TICK_MS))
+    if (outer_job_phase(&collector->outer) >= JOB_RELEASED) break;
+  return verdict;
+}
+
 static FILE *open_text(const Options *options) {
-  if (logs_per_process(options)) return log_open("/dev/null"); // the supervisors write those
-  if (options->log_file) return log_open(file_name_expand(options->log_file, 0, 0));
+  if (options->within) return stderr;                             // only if the outer job is lost
+  if (logs_per_process(options)) return log_open("/dev/null", 0); // the supervisors write those
+  if (options->log_file) return log_open(file_name_expand(options->log_file, 0, 0), INT64_MAX);
   FILE *given = options->log_fd >= 0 ? fdopen(options->log_fd, "w") : NULL; // a launcher need not pass it on
   return given ?: stderr;
 }
@@ -231,6 +294,8 @@ static void collect(Collector *collector, int state_file) {
   JobPhase published = JOB_RUNNING;
   for (int wait_ms = 0;; doorbell_wait(doorbell, wait_ms)) {
     bool grew = merge_journals(collector);
+    if (collector->options->spawn && outer_job_phase(&collector->outer) >= JOB_STOPPING)
+      roster_peer_ended(&collector->roster, (OutcomeEntry){ENDED_STOPPED, .strands = true}, steady_ms());
     JobState state = roster_state(&collector->roster, steady_ms());
     if (state.phase == JOB_REPORTED && !grew) break;
     wait_ms = state.phase == JOB_REPORTED ? 0 : TICK_MS; // a journal may have appeared while the others were read
@@ -238,7 +303,8 @@ static void collect(Collector *collector, int state_file) {
       published = state.phase;
     show_news(collector);
   }
-  state_publish(state_file, write_report(collector));
+  state_publish(state_file, end_job(collector));
+  outer_job_close(&collector->outer);
   for (int64_t limit = steady_ms() + LEAVE_LIMIT_MS; steady_ms() < limit; doorbell_wait(doorbell, TICK_MS)) {
     read_journals(collector);
     if (!anyone_present(collector)) break;
@@ -249,8 +315,10 @@ static void collect(Collector *collector, int state_file) {
 pid_t collector_start(const Options *options, const Placement *placement, const RunDir *dir, int state_file) {
   Merger *merger =
       merger_new(options, symbols_new()); // here, so that the report names the process that the user started
+  OuterJob outer = outer_job_join(options->within, options->spawn); // before any rank can start
   pid_t pid = fork();
   if (pid) {
+    outer_job_close(&outer);
     close(state_file);
     return pid;
   }
@@ -261,6 +329,8 @@ pid_t collector_start(const Options *options, const Placement *placement, const 
                          .dir = dir,
                          .known = map_new(NULL),
                          .roster = {.last_join_ms = steady_ms()},
+                         .outer = outer,
+                         .ranks = 1,
                          .merger = merger,
                          .log = text_open(open_text(options), options)};
   collect(&collector, state_file);

@@ -59,8 +59,10 @@ bool is_stream(const char *path) {
   return matches_any(path, "/dev/std* /dev/fd/* /proc/*") || (!stat(path, &status) && !S_ISREG(status.st_mode));
 }
 
-FILE *log_open(const char *path) {
-  int log = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | (is_stream(path) ? 0 : O_TRUNC), 0666);
+FILE *log_open(const char *path, int64_t start_ms) {
+  struct stat status;
+  bool ours = !stat(path, &status) && status.st_mtim.tv_sec * 1000 + status.st_mtim.tv_nsec / 1000000 > start_ms;
+  int log = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | (ours || is_stream(path) ? 0 : O_TRUNC), 0666);
   if (log >= 0) return fdopen(log, "a");
   complain("cannot write %s: %s", path, strerror(errno));
   return stderr;

@@ -16,8 +16,9 @@ char *files_problem(const Options *options, int rank);
 static inline bool logs_per_process(const Options *options) {
   return options->log_file && file_name_varies(options->log_file);
 }
-// Empties the file and opens it for appending, which lets nodes share it. Complains and returns stderr on failure.
-FILE *log_open(const char *path);
+// Opens the file for appending, which lets nodes and inner jobs share it. Empties it, unless it was written after
+// `start_ms`. Complains and returns stderr on failure.
+FILE *log_open(const char *path, int64_t start_ms);
 
 // Writes each report, with `suffix` after its name. A draft goes only to regular files, since it will be replaced.
 // False if any could not be written; only a draft fails without a complaint.

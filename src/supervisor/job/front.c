@@ -1,10 +1,12 @@
 #include "supervisor/job/front.h"
 #include "supervisor/base/system.h"
 #include "supervisor/job/member.h"
+#include "supervisor/job/outer_job.h"
 #include "supervisor/launch/child.h"
 #include "supervisor/launch/installation.h"
 #include "supervisor/launch/launcher.h"
 #include "supervisor/launch/mpiexec.h"
+#include <errno.h>
 #include <poll.h>
 #include <signal.h>
 #include <unistd.h>
@@ -35,8 +37,24 @@ static void await_launcher(Child *launcher, Member *member) {
   }
 }
 
+// The script that starts the launcher must go on as it does natively.
+static _Noreturn void run_unchecked(const Options *options, const LauncherCommand *command) {
+  if (!command->starts_nothing) {
+    OuterJob outer = outer_job_join(options->within, false);
+    char *why =
+        xasprintf("the job that %s started ran unchecked: %s", lbasename(options->command[0]), command->problem);
+    outer_job_pass_text(&outer, RECORD_FAILURE, why, NO_RANK);
+    outer_job_settle(&outer, (OutcomeEntry){.ending = ENDED_BY_EXIT});
+    if (!outer.reached) complain("%s", why);
+  }
+  execvp(options->command[0], options->command);
+  refuse("cannot run %s: %s", options->command[0], strerror(errno));
+}
+
 int front_run(const Options *options) {
   LauncherCommand command = launcher_command(options);
+  if (command.problem && options->within) run_unchecked(options, &command);
+  if (command.problem) refuse("%s", command.problem);
   Options checked = *options;
   checked.command = command.words.items + command.programs[0];
   Member member;

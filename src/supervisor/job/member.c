@@ -109,7 +109,8 @@ void member_learn_modules(Member *member) {
 
 void member_settle(Member *member, int pid, OutcomeEntry outcome) {
   Entry entry = {ENTRY_OUTCOME, 0, pid, member->rank};
-  if (member->process_logs.pattern) own_logs_add(&member->process_logs, &entry); // a clean process gets a log too
+  if (member->process_logs.pattern && !member->only_wraps) // a clean process gets a log too
+    own_logs_add(&member->process_logs, &entry);
   if (!own_logs_finish(&member->process_logs)) outcome.ending = ENDED_IN_FAILURE;
   member->process_logs.pattern = NULL;
   entry.size = sizeof outcome;

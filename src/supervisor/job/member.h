@@ -11,6 +11,7 @@ typedef struct {
   int journal, doorbell;
   pid_t collector;   // if this process started it
   bool behind_front; // another ranksan started the launcher, and gives the exit status
+  bool only_wraps;   // the processes that the logs are about belong to inner jobs
   int rank;
   OwnLogs process_logs, emergency_log;
   bool cut_off;

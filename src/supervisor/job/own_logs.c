@@ -13,7 +13,8 @@ static OwnLog *log_for(OwnLogs *logs, const Entry *entry) {
   merger->report.pid = entry->pid;
   merger->report.ranks = logs->ranks ?: 1;
   merger->report.covers_one_rank = true;
-  APPEND(logs->logs, logs->count, (OwnLog){path, merger, text_open(path ? log_open(path) : stderr, logs->options)});
+  APPEND(logs->logs, logs->count,
+         (OwnLog){path, merger, text_open(path ? log_open(path, logs->options->start_ms) : stderr, logs->options)});
   return &logs->logs[logs->count - 1];
 }
 

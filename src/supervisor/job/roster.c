@@ -28,7 +28,6 @@ void roster_settle(Roster *roster, size_t seat, OutcomeEntry outcome, int64_t no
   if (settling->settled) return;
   settling->settled = true;
   settling->outcome = outcome;
-  bool orderly = outcome.ending == ENDED_BY_EXIT || outcome.ending == ENDED_INTERRUPTED;
   if (settling->rank == NO_RANK) {
     roster->front_settled = true;
     roster->front = outcome;
@@ -38,7 +37,12 @@ void roster_settle(Roster *roster, size_t seat, OutcomeEntry outcome, int64_t no
   roster->ranks_settled++;
   roster->left_before_mpi |= !settling->in_mpi;
   if (roster->mpi_begun && !settling->in_mpi) stop_by(roster, now_ms + EXIT_GRACE_MS);
+  roster_peer_ended(roster, outcome, now_ms);
+}
+
+void roster_peer_ended(Roster *roster, OutcomeEntry outcome, int64_t now_ms) {
   if (!outcome.strands) return;
+  bool orderly = outcome.ending == ENDED_BY_EXIT || outcome.ending == ENDED_INTERRUPTED;
   if (!roster->cause.strands) roster->cause = outcome;
   stop_by(roster, now_ms + (orderly ? EXIT_GRACE_MS : FAULT_GRACE_MS));
 }
@@ -56,7 +60,9 @@ static JobPhase phase_at(const Roster *roster, int64_t now_ms) {
 
 JobState roster_state(const Roster *roster, int64_t now_ms) {
   int interrupt = roster->front.ending == ENDED_INTERRUPTED ? roster->front.status - SIGNALLED_STATUS : 0;
-  return (JobState){.phase = phase_at(roster, now_ms), .interrupt = interrupt, .partial = is_partial(roster)};
+  JobPhase phase = phase_at(roster, now_ms);
+  if (phase > JOB_STOPPING && roster->spawned_jobs) phase = roster->stop_at_ms ? JOB_STOPPING : JOB_RUNNING;
+  return (JobState){.phase = phase, .interrupt = interrupt, .partial = is_partial(roster)};
 }
 
 bool roster_overdue(const Roster *roster, int64_t now_ms) {
@@ -83,6 +89,7 @@ JobState roster_verdict(const Roster *roster, int for_findings, int for_fault) {
   else if (cause->ending == ENDED_IN_FAILURE || (tool_failed && !cause->status)) verdict.status = EXIT_TOOL_FAILURE;
   else if (lowest_failing)
     verdict.status = cause->status ?: lowest_failing->outcome.status, verdict.status_from_program = true;
+  else if (cause->status) verdict.status = cause->status; // a spawned worker's
   else if (roster->front.ending == ENDED_BY_EXIT && roster->front.status && !cause->strands)
     verdict.status = roster->front.status;
   else verdict.status = for_findings;

@@ -43,8 +43,9 @@ static size_t read_option(LauncherCommand *command, const Syntax *syntax, char *
   const char *word = words[0] + starts_with(words[0], "--"), *value = strchr(word, '=');
   char *name = xstrndup(word, strcspn(word, "="));
   size_t length = 1;
-  if (matches_any(name, syntax->command_file))
-    refuse("cannot reach the programs that %s names; put ranksan in front of each of them in that file", words[0]);
+  if (matches_any(name, syntax->command_file) && !command->problem)
+    command->problem = xasprintf(
+        "cannot reach the programs that %s names; put ranksan in front of each of them in that file", words[0]);
   if (!value && words[1] && matches_any(name, syntax->one_value)) length = 2;
   if (!value && words[1] && matches_any(name, syntax->two_values)) length = words[2] && !strchr(words[1], '=') ? 3 : 2;
   if (matches_any(name, syntax->directory)) *directory = value ? value + 1 : words[1];
@@ -55,8 +56,7 @@ static size_t read_option(LauncherCommand *command, const Syntax *syntax, char *
 
 static void add_program(LauncherCommand *command, size_t index, const char *directory) {
   Program program;
-  const char *problem = program_inspect(&program, command->words.items[index], directory, true);
-  if (problem) refuse("%s", problem);
+  if (!command->problem) command->problem = program_inspect(&program, command->words.items[index], directory, true);
   APPEND(command->programs, command->program_count, index);
 }
 
@@ -80,8 +80,9 @@ static void find_program(LauncherCommand *command, const Syntax *syntax, size_t 
       return;
     }
   }
-  if (!passed_over) refuse("the command of %s names no program to check", words[0]);
-  add_program(command, passed_over, directory);
+  command->starts_nothing = !command->problem && !command->program_count;
+  if (passed_over) add_program(command, passed_over, directory);
+  else if (!command->problem) command->problem = xasprintf("the command of %s names no program to check", words[0]);
 }
 
 static void add_chosen_launcher(LauncherCommand *command, const Options *options) {
@@ -117,6 +118,7 @@ LauncherCommand launcher_command(const Options *options) {
   else APPEND(command.programs, command.program_count, first);
   for (size_t at = 1; syntax && at < first; at++)
     if (*words[at] == '-') read_option(&command, syntax, words + at, &unused);
+  if (command.problem) return command;
   for (size_t at = command.programs[0]; syntax && words[at]; at++)
     if (ends_part(words[at])) find_program(&command, syntax, at + 1);
   return command;

@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <gelf.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/xattr.h>
 #include <unistd.h>
@@ -25,21 +26,23 @@ static char *seen_from(const char *directory, const char *name) {
   return directory && *name != '/' ? concat(directory, "/", name, NULL) : xstrdup(name);
 }
 
-char *program_find(const char *name, const char *directory, bool here_too) {
-  if (strchr(name, '/')) {
-    char *path = seen_from(directory, name);
-    if (is_executable(path)) return path;
-    free(path);
-    return NULL;
-  }
-  char *search = concat(getenv("PATH") ?: "/bin:/usr/bin", here_too ? ":." : "", NULL), *rest = search, *found = NULL;
+char *program_find_in(const char *search_path, const char *name, const char *directory) {
+  char *search = xstrdup(strchr(name, '/') ? "" : search_path), *rest = search, *found = NULL;
   for (const char *folder; !found && (folder = strsep(&rest, ":"));) {
-    char *path = concat(*folder ? folder : ".", "/", name, NULL);
-    found = program_find(path, directory, false);
+    char *path = strchr(name, '/') ? xstrdup(name) : concat(*folder ? folder : ".", "/", name, NULL);
+    found = seen_from(directory, path);
     free(path);
+    if (is_executable(found)) break;
+    free(found);
+    found = NULL;
   }
   free(search);
   return found;
+}
+
+char *program_find(const char *name, const char *directory, bool here_too) {
+  char *found = program_find_in(getenv("PATH") ?: "/bin:/usr/bin", name, directory);
+  return found || !here_too ? found : program_find_in(".", name, directory);
 }
 
 static char *why_not_found(const char *name, const char *directory) {
@@ -109,29 +112,33 @@ static bool defines(Elf *elf, const char *name) {
   return false;
 }
 
-static char *libraries_problem(Program *program, Elf *elf, const char *path, const char *loader) {
-  char *listing = libraries_of(loader, path), *sanitizer = library_among(listing, sanitizer_libraries);
-  const char *mpi = program->mpi_library = library_among(listing, mpi_libraries);
-  bool sanitized =
-      sanitizer || defines(elf, "__asan_init") || defines(elf, "__msan_init") || defines(elf, "__tsan_init");
-  free(sanitizer);
-  free(listing);
-  if (sanitized)
+// `elf` is NULL if its symbols need no look.
+static char *libraries_problem(Elf *elf, const char *path, bool has_mpi, bool has_sanitizer) {
+  if (has_sanitizer || defines(elf, "__asan_init") || defines(elf, "__msan_init") || defines(elf, "__tsan_init"))
     return xasprintf("%s is built with a sanitizer, which needs the same address space; build it without", path);
-  if (!mpi && defines(elf, "PMPI_Init"))
+  if (!has_mpi && defines(elf, "PMPI_Init"))
     return xasprintf("%s has MPI linked in statically, where its calls cannot be seen; link with the shared library",
                      path);
-  if (mpi && !has_mpi_layer(mpi_family(mpi)))
-    return xasprintf(
-        "%s uses %s, an MPI that this ranksan has no layer for; add one with 'ranksan-add-mpi /path/to/mpicc'", path,
-        mpi);
   return NULL;
 }
 
-static char *binary_problem(Program *program, Elf *elf, const char *path) {
+static char *linking_problem(Program *program, Elf *elf, const char *path, const char *loader) {
+  char *listing = libraries_of(loader, path), *sanitizer = library_among(listing, sanitizer_libraries);
+  const char *mpi = program->mpi_library = library_among(listing, mpi_libraries);
+  char *problem = libraries_problem(elf, path, mpi, sanitizer);
+  free(sanitizer);
+  free(listing);
+  if (problem || !mpi || has_mpi_layer(mpi_family(mpi))) return problem;
+  return xasprintf(
+      "%s uses %s, an MPI that this ranksan has no layer for; add one with 'ranksan-add-mpi /path/to/mpicc'", path,
+      mpi);
+}
+
+static char *binary_problem(Program *program, Elf *elf, const char *path, bool with_libraries) {
   GElf_Ehdr header;
   if (!gelf_getehdr(elf, &header))
     return xasprintf("%s is neither an ELF executable nor a script that begins with #!", path);
+  program->is_elf = true;
   if (header.e_ident[EI_CLASS] != ELFCLASS64)
     return xasprintf("%s is a 32-bit program; ranksan checks only x86-64", path);
   if (header.e_machine != EM_X86_64)
@@ -143,7 +150,7 @@ static char *binary_problem(Program *program, Elf *elf, const char *path) {
   if (!matches_any(lbasename(loader), "ld-linux-x86-64.so.2 ld-2.*.so ld.so"))
     return xasprintf("%s is built for another C library (%s); ranksan needs glibc", path, loader);
   if (!is_executable(loader)) return xasprintf("%s needs the loader %s, which is missing", path, loader);
-  return libraries_problem(program, elf, path, loader);
+  return with_libraries ? linking_problem(program, elf, path, loader) : NULL;
 }
 
 // The loader ignores LD_PRELOAD for a program that gains privileges.
@@ -155,34 +162,36 @@ static bool gains_privileges(int file) {
          (getuid() && fgetxattr(file, "security.capability", NULL, 0) > 0);
 }
 
-static char *executable_problem(Program *program, const char *path, int depth);
+static char *executable_problem(Program *program, const char *path, int depth, bool with_libraries);
 
 // `line` is what follows #!.
-static char *script_problem(Program *program, const char *path, char *line, int depth) {
+static char *script_problem(Program *program, const char *path, char *line, int depth, bool with_libraries) {
   line[strcspn(line, "\n")] = '\0';
   if (strchr(line, '\r')) return xasprintf("%s has Windows line ends, so its interpreter cannot be found", path);
   const char *interpreter = strtok_r(line, " \t", &line) ?: "", *argument = strtok_r(line, " \t", &line);
   if (depth == NESTED_SCRIPTS || !is_executable(interpreter))
     return xasprintf("%s names the interpreter '%s', which cannot be run", path, interpreter);
-  char *problem = executable_problem(program, interpreter, depth + 1);
+  char *problem = executable_problem(program, interpreter, depth + 1, with_libraries);
+  if (!with_libraries) return problem;
   bool through_env = argument && !strcmp(lbasename(interpreter), "env");
   program->interpreter = through_env ? program_find(argument, NULL, false) : xstrdup(interpreter);
   return problem;
 }
 
-static char *executable_problem(Program *program, const char *path, int depth) {
+static char *executable_problem(Program *program, const char *path, int depth, bool with_libraries) {
   char start[SCRIPT_LINE_BYTES] = "", *problem;
   int file = open(path, O_RDONLY | O_CLOEXEC);
   if (file < 0) return xasprintf("cannot read %s: %s", path, strerror(errno));
   if (read(file, start, sizeof start - 1) > 0 && starts_with(start, "#!")) {
-    problem = script_problem(program, path, start + 2, depth);
+    problem = script_problem(program, path, start + 2, depth, with_libraries);
   } else if (gains_privileges(file)) {
+    program->is_elf = true;
     problem =
         xasprintf("%s is set-user-ID or otherwise privileged, so nothing can be loaded into it; check a copy", path);
   } else {
     elf_version(EV_CURRENT);
     Elf *elf = elf_begin(file, ELF_C_READ_MMAP, NULL);
-    problem = binary_problem(program, elf, path);
+    problem = binary_problem(program, elf, path, with_libraries);
     elf_end(elf);
   }
   close(file);
@@ -191,7 +200,59 @@ static char *executable_problem(Program *program, const char *path, int depth) {
 
 char *program_inspect(Program *program, const char *name, const char *directory, bool here_too) {
   *program = (Program){.path = program_find(name, directory, here_too)};
-  return program->path ? executable_problem(program, program->path, 0) : why_not_found(name, directory);
+  return program->path ? executable_problem(program, program->path, 0, true) : why_not_found(name, directory);
+}
+
+char *program_preload_problem(const char *path, bool *runs) {
+  Program program = {0};
+  char *problem = executable_problem(&program, path, 0, false);
+  *runs = program.is_elf;
+  if (program.is_elf) return problem;
+  free(problem);
+  return NULL;
+}
+
+static Elf *open_elf(const char *path) {
+  int file = open(path, O_RDONLY | O_CLOEXEC);
+  elf_version(EV_CURRENT);
+  Elf *elf = elf_begin(file, ELF_C_READ_MMAP, NULL);
+  elf_cntl(elf, ELF_C_FDREAD);
+  close(file);
+  return elf;
+}
+
+bool program_is_stripped(const char *path) {
+  Elf *elf = open_elf(path);
+  GElf_Shdr header = {0};
+  for (Elf_Scn *section = NULL; header.sh_type != SHT_SYMTAB && (section = elf_nextscn(elf, section));)
+    gelf_getshdr(section, &header);
+  elf_end(elf);
+  return header.sh_type != SHT_SYMTAB;
+}
+
+static bool maps_library(pid_t pid, const char *patterns) {
+  char *path = xasprintf("/proc/%d/maps", pid), *line = NULL;
+  FILE *maps = fopen(path, "re");
+  size_t room;
+  bool found = false;
+  while (maps && !found && getline(&line, &room, maps) > 0) found = matches_any(lbasename(line), patterns);
+  if (maps) fclose(maps);
+  free(line);
+  free(path);
+  return found;
+}
+
+bool running_program_has_mpi(pid_t pid) { return maps_library(pid, mpi_libraries); }
+
+// The runtime itself says so if the MPI has no layer.
+char *running_program_problem(pid_t pid, const char *path, bool in_depth) {
+  struct rlimit space;
+  if (!prlimit(pid, RLIMIT_AS, NULL, &space) && space.rlim_cur != RLIM_INFINITY)
+    return xasprintf("%s runs under `ulimit -v`, which leaves no room for shadow memory", path);
+  Elf *elf = in_depth ? open_elf(path) : NULL;
+  char *problem = libraries_problem(elf, path, running_program_has_mpi(pid), maps_library(pid, sanitizer_libraries));
+  elf_end(elf);
+  return problem;
 }
 
 // Python loads MPI with mpi4py's extension, which the interpreter can find without importing it.

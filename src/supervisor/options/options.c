@@ -1,5 +1,6 @@
 #include "supervisor/options/options.h"
 #include "supervisor/base/memory.h"
+#include "supervisor/base/system.h"
 #include "supervisor/options/file_name.h"
 #include "supervisor/options/table.h"
 #include <ctype.h>
@@ -99,7 +100,7 @@ static char *parse_option(Options *options, char ***words) {
   if (row->field == offsetof(Options, xml_fd)) options->reports[FORMAT_XML] = xasprintf("/dev/fd/%d", options->xml_fd);
   if (row->field == offsetof(Options, log_fd)) options->log_file = NULL;
   if (row->field == offsetof(Options, log_file)) options->log_fd = -1;
-  if (!counts_ranks && row->field != offsetof(Options, launcher))
+  if (!counts_ranks && !matches_any(name, "--launcher --join --within --spawn"))
     words_add(&options->for_ranks, concat(name, "=", settled, NULL));
   return NULL;
 }
@@ -137,9 +138,11 @@ char *options_parse(Options *options, char **argv, const char *defaults) {
                        .error_status = EXIT_FINDINGS,
                        .invocation = argv,
                        .command = argv + 1};
-  bool defaults_included = argv[1] && starts_with(argv[1], "--join="); // by the ranksan that wrote this command
+  bool defaults_included =
+      argv[1] && matches_any(argv[1], "--join=* --within=*"); // by the ranksan that wrote this command
   char *fault = defaults_included ? NULL : parse_defaults(options, defaults);
   if (!fault) fault = parse_options(options, &options->command);
+  options->start_ms = options->outer_start ? strtoll(options->outer_start, NULL, 10) : epoch_ms();
   return fault;
 }
 
@@ -152,6 +155,6 @@ Settings options_settings(const Options *options) {
                     .undefined_values = options->undefined_values,
                     .mpi_internals = options->mpi_internals,
                     .all_findings = !options->error_limit,
-                    .trace_children = options->trace_children,
+                    .trace_children = options->trace_children == TRACE_ALL,
                     .heap_profile = options->reports[FORMAT_HTML] != NULL};
 }

@@ -8,11 +8,18 @@ typedef enum { FORMAT_JSON, FORMAT_SARIF, FORMAT_HTML, FORMAT_XML, FORMAT_COUNT 
 typedef enum { LEAKS_OFF, LEAKS_SUMMARY, LEAKS_FULL } LeakCheck;
 typedef enum { COLOUR_AUTO, COLOUR_ALWAYS, COLOUR_NEVER } Colour;
 
+typedef enum { TRACE_WRAPPED, TRACE_NONE, TRACE_ALL } TraceChildren;
+
 // Switches and choices are all of type int, so that one table can set them.
 typedef struct {
   int ranks; // 0 without -n
   const char *launcher, *run_dir;
   const char *join; // the run directory of the ranksan that started this rank's launcher
+  // In an inner job, which a checked process started:
+  const char *within;      // the outer job's run directory
+  const char *spawn;       // names the job, if MPI_Comm_spawn started it
+  const char *outer_start; // start_ms of the outer job
+  int64_t start_ms;        // of the outermost job, since the epoch
 
   int level, on_error, frames, undefined_values, mpi_internals;
   int leak_check, leaks_shown;

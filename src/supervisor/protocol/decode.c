@@ -56,7 +56,9 @@ bool record_decode(Record *record, uint32_t type, const void *body, size_t size)
   const char **text = &record->texts[0];
   record->type = type;
   switch (record->type) {
-  case RECORD_HELLO: return TAKE(reader, record->hello) && take_text(reader, text);
+  case RECORD_HELLO: return TAKE(reader, record->hello) && take_text(reader, text) && take_text(reader, text + 1);
+  case RECORD_EXEC: return TAKE(reader, record->exec) && take_text(reader, text) && take_text(reader, text + 1);
+  case RECORD_SPAWN: return take_text(reader, text) && take_text(reader, text + 1);
   case RECORD_MODULE:
     return TAKE(reader, record->module) && record->module.role <= MODULE_RANKSAN && take_text(reader, text);
   case RECORD_RANK:
@@ -67,7 +69,6 @@ bool record_decode(Record *record, uint32_t type, const void *body, size_t size)
   case RECORD_LEFT_OUT: return TAKE(reader, record->left_out);
   case RECORD_TIME_LIMIT: return TAKE(reader, record->time_limit);
   case RECORD_INCOMPLETE:
-  case RECORD_UNTRACED:
   case RECORD_FAILURE: return take_text(reader, text);
   case RECORD_POSITION:
     return TAKE(reader, record->position) && take_stack(reader, &record->stack, record->position.frames) &&
@@ -77,6 +78,7 @@ bool record_decode(Record *record, uint32_t type, const void *body, size_t size)
   case RECORD_TOTALS: return TAKE(reader, record->totals);
   case RECORD_END: return TAKE(reader, record->end) && record->end.reason <= END_JOB_SIGNAL;
   case RECORD_VARIABLE: // symbols_answer judges it
+  case RECORD_FRONT:
   case RECORD_STARTING:
   case RECORD_FINALIZED: return true;
   }

@@ -18,6 +18,7 @@ typedef struct {
   RecordType type;
   union {
     HelloRecord hello;
+    ExecRecord exec;
     ModuleRecord module;
     RankRecord rank;
     FindingRecord finding;

@@ -5,11 +5,12 @@
 // A RecordType is an entry's type too, with the record's body. In entries, a finding's serial is unique for
 // the whole supervisor, and a RepeatsRecord holds the increase.
 typedef enum {
-  ENTRY_JOINED = 0x100, // JoinedEntry; always the first
+  ENTRY_JOINED = 0x100, // JoinedEntry; a supervisor's first
   ENTRY_OMITTED,        // OmittedEntry
   ENTRY_SUPPRESSION,    // a text, for --gen-suppressions
   ENTRY_NOTICE,         // a text to print at once
   ENTRY_OUTCOME,        // OutcomeEntry: the supervisor has no more to say
+  ENTRY_INNER_JOB,      // InnerJobEntry; the first of a collector that passes on another job's entries
 } EntryType;
 
 enum { NO_RANK = -1 }; // the ranksan that started the launcher
@@ -42,6 +43,10 @@ static inline const char *entry_text(const Entry *entry, uint32_t wanted) {
 typedef struct {
   int32_t ranks; // 0 if unknown
 } JoinedEntry;
+
+typedef struct {
+  uint32_t spawned; // its ranks talk to this job's, so the two end together
+} InnerJobEntry;
 
 typedef struct {
   uint64_t suppressed, left_out;

@@ -1,6 +1,6 @@
 #include "supervisor/rank/intake.h"
-#include "supervisor/launch/launcher.h"
-#include "supervisor/launch/program.h"
+#include "supervisor/launch/system_files.h"
+#include "supervisor/rank/inner_job.h"
 #include "supervisor/report/stack.h"
 #include <limits.h>
 #include <unistd.h>
@@ -15,15 +15,14 @@ struct Tally {
 };
 
 void intake_start(Intake *intake) {
-  intake->processes = map_new(NULL);
+  intake->processes = (Processes){.options = intake->options, .placement = intake->placement};
+  processes_start(&intake->processes);
   intake->things_sent = map_new(NULL);
   intake->modules_met = map_new(NULL);
 }
 
-const Process *intake_process(const Intake *intake, pid_t pid) { return map_get(intake->processes, pid); }
-
 static void pass_on(Intake *intake, const Process *process, uint32_t type, const void *body, size_t size) {
-  member_send(intake->member, (Entry){type, size, process->pid, process->rank}, body);
+  member_send(intake->member, (Entry){type, size, process->pid, process->image.rank}, body);
 }
 
 static void pass_on_text(Intake *intake, const Process *process, uint32_t type, char *text) {
@@ -33,41 +32,49 @@ static void pass_on_text(Intake *intake, const Process *process, uint32_t type, 
 
 static void say_once(Intake *intake, RecordType type, const char *text) {
   if (set_add(intake->things_sent, hash_text(type, text)))
-    member_send_text(intake->member, type, intake->main_pid, text);
+    member_send_text(intake->member, type, intake->processes.main_pid, text);
 }
 
 void intake_gap(Intake *intake, const char *why) { say_once(intake, RECORD_INCOMPLETE, why); }
 void intake_failure(Intake *intake, const char *why) { say_once(intake, RECORD_FAILURE, why); }
 
-// A process greets again after exec, and when the program has closed its socket.
-static Process *greet(Intake *intake, pid_t pid, const Record *hello) {
-  const Options *options = intake->options;
-  const Process *parent = intake_process(intake, hello->hello.parent);
-  Process *process = map_get(intake->processes, pid);
-  if (!process) {
-    process = XNEW(Process);
-    *process = (Process){.pid = pid, .rank = parent ? parent->rank : intake->member->rank, .tallies = map_new(NULL)};
-    map_put(intake->processes, pid, process);
+static void take_notes(Intake *intake, Words *notes, RecordType type) {
+  for (size_t i = 0; i < notes->count; i++) {
+    say_once(intake, type, notes->items[i]);
+    free(notes->items[i]);
   }
-  free(process->path);
-  process->path = xstrdup(hello->texts[0]);
-  process->has_end = false;
-  bool only_forked = parent && !strcmp(parent->path, process->path);
-  process->silent = pid != intake->main_pid && ((options->child_silent && only_forked) ||
-                                                matches_any_of(process->path, options->children_skipped ?: "", ','));
-  return process;
+  free(notes->items);
+  *notes = (Words){0};
 }
 
 static void take_rank(Intake *intake, Process *process, const RankRecord *world) {
-  const Placement *placement = intake->placement;
-  intake->mpi_started = process->uses_mpi = true;
-  if (placement->ranks > 1 && world->ranks == 1) {
-    intake_failure(intake, "ran as an MPI job of its own; does the launcher belong to the program's MPI?");
+  processes_note_mpi(&intake->processes, process);
+  if (intake->placement->ranks > 1 && world->ranks == 1) {
+    if (!intake->has_rank) // or else it is the rank's helper
+      intake_failure(intake, "ran as an MPI job of its own; does the launcher belong to the program's MPI?");
     return;
   }
-  process->rank = world->rank;
-  if (process->pid == intake->main_pid) intake->member->rank = world->rank;
+  intake->has_rank = true;
+  process->image.rank = intake->member->rank = world->rank;
   pass_on(intake, process, RECORD_RANK, world, sizeof *world);
+}
+
+// Of a wrapper or an interpreter, only what involves MPI or a library of the user's own.
+static bool is_reported(Intake *intake, const Process *process, const Record *record) {
+  bool is_wrapped_tool = process->image.role == PROCESS_NAMED && process->pid != intake->processes.main_pid;
+  // System tools leave their memory for the system to free.
+  if (processes_is_reported(&intake->processes, process) && !(is_wrapped_tool && leak_of(&record->finding)))
+    return true;
+  if (process->silent) return false;
+  if (starts_with(kind_name(kind_of(&record->finding)), "mpi-")) return true;
+  if (process->image.role == PROCESS_TOOL) return false;
+  Stack stack = stack_whole(intake->symbols, &record->stack);
+  bool users = false;
+  for (const SourceFrame *frame = stack.frames; frame < stack.frames + stack.count && !users; frame++)
+    users = frame->role == MODULE_PROGRAM && frame->module_file && strcmp(frame->module_file, process->image.path) &&
+            !starts_with(lbasename(frame->module_file), "libpython") && !is_system_file(frame->module_file);
+  stack_free(&stack);
+  return users;
 }
 
 // Symbols are read only when there are suppressions to match or to write.
@@ -104,7 +111,7 @@ static Verdict verdict_on(Intake *intake, const Process *process, const FindingR
   char host[HOST_NAME_MAX + 1] = "";
   gethostname(host, sizeof host - 1);
   pass_on_text(intake, process, ENTRY_NOTICE,
-               xasprintf("rank %d is halted on %s. Attach with: gdb -p %d", process->rank, host, process->pid));
+               xasprintf("rank %d is halted on %s. Attach with: gdb -p %d", process->image.rank, host, process->pid));
   return VERDICT_DEBUG;
 }
 
@@ -112,8 +119,8 @@ static void pass_on_finding(Intake *intake, const Process *process, const Findin
                             size_t size) {
   Tally *tally = XNEW(Tally);
   uint64_t count = finding->count ?: 1;
-  *tally =
-      (Tally){{RECORD_REPEATS, sizeof(RepeatsRecord), process->pid, process->rank}, intake->tally_count, count, count};
+  *tally = (Tally){
+      {RECORD_REPEATS, sizeof(RepeatsRecord), process->pid, process->image.rank}, intake->tally_count, count, count};
   APPEND(intake->tallies, intake->tally_count, tally);
   map_put(process->tallies, finding->serial, tally);
   FindingRecord *renumbered = xmemdup(body, size, size);
@@ -134,7 +141,7 @@ static bool names_strange_module(Intake *intake, const Record *record) {
 static Verdict take_finding(Intake *intake, Process *process, const Record *record, const void *body, size_t size) {
   char *new_entry = NULL;
   splay_tree_remove(process->tallies, record->finding.serial); // serials start again after exec
-  if (process->silent) return VERDICT_SUPPRESSED;
+  if (!is_reported(intake, process, record)) return VERDICT_SUPPRESSED;
   if (is_suppressed(intake, record, &new_entry)) {
     intake->omitted.suppressed++;
     return VERDICT_SUPPRESSED;
@@ -165,24 +172,31 @@ static void take_repeats(Intake *intake, const Process *process, const RepeatsRe
 
 void intake_flush(Intake *intake) {
   for (size_t i = 0; i < intake->tally_count; i++) flush_tally(intake, intake->tallies[i]);
-  Entry header = {ENTRY_OMITTED, sizeof intake->omitted, intake->main_pid, intake->member->rank};
+  Entry header = {ENTRY_OMITTED, sizeof intake->omitted, intake->processes.main_pid, intake->member->rank};
   if (intake->omitted.suppressed || intake->omitted.left_out) member_send(intake->member, header, &intake->omitted);
   intake->omitted = (OmittedEntry){0};
 }
 
 // Whether what happens to the process happens to the rank, and not just to a helper that it started.
 static bool is_the_rank(const Intake *intake, const Process *process) {
-  return process->pid == intake->main_pid || process->uses_mpi;
+  return process->pid == intake->processes.main_pid || process->uses_mpi;
 }
 
-// Returns whether to answer now.
+// Returns whether to answer now. Without a launcher a child is a job by itself, and its script may have more to run.
 static bool take_end(Intake *intake, Process *process, const EndRecord *end) {
   process->end = *end;
   process->has_end = true;
+  process->about_to_exec |= end->reason == END_EXEC;
   if (!is_the_rank(intake, process) || (end->reason != END_JOB_ABORT && end->reason != END_JOB_FAULT)) return true;
+  if (process->pid != intake->processes.main_pid && !intake->placement->launched) return true;
   if (!intake->job_ended) intake->job_end = *end;
   intake->job_ended = true;
   return false;
+}
+
+static bool has_own_figures(const Intake *intake, const Process *process) {
+  return processes_is_reported(&intake->processes, process) &&
+         (!process->forked_from || process->uses_mpi || intake->options->trace_children == TRACE_ALL);
 }
 
 void intake_pass_time(Intake *intake, int64_t milliseconds) {
@@ -190,19 +204,6 @@ void intake_pass_time(Intake *intake, int64_t milliseconds) {
   intake_gap(intake, "hung inside the MPI library after a reported fault");
   intake->job_end = (EndRecord){END_JOB_FAULT, EXIT_FINDINGS};
   intake->job_ended = true;
-}
-
-// The process waits for the answer, so its working directory can still be seen.
-static void take_untraced(Intake *intake, const Process *process, const char *name) {
-  if (intake->mpi_started || intake->untraced_is_mpi || !set_add(intake->things_sent, hash_text(RECORD_UNTRACED, name)))
-    return;
-  char *directory = xasprintf("/proc/%d/cwd", process->pid);
-  Program program;
-  free(program_inspect(&program, name, directory, false));
-  free(directory);
-  intake->untraced_is_mpi = program.mpi_library || is_launcher(name);
-  free(intake->untraced);
-  intake->untraced = xstrdup(name);
 }
 
 static size_t answer_question(Intake *intake, const void *question, size_t size, void *answer) {
@@ -215,7 +216,7 @@ static size_t answer_question(Intake *intake, const void *question, size_t size,
   return answer_size;
 }
 
-static size_t give(void *answer, Verdict verdict) {
+static size_t give(void *answer, uint32_t verdict) {
   *(uint32_t *)answer = verdict;
   return sizeof(uint32_t);
 }
@@ -224,10 +225,7 @@ static size_t take_record(Intake *intake, Process *process, const Record *record
                           void *answer) {
   const char *text = record->texts[0];
   switch (record->type) {
-  case RECORD_HELLO:
-    *(Settings *)answer = options_settings(intake->options);
-    ((Settings *)answer)->rank = process->rank > 0 ? process->rank : 0;
-    return sizeof(Settings);
+  case RECORD_HELLO: *(Settings *)answer = processes_settings(&intake->processes, process); return sizeof(Settings);
   case RECORD_MODULE:
     if (!set_add(intake->things_sent, hash_text((uint64_t)record->module.role << 32 | record->module.key, text)))
       return 0;
@@ -242,24 +240,26 @@ static size_t take_record(Intake *intake, Process *process, const Record *record
   case RECORD_REPEATS: take_repeats(intake, process, &record->repeats); return 0;
   case RECORD_LEFT_OUT: intake->omitted.left_out += record->left_out.count; return 0;
   case RECORD_INCOMPLETE:
-    if (!process->silent && intake->remarks++ < MAX_REMARKS) intake_gap(intake, text);
+    if (processes_is_reported(&intake->processes, process) && intake->remarks++ < MAX_REMARKS) intake_gap(intake, text);
     return 0;
   case RECORD_FAILURE:
     intake->failed = true;
     intake_failure(intake, text);
     return give(answer, VERDICT_GO_ON);
-  case RECORD_UNTRACED: take_untraced(intake, process, text); return give(answer, VERDICT_GO_ON);
+  case RECORD_EXEC: return give(answer, processes_follow(&intake->processes, process, record));
+  case RECORD_FRONT: return inner_job_front(intake->options, intake->member->dir.path, process, answer);
+  case RECORD_SPAWN: return inner_job_workers(intake->options, intake->member->dir.path, process, record, answer);
   case RECORD_VARIABLE: return answer_question(intake, body, size, answer);
   case RECORD_POSITION:
   case RECORD_HEAP_SITE:
   case RECORD_TOTALS:
-    if ((is_the_rank(intake, process) || intake->options->trace_children) && intake->remarks++ < MAX_REMARKS)
+    if (has_own_figures(intake, process) && intake->remarks++ < MAX_REMARKS)
       pass_on(intake, process, record->type, body, size);
     return 0;
   case RECORD_END: return take_end(intake, process, &record->end) ? give(answer, VERDICT_GO_ON) : 0;
   case RECORD_STARTING:
-    if (!intake->mpi_started) pass_on(intake, process, record->type, body, 0);
-    intake->mpi_started = process->uses_mpi = true;
+    if (!intake->processes.mpi_started) pass_on(intake, process, record->type, body, 0);
+    processes_note_mpi(&intake->processes, process);
     return give(answer, VERDICT_GO_ON);
   case RECORD_TIME_LIMIT: // the call may be waiting for a rank that is halted for a debugger
     if (intake->options->on_error != ON_ERROR_DEBUG) intake->time_left_ms = record->time_limit.seconds * 1000LL;
@@ -276,14 +276,19 @@ size_t intake_packet(Intake *intake, pid_t pid, const void *packet, size_t size,
   const char *body = (const char *)packet + sizeof header;
   bool valid =
       size >= sizeof header && header.size == size && record_decode(&record, header.type, body, size - sizeof header);
-  Process *process =
-      valid && record.type == RECORD_HELLO ? greet(intake, pid, &record) : map_get(intake->processes, pid);
-  if (valid && process) return take_record(intake, process, &record, body, size - sizeof header, answer);
+  Process *process = valid && record.type == RECORD_HELLO ? processes_greet(&intake->processes, pid, &record)
+                                                          : processes_find(&intake->processes, pid);
+  if (valid && process) {
+    size_t answer_size = take_record(intake, process, &record, body, size - sizeof header, answer);
+    take_notes(intake, &intake->processes.failures, RECORD_FAILURE);
+    take_notes(intake, &intake->processes.gaps, RECORD_INCOMPLETE);
+    return answer_size;
+  }
 
   intake_failure(intake,
                  "the program sent a damaged record; it may have overwritten ranksan's memory or used its socket");
   uint32_t answered = 1 << RECORD_HELLO | 1 << RECORD_FINDING | 1 << RECORD_FAILURE | 1 << RECORD_VARIABLE |
-                      1 << RECORD_END | 1 << RECORD_FINALIZED | 1 << RECORD_STARTING | 1 << RECORD_UNTRACED |
-                      1 << RECORD_TIME_LIMIT;
+                      1 << RECORD_END | 1 << RECORD_FINALIZED | 1 << RECORD_STARTING | 1 << RECORD_EXEC |
+                      1 << RECORD_FRONT | 1 << RECORD_SPAWN | 1 << RECORD_TIME_LIMIT;
   return size >= sizeof header && header.type < 32 && answered >> header.type & 1 ? give(answer, VERDICT_GO_ON) : 0;
 }

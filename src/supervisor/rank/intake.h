@@ -1,18 +1,8 @@
 // intake.h: judges the records of one rank's processes, answers them, and passes on what belongs in the report.
 #pragma once
 #include "supervisor/job/member.h"
+#include "supervisor/rank/processes.h"
 #include "supervisor/suppress/suppress.h"
-
-typedef struct {
-  pid_t pid;
-  int rank;
-  char *path;  // of the program that it runs
-  bool silent; // the options ask for no findings from it
-  bool uses_mpi;
-  bool has_end; // `end` is its last word
-  EndRecord end;
-  Map tallies; // by its own serials
-} Process;
 
 typedef struct Tally Tally;
 
@@ -22,29 +12,26 @@ typedef struct {
   const Suppressions *suppressions;
   Symbols *symbols;
   Member *member;
-  pid_t main_pid; // the program as it was started, whatever it has executed since
 
-  Map processes, things_sent, modules_met;
+  Processes processes;
+  Map things_sent, modules_met;
   Tally **tallies;
   size_t tally_count, remarks, problems_told;
   Quota quota;
   OmittedEntry omitted;
 
-  bool mpi_started, mpi_finalized;
-  char *untraced;       // a program that a child ran unchecked, before any MPI call; NULL if none
-  bool untraced_is_mpi; // it is linked with MPI, or is a launcher
+  bool has_rank, mpi_finalized;
   bool failed, told_to_exit;
   bool job_ended; // by `job_end`, whose sender, if it has one, still waits for its answer
   EndRecord job_end;
   int64_t time_left_ms; // see TimeLimitRecord
 } Intake;
 
-// The caller sets the fields up to main_pid.
+// The caller sets the fields up to `member`, and then processes.main_pid.
 void intake_start(Intake *intake);
 // Takes one packet from process `pid`. Returns the size of the answer to send, or 0. `answer` has room for MAX_RECORD.
 size_t intake_packet(Intake *intake, pid_t pid, const void *packet, size_t size, void *answer);
-const Process *intake_process(const Intake *intake, pid_t pid); // NULL if it has not greeted
-void intake_gap(Intake *intake, const char *why);               // a stated part was left out
-void intake_failure(Intake *intake, const char *why);           // so much was left out that the status may not be 0
-void intake_pass_time(Intake *intake, int64_t milliseconds);    // may end the job
-void intake_flush(Intake *intake);                              // passes on the counts that were held back
+void intake_gap(Intake *intake, const char *why);            // a stated part was left out
+void intake_failure(Intake *intake, const char *why);        // so much was left out that the status may not be 0
+void intake_pass_time(Intake *intake, int64_t milliseconds); // may end the job
+void intake_flush(Intake *intake);                           // passes on the counts that were held back

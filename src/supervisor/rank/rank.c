@@ -2,9 +2,9 @@
 #include "supervisor/base/system.h"
 #include "supervisor/job/files.h"
 #include "supervisor/launch/child.h"
-#include "supervisor/launch/launcher.h"
 #include "supervisor/launch/mpiexec.h"
 #include "supervisor/launch/program.h"
+#include "supervisor/rank/children.h"
 #include "supervisor/rank/server.h"
 #include <errno.h>
 #include <signal.h>
@@ -13,6 +13,7 @@
 enum {
   TICK_MS = 100,
   CHILDREN_GRACE_MS = 500, // for processes that the program leaves behind
+  CHILDREN_TICK_MS = 10,
   DYING_LIMIT_MS = 5000,
   LINGER_MS = 1000,
 };
@@ -37,7 +38,7 @@ static char *start_program(Rank *rank, const char *path, const char *preload) {
   mpiexec_spare_address_space();
   int error = child_start(&rank->program, path, options->command, SIGKILL);
   if (error) return xasprintf("cannot run %s: %s", path, strerror(error));
-  rank->intake.main_pid = rank->program.pid;
+  rank->intake.processes.main_pid = rank->program.pid;
 
   struct rlimit files; // one for each process that the program forks
   if (!getrlimit(RLIMIT_NOFILE, &files)) setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
@@ -85,16 +86,29 @@ static void supervise(Rank *rank) {
 }
 
 // Takes the records that are still on their way, and those of children that are about to end.
-static void drain(Rank *rank) {
+static void serve_children(Rank *rank, int64_t patience_ms) {
+  const Processes *processes = &rank->intake.processes;
   for (int64_t start = steady_ms();;) {
-    bool served = serve(rank, server_connections(&rank->server) ? TICK_MS : 0);
-    int64_t waited = steady_ms() - start;
-    if (!served && !server_connections(&rank->server)) return;
-    if (waited > (served ? DYING_LIMIT_MS : CHILDREN_GRACE_MS)) break;
+    bool awaited = server_connections(&rank->server) || processes->images_expected || children_signal(processes, 0);
+    bool served = serve(rank, awaited ? CHILDREN_TICK_MS : 0);
+    if (!served && !awaited) return;
+    if (steady_ms() - start > (served ? DYING_LIMIT_MS + patience_ms : patience_ms)) return;
   }
-  if (rank->intake.mpi_started && !rank->intake.mpi_finalized)
-    intake_failure(&rank->intake, "ended before MPI was finalized, and left a child process running unchecked");
-  else intake_gap(&rank->intake, "left a child process running, which is checked no further");
+}
+
+// A shell that is told to end does not tell its children, and they should still say where they were.
+static void drain(Rank *rank) {
+  Intake *intake = &rank->intake;
+  serve_children(rank, CHILDREN_GRACE_MS);
+  int interrupt = rank->program.interrupted ?: rank->stopped ? SIGTERM : 0;
+  if (interrupt && children_signal(&intake->processes, interrupt)) serve_children(rank, DYING_LIMIT_MS);
+  if (!children_signal(&intake->processes, 0)) return;
+  const Process *main = processes_find(&intake->processes, rank->program.pid);
+  if (intake->processes.mpi_started && !intake->mpi_finalized)
+    intake_failure(intake, "ended before MPI was finalized, and left a child process running unchecked");
+  else if (main && !processes_is_reported(&intake->processes, main))
+    intake_failure(intake, "ended and left the program running, which is checked no further; wait for it");
+  else intake_gap(intake, "left a child process running, which is checked no further");
 }
 
 static OutcomeEntry cut_short(Rank *rank, Ending ending, int status, const char *why) {
@@ -103,35 +117,24 @@ static OutcomeEntry cut_short(Rank *rank, Ending ending, int status, const char 
   return (OutcomeEntry){ending, status, strands && ending != ENDED_STOPPED};
 }
 
-// A rank that never calls MPI is a wrapper, and any of its children may hide the real one. Without a launcher a
-// program may start what it likes, unless that is plainly an MPI job.
-static void remark_on_untraced(Intake *intake, const Process *main) {
-  if (is_launcher(intake->untraced))
-    intake_failure(intake, xasprintf("the ranks that %s started ran unchecked; put ranksan on the launcher's line",
-                                     intake->untraced));
-  else if (intake->untraced_is_mpi || intake->placement->launched)
-    intake_failure(intake, xasprintf("%s ran unchecked as a child of %s; exec it, or pass --trace-children=yes",
-                                     intake->untraced, lbasename(main->path)));
-  else if (!intake->options->quiet && matches_any(lbasename(main->path), "sh bash dash zsh ksh csh tcsh"))
-    member_send_text(intake->member, ENTRY_NOTICE, main->pid,
-                     "only the shell was checked; --trace-children=yes checks what it starts");
-}
-
 static OutcomeEntry outcome_of_exit(Rank *rank, const Process *main) {
   Intake *intake = &rank->intake;
   int status = rank->program.status;
-  if (main->has_end && main->end.reason == END_EXEC)
+  bool is_front = main->image.role == PROCESS_FRONT;
+  if (main->image.role == PROCESS_UNCHECKED || (main->has_end && main->end.reason == END_EXEC))
     return cut_short(rank, ENDED_IN_FAILURE, 0,
                      xasprintf("became a program that cannot be checked, which exited with status %d", status));
-  if (!main->has_end) intake_gap(intake, "exited before the final checks");
-  if (intake->untraced && !intake->mpi_started) remark_on_untraced(intake, main);
-  return (OutcomeEntry){ENDED_BY_EXIT, status, !intake->mpi_finalized && (intake->mpi_started || status)};
+  if (!main->has_end && !is_front) intake_gap(intake, "exited before the final checks");
+  remark_on_wrapper(intake, main);
+  if (remark_on_children(intake) && (!status || status == EXIT_FINDINGS))
+    return cut_short(rank, ENDED_BY_FAULT, 0, NULL);
+  return (OutcomeEntry){ENDED_BY_EXIT, status, !intake->mpi_finalized && (intake->processes.mpi_started || status)};
 }
 
 static OutcomeEntry outcome_of(Rank *rank) {
   const Intake *intake = &rank->intake;
   const Child *program = &rank->program;
-  const Process *main = intake_process(intake, program->pid);
+  const Process *main = processes_find(&intake->processes, program->pid);
   int signal_number = program->killed_by, code = intake->job_end.status;
   if (intake->failed) return cut_short(rank, ENDED_IN_FAILURE, 0, NULL);
   if (intake->job_ended && intake->job_end.reason == END_JOB_ABORT)
@@ -194,8 +197,9 @@ static int leave_to_launcher(Rank *rank, OutcomeEntry outcome) {
 int rank_run(const Options *options, const Placement *placement, const Suppressions *suppressions,
              const char *preload) {
   Program program = {.path = program_find(options->command[0], NULL, true) ?: options->command[0]};
-  const char *problem =
-      options->join ? NULL : program_inspect(&program, options->command[0], NULL, placement->launched);
+  const char *problem = options->join || options->spawn
+                            ? NULL
+                            : program_inspect(&program, options->command[0], NULL, placement->launched);
   if (problem) refuse("%s", problem);
 
   Rank rank = {.intake = {.options = options,
@@ -216,6 +220,7 @@ int rank_run(const Options *options, const Placement *placement, const Suppressi
     outcome = outcome_of(&rank);
   }
   intake_flush(&rank.intake);
-  member_settle(&rank.member, rank.intake.main_pid, outcome);
+  rank.member.only_wraps = rank.intake.processes.inner_jobs;
+  member_settle(&rank.member, rank.intake.processes.main_pid, outcome);
   return rank.member.behind_front ? leave_to_front(&rank, outcome) : leave_to_launcher(&rank, outcome);
 }

@@ -65,7 +65,9 @@ void process_start_memory(void) {
   char **argv = (char **)(initial_stack + 1), **envp = argv + *initial_stack + 1;
   debug_start(environment_value(envp, "RANKSAN_DEBUG"));
   const char *program = program_path(), *socket = environment_value(envp, SOCKET_VARIABLE);
-  channel_start(socket ? socket : "", program);
+  const char *given = (const char *)getauxval(AT_EXECFN);
+  if (!channel_start(socket ? socket : "", program, given) || rs_settings()->start != START_CHECKED)
+    process_start_again(executable, given, argv, envp);
   if (!pages_start() || !shadow_start()) start_again_with_plain_layout(argv, envp);
   private_heap_start();
   threads_start();
