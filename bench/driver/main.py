@@ -70,7 +70,7 @@ def main() -> int:
                 status |= not sound
         if rows:
             print(f"## {group.capitalize()}\n")
-            print_times(rows, chosen, with_mean=group in COMPARED)
+            print_times(rows, chosen, with_mean=group != "scale")
             print_memory(rows, chosen)
             print("".join(notes), flush=True)
     return status

@@ -81,6 +81,7 @@ COMMUNICATION = [
     *_pattern("allreduce", 2000000),
     *_pattern("large-messages", 5000),
     *_pattern("large-exchange", 5000),
+    *_pattern("subarray-halo", 100000),
     *_pattern("few-requests", 2000000),
     *_pattern("few-requests", 2000000, "-crowded", "crowded"),
     *_pattern("many-requests", 2000000),
@@ -91,6 +92,10 @@ COMMUNICATION = [
     *_pattern("lock-counter", 100000, "-short"),
 ]
 
+# The checker's own messages go through the library here, as they do between nodes. The program's stay in shared memory.
+BETWEEN_NODES = [replace(workload, name=f"relayed-{workload.name}", env={"RANKSAN_DEBUG": "relay"})
+                 for workload in COMMUNICATION if "-short" not in workload.name and "-crowded" not in workload.name]
+
 SCALE = [
     *(Workload(f"start-up-{mpi}", BENCH / "scale/hello.c", 0, "", ranks=2, mpi=mpi) for mpi in MPIS),
     *(Workload(f"ranks-{ranks}", BENCH / "scale/hello.c", 0, "", ranks=ranks) for ranks in (16, 64)),
@@ -99,6 +104,7 @@ SCALE = [
     Workload("10M-blocks", BENCH / "scale/heap.c", 10_000_000, "{size} 32 32"),
 ]
 
-GROUPS = {"kernels": KERNELS, "applications": APPLICATIONS, "communication": COMMUNICATION, "scale": SCALE}
+GROUPS = {"kernels": KERNELS, "applications": APPLICATIONS, "communication": COMMUNICATION,
+          "between-nodes": BETWEEN_NODES, "scale": SCALE}
 # The groups in which ranksan is set beside other tools, and for which a mean says something.
 COMPARED = ("kernels", "applications")

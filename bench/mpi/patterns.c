@@ -39,6 +39,33 @@ static long large_exchange(int rounds) {
   return total;
 }
 
+// The six faces of a block of 16^3 cells, inside one layer of ghost cells.
+static long subarray_halo(int rounds) {
+  enum { CELLS = 16, SIDE = CELLS + 2, FACES = 6 };
+  double *block = calloc((size_t)SIDE * SIDE * SIDE, sizeof *block);
+  MPI_Datatype faces[2 * FACES]; // those that are received, then those that are sent
+  for (int i = 0; i < 2 * FACES; i++) {
+    int sizes[] = {SIDE, SIDE, SIDE}, subsizes[] = {CELLS, CELLS, CELLS}, starts[] = {1, 1, 1}, axis = i % FACES / 2;
+    subsizes[axis] = 1;
+    starts[axis] = i < FACES ? i % 2 * (SIDE - 1) : i % 2 ? 1 : CELLS;
+    MPI_Type_create_subarray(3, sizes, subsizes, starts, MPI_ORDER_C, MPI_DOUBLE, &faces[i]);
+    MPI_Type_commit(&faces[i]);
+  }
+  long total = 0;
+  for (int round = 0; round < rounds; round++) {
+    MPI_Request requests[2 * FACES];
+    block[(SIDE + 1) * SIDE + 1] = round;
+    for (int i = 0; i < FACES; i++) MPI_Irecv(block, 1, faces[i], peer, i, MPI_COMM_WORLD, &requests[i]);
+    for (int i = 0; i < FACES; i++)
+      MPI_Isend(block, 1, faces[FACES + i], peer, i, MPI_COMM_WORLD, &requests[FACES + i]);
+    MPI_Waitall(2 * FACES, requests, MPI_STATUSES_IGNORE);
+    total += (long)block[(SIDE + 1) * SIDE + SIDE - 1];
+  }
+  for (int i = 0; i < 2 * FACES; i++) MPI_Type_free(&faces[i]);
+  free(block);
+  return total;
+}
+
 static long allreduce(int rounds) {
   long total = 0;
   for (long round = 0, sum; round < rounds; round++) {
@@ -148,7 +175,7 @@ static const struct {
     {"allreduce", allreduce},           {"few-requests", few_requests},
     {"many-requests", many_requests},   {"fence-halo", fence_halo},
     {"lock-counter", lock_counter},     {"polling", polling},
-    {"large-exchange", large_exchange},
+    {"large-exchange", large_exchange}, {"subarray-halo", subarray_halo},
 };
 
 int main(int argc, char **argv) {

@@ -106,45 +106,57 @@ static void write_parameter(FILE *out, Texts *expressions, Form form, const Argu
   fputs("},\n", out);
 }
 
-// Returns the initialisers of Contract.index_of, and sets Contract.results.
-static Texts write_parameters(FILE *out, Texts *expressions, Form form, unsigned *results) {
-  Texts indices = {0};
-  if (!form.row->arguments.count) return indices;
+static void write_parameters(FILE *out, Texts *expressions, Form form) {
+  if (!form.row->arguments.count) return;
   fprintf(out, "static const Parameter parameters_of_%s[] = {\n", form.prototype->name);
-  for (int stage = 0; indices.count < form.row->arguments.count; stage++) {
+  EACH(argument, form.row->arguments) write_parameter(out, expressions, form, argument);
+  fputs("};\n", out);
+}
+
+static void write_parameter_fields(FILE *out, Form form) {
+  size_t count = form.row->arguments.count;
+  if (!count) return;
+  Texts by_name = {0}, by_stage = {0};
+  for (int stage = 0; by_stage.count < count; stage++) {
     EACH(argument, form.row->arguments) {
       if (argument->role->stage != stage) continue;
-      write_parameter(out, expressions, form, argument);
-      if (role_is_among(argument, " FREE NEW NEW_REQUEST OUT OUT_ARRAY OUT_STRING STATUS STATUSES "))
-        *results |= 1U << indices.count;
-      const char *index = text_of("[ARG_%s] = %zu", argument->name, indices.count + 1);
-      APPEND(indices, index);
+      const char *position = text_of("%zu", position_of(form, argument));
+      const char *entry = text_of("[ARG_%s] = 1 + %s", argument->name, position);
+      APPEND(by_stage, position);
+      APPEND(by_name, entry);
     }
   }
-  fputs("};\n", out);
-  return indices;
+  fprintf(out, ".parameter_count = %zu, .parameters = parameters_of_%s, ", count, form.prototype->name);
+  write_list(out, "checking_order", "", by_stage);
+  write_list(out, "position_of", "", by_name);
 }
 
 static void write_contract(FILE *out, Texts *expressions, Form form, const Prototype *large) {
   const Row *row = form.row;
   const char *name = form.prototype->name;
+  bool has_entry = row->is_inlined && form.prototype != large;
   check_against_prototype(form);
-  unsigned results = 0;
-  Texts indices = write_parameters(out, expressions, form, &results);
+  write_parameters(out, expressions, form);
+  if (has_entry) fprintf(out, "static Result enter_%s(Stub *stub, const Arrival *arrival);\n", name);
   fprintf(out, "static const Contract contract_of_%s = {\n  .name = \"%s\", .id = ID_%s, .large_id = ID_%s, ", name,
           row->shown_name ? row->shown_name : name, name, large ? large->name : name);
   fprintf(out, ".traits = %s", form.prototype == large ? "TRAIT_LARGE" : "0");
   if (row->shown_name) fputs(" | TRAIT_INNER", out);
   EACH(trait, row->traits) fprintf(out, " | TRAIT_%s", *trait);
-  fprintf(out, ",\n  .results = %#x, ", results);
-  if (indices.count) fprintf(out, ".parameter_count = %zu, .parameters = parameters_of_%s, ", indices.count, name);
+  fputs(",\n  ", out);
+  write_parameter_fields(out, form);
+  if (has_entry) fprintf(out, ".entry = enter_%s, ", name);
   if (row->variant) fprintf(out, ".variant = %s, ", row->variant);
   if (row->perform) fprintf(out, ".perform = %s, ", row->perform);
   if (row->repeat) fprintf(out, ".repeat = %s, ", row->repeat);
   write_list(out, "checks", "", row->checks);
   write_list(out, "effects", "", row->effects);
-  write_list(out, "index_of", "", indices);
   fputs("};\n", out);
+  if (has_entry)
+    fprintf(out,
+            "static Result enter_%s(Stub *stub, const Arrival *arrival) {\n"
+            "  (void)stub;\n  return run_call(&contract_of_%s, arrival);\n}\n",
+            name, name);
 }
 
 static void write_contracts(FILE *out, Texts *expressions, const Chapters *chapters, const Prototypes *prototypes) {
@@ -173,7 +185,7 @@ static void write_tables(const Chapters *chapters, const Prototypes *prototypes,
   close_file(held);
 
   FILE *out = create_file(path);
-  fputs("#include \"mpi/core/handles.h\"\n", out);
+  fputs("#include \"mpi/dispatch/run.h\"\n", out);
   EACH(include, chapters->includes) fprintf(out, "#include %s\n", *include);
   for (size_t i = 0; i < expressions.count; i++)
     fprintf(out, "static Word expression_%zu(Call *call) { (void)call; return (Word)(%s); }\n", i,

@@ -105,6 +105,7 @@ static void apply_items(const Chapters *chapters, Row *row, Texts items, int dep
     } else if (equal(*text, "WITHOUT(LARGE)")) row->has_large_form = false;
     else if (equal(item.head, "WITHOUT")) drop_argument(row, operand(row, item, 0));
     else if (equal(item.head, "LARGE")) row->has_large_form = true;
+    else if (equal(item.head, "INLINED")) row->is_inlined = depth == 0; // LIKE does not pass it on
     else if (equal(item.head, "CHECK")) intern(&row->checks, operand(row, item, 0));
     else if (equal(item.head, "BY")) row->perform = operand(row, item, 0);
     else if (equal(item.head, "REPEAT")) row->repeat = operand(row, item, 0);

@@ -22,7 +22,7 @@ typedef struct {
   ARRAY(Argument) arguments;
   Texts traits, checks, effects;
   const char *perform, *repeat, *variant, *shown_name;
-  bool has_large_form;
+  bool has_large_form, is_inlined;
 } Row;
 
 typedef struct {

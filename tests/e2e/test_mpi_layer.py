@@ -41,7 +41,8 @@ class Layer(EndToEnd):
 
     def test_datatype_trees_agree_with_the_library(self) -> None:
         for mpi in MPIS:
-            sources = [PROGRAMS / "datatype_trees.c", *(ROOT / "src/mpi/datatypes").glob("*.c")]
+            sources = [PROGRAMS / "datatype_trees.c",
+                       *(path for path in (ROOT / "src/mpi/datatypes").glob("*.c") if path.name != "handles.c")]
             flags = ["-D_GNU_SOURCE", f"-I{ROOT}/src", f"-I{ROOT}/src/base/arch/{os.uname().machine}",
                      f"-I{generated(mpi).parent}"]
             built = self.command(f"mpicc.{mpi}", *flags, *sources)

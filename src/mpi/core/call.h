@@ -35,25 +35,27 @@ static inline bool call_is(const Call *call, Trait trait) { return (call->contra
 
 // ---- Arguments, by the names that the row gives them. Asking for one that the row lacks is a bug. ----
 
-static inline bool has_arg(const Call *call, Name name) { return call->contract->index_of[name] != 0; }
-static inline const Parameter *parameter_of(const Call *call, Name name) {
-  return &call->contract->parameters[call->contract->index_of[name] - 1];
+static inline bool has_arg(const Call *call, Name name) { return call->contract->position_of[name] != 0; }
+static inline unsigned arg_position(const Call *call, Name name) {
+  CHECK(has_arg(call, name));
+  return call->contract->position_of[name] - 1U;
 }
-static inline Word arg(const Call *call, Name name) { return call->args[parameter_of(call, name)->position]; }
+static inline const Parameter *parameter_of(const Call *call, Name name) {
+  return &call->contract->parameters[arg_position(call, name)];
+}
+static inline Word arg(const Call *call, Name name) { return call->args[arg_position(call, name)]; }
 static inline void *arg_pointer(const Call *call, Name name) { return (void *)arg(call, name); }
 #define ARG_AS(type, call, name) ((type)arg(call, name)) // ARG_AS(MPI_Comm, call, ARG_comm)
 // Changes what call_real passes on. Outputs are marked where the program's own arguments point.
 static inline void set_arg(Call *call, Name name, Word value) {
-  call->args[parameter_of(call, name)->position] = value;
+  call->args[arg_position(call, name)] = value;
   call->altered = true;
 }
 static inline bool arg_significant(const Call *call, Name name) {
-  return !(call->insignificant >> parameter_of(call, name)->position & 1);
+  return !(call->insignificant >> arg_position(call, name) & 1);
 }
 // NULL for a null or insignificant handle. For a NEW handle, it is there in AFTER.
-static inline Handle *arg_handle(const Call *call, Name name) {
-  return call->handles[parameter_of(call, name)->position];
-}
+static inline Handle *arg_handle(const Call *call, Name name) { return call->handles[arg_position(call, name)]; }
 // An element of an array of int, MPI_Count, MPI_Aint or handles, whichever this form of the function takes.
 static inline Word arg_element(const Call *call, Name name, size_t index) {
   const void *array = arg_pointer(call, name);

@@ -4,6 +4,7 @@
 #include "generated/names.h" // Name: ARG_buf, ARG_count...; FunctionId: ID_MPI_Send...
 #include "mpi/core/library.h"
 #include "mpi/core/roles.h"
+#include "mpi/stubs/stub.h"
 
 typedef struct Call Call;
 typedef int64_t Word; // one integer or pointer argument
@@ -52,13 +53,14 @@ typedef struct {
   unsigned traits;
   int variant; // the row's VARIANT, for its own functions to read
   unsigned parameter_count;
-  unsigned results;                   // by index in `parameters`, a bit for each that results.c must look at
-  const Parameter *parameters;        // in the order of checking: handles, values, arrays, buffers
-  void (*checks[MAX_STEPS])(Call *);  // CHECK
-  int (*perform)(Call *);             // BY
-  bool (*repeat)(Call *);             // REPEAT
-  void (*effects[MAX_STEPS])(Call *); // AFTER
-  uint8_t index_of[NAME_COUNT];       // 1 + the index in `parameters`; 0 for a name that it lacks
+  const Parameter *parameters;              // by position
+  uint8_t checking_order[MAX_ARGUMENTS];    // their positions, by stage: handles, values, arrays, buffers
+  Result (*entry)(Stub *, const Arrival *); // for an INLINED row: its own copy of run_call
+  void (*checks[MAX_STEPS])(Call *);        // CHECK
+  int (*perform)(Call *);                   // BY
+  bool (*repeat)(Call *);                   // REPEAT
+  void (*effects[MAX_STEPS])(Call *);       // AFTER
+  uint8_t position_of[NAME_COUNT];          // 1 + the position; 0 for a name that it lacks
 } Contract;
 
 extern const Contract *const contracts[FUNCTION_COUNT]; // NULL for a function with no row

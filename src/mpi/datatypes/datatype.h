@@ -57,10 +57,6 @@ Datatype *datatype_hold(Datatype *type);    // takes NULL too
 void datatype_drop(Datatype *type);         // likewise
 const Datatype *datatype_basic(unsigned basic_id);
 
-// A tree that another rank can load, for the target of a one-sided call. The bytes are for rs_private_free.
-void *datatype_save(const Datatype *type, size_t *size);
-Datatype *datatype_load(const void *bytes);
-
 // Visitors come in the order of the type map, and return false to stop, which the walk then returns.
 // Adjacent runs are merged.
 typedef bool RunVisitor(Range run, void *context);

@@ -1,5 +1,4 @@
 #include "mpi/datatypes/nodes.h"
-#include <string.h>
 
 Datatype *datatype_hold(Datatype *type) {
   if (type && !type->name) __atomic_add_fetch(&type->references, 1, __ATOMIC_RELAXED);
@@ -66,74 +65,4 @@ Datatype *node_finish(Datatype *node) {
   node->extent = node->data_end - node->data_start;
   signature_compute(node);
   return node;
-}
-
-// ---- Between ranks: the nodes in prefix order, as 64-bit words ----
-
-typedef struct {
-  int64_t *words;
-  size_t count, room;
-} Saved;
-
-static void put(Saved *saved, int64_t word) {
-  if (saved->count == saved->room) {
-    saved->room = 2 * saved->room + 16;
-    saved->words = rs_private_resize(saved->words, saved->room * sizeof word);
-  }
-  saved->words[saved->count++] = word;
-}
-
-static void save_node(Saved *saved, const Datatype *type) {
-  put(saved, type->basic_id);
-  if (type->basic_id) {
-    put(saved, type->size);
-    return;
-  }
-  int64_t head[] = {(int64_t)type->member_count, type->repeats, type->stride, type->lower, type->extent};
-  for (size_t i = 0; i < COUNT_OF(head); i++) put(saved, head[i]);
-  for (size_t i = 0; i < type->member_count; i++) {
-    bool as_before = i > 0 && type->members[i].type == type->members[i - 1].type;
-    put(saved, type->members[i].offset);
-    put(saved, as_before ? -type->members[i].count : type->members[i].count);
-    if (!as_before) save_node(saved, type->members[i].type);
-  }
-}
-
-void *datatype_save(const Datatype *type, size_t *size) {
-  Saved saved = {0};
-  save_node(&saved, type);
-  *size = saved.count * sizeof *saved.words;
-  return saved.words;
-}
-
-static int64_t take(const char **bytes) {
-  int64_t word;
-  memcpy(&word, *bytes, sizeof word);
-  *bytes += sizeof word;
-  return word;
-}
-
-static Datatype *load_node(const char **bytes) {
-  unsigned basic_id = (unsigned)take(bytes);
-  if (basic_id) {
-    int64_t size = take(bytes);
-    return basic_id == UNKNOWN_BASIC_ID ? unknown_basic(size) : (Datatype *)datatype_basic(basic_id);
-  }
-  int64_t members = take(bytes), repeats = take(bytes), stride = take(bytes), lower = take(bytes), extent = take(bytes);
-  Datatype *node = node_new((size_t)members, repeats, stride);
-  for (Member *member = node->members; member < node->members + members; member++) {
-    member->offset = take(bytes);
-    int64_t count = take(bytes);
-    member->count = count < 0 ? -count : count;
-    member->type = count < 0 ? datatype_hold(member[-1].type) : load_node(bytes);
-  }
-  node_finish(node);
-  node->lower = lower;
-  node->extent = extent;
-  return node;
-}
-
-Datatype *datatype_load(const void *bytes) {
-  const char *next = bytes;
-  return load_node(&next);
 }

@@ -1,6 +1,4 @@
-// Checks each argument of a call by its role, before the library sees it.
-#include "mpi/buffers/buffer.h"
-#include "mpi/dispatch/stages.h"
+#include "mpi/dispatch/arguments.h"
 #include <stdio.h>
 #include <string.h>
 
@@ -16,7 +14,7 @@ static void report_undefined(Call *call, const Parameter *parameter, OriginId or
   call->has_bad_argument = true;
 }
 
-static void check_defined(Call *call, const Parameter *parameter) {
+void check_defined(Call *call, const Parameter *parameter) {
   OriginId origin;
   if (parameter->role != ROLE_IGNORED && rs_argument_undefined(parameter->position, parameter->size, &origin))
     report_undefined(call, parameter, origin);
@@ -24,14 +22,7 @@ static void check_defined(Call *call, const Parameter *parameter) {
 
 // ---- Handles ----
 
-// Open MPI's Fortran bindings convert some outputs too, before they are set. So converting an undefined handle is a
-// fault only if the next call takes the result.
-static THREAD_LOCAL struct {
-  bool was_undefined;
-  bool any_request_was; // requests are only ever converted as inputs, and come in arrays
-  Word from_undefined, from_defined;
-  OriginId origin;
-} converted;
+THREAD_LOCAL Conversions converted;
 
 void note_conversion(Call *call) {
   if (rs_any_register_undefined() && rs_argument_undefined(0, call->contract->parameters[0].size, &converted.origin)) {
@@ -43,16 +34,13 @@ void note_conversion(Call *call) {
   }
 }
 
-static void forget_conversions(Call *call) {
-  if (converted.any_request_was) {
-    Name name = has_arg(call, ARG_requests) ? ARG_requests : ARG_request;
-    if (has_arg(call, name)) report_undefined(call, parameter_of(call, name), converted.origin);
-  }
-  converted.was_undefined = converted.any_request_was = false;
-  converted.from_defined = -1;
+void check_converted_requests(Call *call) {
+  Name name = has_arg(call, ARG_requests) ? ARG_requests : ARG_request;
+  if (has_arg(call, name)) report_undefined(call, parameter_of(call, name), converted.origin);
+  converted.any_request_was = false;
 }
 
-INLINE Handle *checked_handle(Call *call, const Parameter *parameter, Word value) {
+Handle *check_unusual_handle(Call *call, const Parameter *parameter, Word value) {
   if (converted.was_undefined && value == converted.from_undefined && value != converted.from_defined)
     report_undefined(call, parameter, converted.origin);
   bool may_be_null = parameter->or_null || (parameter->kind == HANDLE_INFO && parameter->role == ROLE_HANDLE);
@@ -64,11 +52,6 @@ INLINE Handle *checked_handle(Call *call, const Parameter *parameter, Word value
     call_raise_recoverable(call, &finding);
   }
   return handle;
-}
-
-INLINE void check_handle(Call *call, const Parameter *parameter, Word value) {
-  Handle *handle = call->handles[parameter->position] = checked_handle(call, parameter, value);
-  if (!call->scope && parameter->kind <= HANDLE_SESSION) call->scope = handle;
 }
 
 static bool may_be_freed(const Handle *handle) {
@@ -86,10 +69,9 @@ static void check_handle_in_memory(Call *call, const Parameter *parameter, Word 
 
 // ---- Values ----
 
-static void check_rank(Call *call, const Parameter *parameter, Word rank) {
+void check_unusual_rank(Call *call, const Parameter *parameter, Word rank) {
   const Handle *scope = call->scope;
   Role role = parameter->role;
-  if (!scope || (rank >= 0 && rank < scope->peers)) return;
   if (rank == MPI_PROC_NULL && (role == ROLE_DEST || role == ROLE_SOURCE)) return;
   if (rank == MPI_ANY_SOURCE && role == ROLE_SOURCE) return;
   if (role == ROLE_ROOT && scope->is_inter && (rank == MPI_ROOT || rank == MPI_PROC_NULL)) return;
@@ -102,8 +84,8 @@ static void check_rank(Call *call, const Parameter *parameter, Word rank) {
   call_raise_recoverable(call, &finding);
 }
 
-static void check_tag(Call *call, const Parameter *parameter, Word tag) {
-  if (tag >= 0 && (tag <= world.tag_limit || world.tag_limit == UNKNOWN_TAG_LIMIT)) return;
+void check_unusual_tag(Call *call, const Parameter *parameter, Word tag) {
+  if (tag >= 0 && world.tag_limit == UNKNOWN_TAG_LIMIT) return;
   if (tag == MPI_ANY_TAG && parameter->role == ROLE_RECV_TAG) return;
   RAISE_RECOVERABLE(call, INVALID_TAG, .numbers = {tag, world.tag_limit}, .texts = {[1] = name_of(parameter)});
 }
@@ -117,13 +99,9 @@ static void check_string(Call *call, const Parameter *parameter, const char *tex
 
 // ---- Arrays ----
 
-static Range array_range(Call *call, const Parameter *parameter, Word address) {
-  return (Range){(uintptr_t)address, (size_t)larger(parameter->operands[0](call), 0) * parameter->element};
-}
-
 static void check_input_array(Call *call, const Parameter *parameter, Word address) {
   Range range = array_range(call, parameter, address);
-  if (!call_check_input(call, parameter->name, range) || parameter->role == ROLE_IN_ARRAY) return;
+  if (!call_check_input(call, parameter->name, range)) return;
   for (size_t i = 0; i < range.size / parameter->element && !call->rejected; i++) {
     Word value = arg_element(call, parameter->name, i);
     if (parameter->role != ROLE_COUNTS) checked_handle(call, parameter, value);
@@ -132,34 +110,15 @@ static void check_input_array(Call *call, const Parameter *parameter, Word addre
   }
 }
 
-static void check_buffer(Call *call, const Parameter *parameter, Word address) {
-  if (address == (Word)MPI_IN_PLACE) {
-    if (!parameter->or_in_place) RAISE_RECOVERABLE(call, IN_PLACE_NOT_ALLOWED, .texts = {[1] = name_of(parameter)});
-    return;
-  }
-  buffer_check_argument(call, parameter->name, parameter->role == ROLE_SEND_BUFFER ? ACCESS_READ : ACCESS_WRITE);
-}
+// ---- Roles ----
 
-INLINE void check_role(Call *call, const Parameter *parameter, Word value) {
+void check_other_role(Call *call, const Parameter *parameter, Word value) {
   Name name = parameter->name;
-  Range pointee = {(uintptr_t)value, parameter->element};
-  if (!value && parameter->or_null && parameter->element) return;
   switch ((Role)parameter->role) {
-  case ROLE_VALUE:
-  case ROLE_MANUAL:
-  case ROLE_IGNORED: break;
-  case ROLE_HANDLE:
-  case ROLE_DATATYPE: check_handle(call, parameter, value); break;
   case ROLE_FREE:
   case ROLE_UPDATE: check_handle_in_memory(call, parameter, value); break;
-  case ROLE_DEST:
-  case ROLE_SOURCE:
-  case ROLE_ROOT:
-  case ROLE_RANK: check_rank(call, parameter, value); break;
-  case ROLE_TAG:
-  case ROLE_RECV_TAG: check_tag(call, parameter, value); break;
   case ROLE_COUNT:
-    if (value < 0) RAISE_RECOVERABLE(call, NEGATIVE_COUNT, .numbers = {value}, .texts = {[1] = name_of(parameter)});
+    RAISE_RECOVERABLE(call, NEGATIVE_COUNT, .numbers = {value}, .texts = {[1] = name_of(parameter)});
     break;
   case ROLE_VALID:
     if (!parameter->operands[0](call))
@@ -172,53 +131,26 @@ INLINE void check_role(Call *call, const Parameter *parameter, Word value) {
     else if (!parameter->or_null) RAISE_RECOVERABLE(call, NULL_POINTER, .texts = {[1] = name_of(parameter)});
     break;
   case ROLE_STRING: check_string(call, parameter, (const char *)value); break;
-  case ROLE_IN:
-  case ROLE_INOUT: call_check_input(call, name, pointee); break;
-  case ROLE_STATUS:
-    if (value != (Word)MPI_STATUS_IGNORE) call_check_output(call, name, pointee);
-    break;
-  case ROLE_OUT:
-  case ROLE_NEW:
-  case ROLE_NEW_REQUEST: call_check_output(call, name, pointee); break;
-  case ROLE_STATUSES:
-    if (value != (Word)MPI_STATUSES_IGNORE) call_check_output(call, name, array_range(call, parameter, value));
-    break;
   case ROLE_OUT_ARRAY:
   case ROLE_OUT_STRING: call_check_output(call, name, array_range(call, parameter, value)); break;
-  case ROLE_IN_ARRAY:
   case ROLE_COUNTS:
   case ROLE_HANDLES:
   case ROLE_DATATYPES: check_input_array(call, parameter, value); break;
   case ROLE_SEND_BUFFER:
-  case ROLE_RECV_BUFFER: check_buffer(call, parameter, value); break;
+  case ROLE_RECV_BUFFER:
+    if (!parameter->or_in_place) RAISE_RECOVERABLE(call, IN_PLACE_NOT_ALLOWED, .texts = {[1] = name_of(parameter)});
+    break;
+  default: CHECK(!"check_role has this role");
   }
 }
 
-// Buffers are the last parameters.
-static void check_buffers_apart(Call *call) {
+void check_buffers_apart(Call *call) {
   const Parameter *first = call->contract->parameters, *end = first + call->contract->parameter_count;
-  for (const Parameter *written = end; written-- > first && written->role >= ROLE_SEND_BUFFER;) {
-    if (written->role != ROLE_RECV_BUFFER) continue;
-    for (const Parameter *read = end; read-- > first && read->role >= ROLE_SEND_BUFFER;) {
+  for (const Parameter *written = first; written < end; written++) {
+    for (const Parameter *read = first; written->role == ROLE_RECV_BUFFER && read < end; read++) {
       if (read->role != ROLE_SEND_BUFFER) continue;
       Buffer from = call_buffer(call, read->name), to = call_buffer(call, written->name);
       buffers_check_disjoint(call, &from, &to);
     }
   }
-}
-
-void arguments_check(Call *call) {
-  const Contract *contract = call->contract;
-  unsigned first_suspect = rs_any_register_undefined() ? 0 : REGISTER_ARGUMENTS;
-  for (unsigned i = 0; i < contract->parameter_count && !call->rejected; i++) {
-    const Parameter *parameter = &contract->parameters[i];
-    if (parameter->when && !parameter->when(call)) {
-      call->insignificant |= 1U << parameter->position;
-      continue;
-    }
-    if (parameter->position >= first_suspect) check_defined(call, parameter);
-    check_role(call, parameter, call->args[parameter->position]);
-  }
-  if (!call_is(call, TRAIT_CONVERSION)) forget_conversions(call);
-  if (!call->reported && contract->parameter_count) check_buffers_apart(call);
 }

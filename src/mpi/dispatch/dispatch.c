@@ -1,20 +1,17 @@
-// The layer's entry: takes each call from its stub and leads it through the stages.
+// The layer's entry: binds each stub to its row, and calls the library.
 #include "base/table.h"
-#include "mpi/collectives/setup_calls.h"
 #include "mpi/core/python.h"
-#include "mpi/core/threading.h"
-#include "mpi/dispatch/stages.h"
-#include "mpi/stubs/stub.h"
+#include "mpi/dispatch/run.h"
 #include "mpi/transport/channel.h"
 #include <dlfcn.h>
 #include <stdio.h>
 #include <string.h>
 
 void *real_functions[FUNCTION_COUNT];
-static void *native_functions[FUNCTION_COUNT]; // the same, but for --mpi-internals
-static THREAD_LOCAL Call *current;
+void *native_functions[FUNCTION_COUNT];
+THREAD_LOCAL Call *current_call;
 
-Call *call_current(void) { return current; }
+Call *call_current(void) { return current_call; }
 
 StackId call_stack(Call *call) {
   if (call->stack) return call->stack;
@@ -23,7 +20,7 @@ StackId call_stack(Call *call) {
   return call->stack;
 }
 
-static Result invoke(const Call *call) {
+Result invoke(const Call *call) {
   if (!has_arg(call, ARG_request) && !call_is(call, TRAIT_ANY_THREAD)) channel_flush();
   AnyFunction *function = real_functions[call->contract->id];
   const Word *a = call->args;
@@ -33,52 +30,8 @@ static Result invoke(const Call *call) {
 
 int call_real(Call *call) { return (int)invoke(call).integer; }
 
-static void load_arguments(Call *call, const Arrival *arrival) {
-  const Contract *contract = call->contract;
-  for (unsigned i = 0; i < contract->parameter_count; i++) {
-    unsigned position = contract->parameters[i].position, in_registers = COUNT_OF(arrival->in_registers);
-    Word value = position < in_registers ? arrival->in_registers[position] : arrival->on_stack[position - in_registers];
-    call->args[position] = contract->parameters[i].size == sizeof(int) ? (int)value : value;
-  }
-}
-
-static void run_steps(Call *call, void (*const steps[MAX_STEPS])(Call *)) {
-  for (int i = 0; i < MAX_STEPS && steps[i] && !call->rejected; i++) steps[i](call);
-}
-
-static void leave(const Call *call) {
-  threading_leave(call);
-  current = call->outer;
-}
-
-static Result perform(Call *call) {
-  const Contract *contract = call->contract;
-  if (call->rejected) leave(call); // already, since the program's error handler may throw
-  if (call->rejected || (world.is_closed && !call_is(call, TRAIT_STANDALONE))) return invoke(call);
-  if (call_is(call, TRAIT_COLLECTIVE)) check_setup_call(call);
-  return contract->perform ? (Result){.integer = contract->perform(call)} : invoke(call);
-}
-
-static Result check_and_perform(Call *call, const Arrival *arrival) {
-  const Contract *contract = call->contract;
-  if (!call_is(call, TRAIT_INNER)) on_call_entered(call);
-  arguments_check(call);
-  run_steps(call, contract->checks);
-  if (contract->results) results_expect(call);
-  Result result = perform(call);
-  if (call->altered) load_arguments(call, arrival);
-  if (error_passed_on) result.integer = error_passed_on, error_passed_on = MPI_SUCCESS;
-  call->result = result.integer;
-
-  int code = call_is(call, TRAIT_NO_CODE) ? MPI_SUCCESS : (int)result.integer;
-  if (code != MPI_SUCCESS || call->fatal_error) errors_conclude(call, code);
-  if (contract->results) results_record(call, code == MPI_SUCCESS);
-  if (code == MPI_SUCCESS) run_steps(call, contract->effects);
-  return result;
-}
-
 // Whether a call that begins with the same two arguments has come from this place before. Notes this one.
-static bool is_repeat(const Site *site, const Arrival *arrival) {
+bool is_repeat(const Site *site, const Arrival *arrival) {
   enum { SLOTS = 16 };
   static uint64_t seen[SLOTS];
   if (!threading_is_exclusive()) return false;
@@ -89,29 +42,7 @@ static bool is_repeat(const Site *site, const Arrival *arrival) {
   return was_seen;
 }
 
-static Result handle_call(Stub *stub, const Arrival *arrival) {
-  const Contract *contract = stub->target;
-  Call call; // not zeroed: that would be a good part of a short call's cost
-  call.site = (Site){arrival->return_address - 1, (uintptr_t)arrival->on_stack, arrival->frame_pointer};
-  rs_skip_trampoline(&call.site);
-  if (!rs_library_enter(contract->name, &call.site)) return pass_on(native_functions[contract->id], arrival);
-  call.contract = contract;
-  call.plain = call.insignificant = call.stack = 0;
-  call.fatal_error = MPI_SUCCESS;
-  call.reported = call.rejected = call.altered = call.has_bad_argument = false;
-  memset(call.handles, 0, sizeof call.handles);
-  call.scope = NULL;
-  call.outer = current > &call ? current : NULL; // an error handler may have thrown, and left a dead call behind
-  current = &call;
-  load_arguments(&call, arrival);
-
-  Result result = {0};
-  bool is_settled = contract->repeat && is_repeat(&call.site, arrival) && contract->repeat(&call);
-  if (!is_settled && lifecycle_admit(&call)) result = check_and_perform(&call, arrival);
-  leave(&call);
-  rs_library_leave();
-  return result;
-}
+static Result run_any_call(Stub *stub, const Arrival *arrival) { return run_call(stub->target, arrival); }
 
 static void open_library(void *library) {
   for (int id = 0; id < FUNCTION_COUNT; id++) {
@@ -132,7 +63,7 @@ static bool bind_stub(Stub *stub) {
   for (int id = 0; id < FUNCTION_COUNT; id++) {
     if (!contracts[id] || !real_functions[id] || strcmp(function_names[id], name) != 0) continue;
     stub->target = contracts[id];
-    __atomic_store_n(&stub->handler, handle_call, __ATOMIC_RELEASE);
+    __atomic_store_n(&stub->handler, contracts[id]->entry ? contracts[id]->entry : run_any_call, __ATOMIC_RELEASE);
     return true;
   }
   return false;

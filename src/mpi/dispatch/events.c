@@ -4,7 +4,7 @@
 #include "mpi/datatypes/handles.h"
 #include "mpi/deadlock/deadlock.h"
 #include "mpi/deadlock/finalize_barrier.h"
-#include "mpi/dispatch/stages.h"
+#include "mpi/dispatch/run.h"
 #include "mpi/p2p/matching.h"
 #include "mpi/p2p/partitioned.h"
 #include "mpi/p2p/send.h"

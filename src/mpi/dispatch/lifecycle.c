@@ -7,7 +7,7 @@
 #include "mpi/datatypes/datatype.h"
 #include "mpi/deadlock/blocked.h"
 #include "mpi/deadlock/finalize_barrier.h"
-#include "mpi/dispatch/stages.h"
+#include "mpi/dispatch/run.h"
 #include "mpi/p2p/buffered.h"
 #include "mpi/p2p/matching.h"
 #include "mpi/p2p/probe.h"

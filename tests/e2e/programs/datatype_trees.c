@@ -186,15 +186,9 @@ int main(int argc, char **argv) {
   for (int round = 0; round < ROUNDS; round++) {
     MPI_Datatype handle = random_type(DEPTH);
     MPI_Type_commit(&handle);
-    size_t size;
     Datatype *type = datatype_decode(handle);
-    void *saved = datatype_save(type, &size);
-    Datatype *loaded = datatype_load(saved);
     compare_bytes(handle, type, between(1, 3));
-    compare_bytes(handle, loaded, 2);
     compare_signatures(type, between(1, 2));
-    free(saved);
-    datatype_drop(loaded);
     datatype_drop(type);
     MPI_Type_free(&handle);
   }
