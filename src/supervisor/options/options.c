@@ -155,6 +155,7 @@ Settings options_settings(const Options *options) {
                     .undefined_values = options->undefined_values,
                     .mpi_internals = options->mpi_internals,
                     .all_findings = !options->error_limit,
+                    .follows_children = options->trace_children != TRACE_NONE,
                     .trace_children = options->trace_children == TRACE_ALL,
                     .heap_profile = options->reports[FORMAT_HTML] != NULL};
 }

@@ -242,6 +242,7 @@ static size_t take_record(Intake *intake, Process *process, const Record *record
   case RECORD_INCOMPLETE:
     if (processes_is_reported(&intake->processes, process) && intake->remarks++ < MAX_REMARKS) intake_gap(intake, text);
     return 0;
+  case RECORD_UNCHECKED: intake_failure(intake, text); return 0;
   case RECORD_FAILURE:
     intake->failed = true;
     intake_failure(intake, text);

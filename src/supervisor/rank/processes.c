@@ -142,7 +142,8 @@ Process *processes_greet(Processes *processes, pid_t pid, const Record *hello) {
 Settings processes_settings(const Processes *processes, const Process *process) {
   ProcessRole role = process->image.role;
   Settings settings = options_settings(processes->options);
-  if (role == PROCESS_TOOL) settings = (Settings){.level = LEVEL_CALLS, .frames = 1, .is_tool = true};
+  if (role == PROCESS_TOOL)
+    settings = (Settings){.level = LEVEL_CALLS, .frames = 1, .follows_children = true, .is_tool = true};
   settings.rank = process->image.rank > 0 ? process->image.rank : 0;
   settings.may_outlive = process->pid != processes->main_pid;
   settings.start = role == PROCESS_FRONT ? START_FRONT : role == PROCESS_UNCHECKED ? START_UNCHECKED : START_CHECKED;
