@@ -44,6 +44,8 @@ enum {
   DEFECT_GENERALIZED_IN_WAITALL = IN_MPICH,
   // Buffered sends need a little more room than MPI_BSEND_OVERHEAD promises.
   DEFECT_TIGHT_SEND_BUFFER = IN_MPICH,
-  // MPI_Parrived does not advance nonblocking collectives, as MPI_Iprobe does.
+  // MPI_Parrived does not advance nonblocking collectives.
   DEFECT_IDLE_PARRIVED = IN_MPICH,
+  // MPI_Win_test on shared memory does not advance messages.
+  DEFECT_IDLE_WINDOW_TEST = IN_OPEN_MPI,
 };

@@ -25,6 +25,13 @@ void check_status(const Step *step, const Pending *pending, const MPI_Status *st
           pending->source, pending->tag, pending->count);
 }
 
+void pause_polling(const Step *step, bool makes_progress) {
+  int found;
+  if (makes_progress)
+    MPI_Iprobe(0, step_tag(step, TAG_UNUSED, 0), step->script->everyone.handle, &found, MPI_STATUS_IGNORE);
+  sched_yield();
+}
+
 // In all of these `statuses` is null if they are to be ignored.
 static void complete_each(Completion way, int count, MPI_Request *requests, MPI_Status *statuses) {
   for (int i = 0; i < count; i++) {

@@ -100,6 +100,7 @@ void require(const Step *step, bool condition, const char *format, ...) __attrib
 MPI_Request *pending_request(Step *step); // valid until the next is asked for
 MPI_Request *pending_receive(Step *step, const Type *type, int source, int tag, int count);
 void check_status(const Step *step, const Pending *pending, const MPI_Status *status);
+void pause_polling(const Step *step, bool makes_progress);
 void complete(Step **steps, int count); // all their requests together, in one of the ways that MPI has
 
 // communicators.c

@@ -1,6 +1,5 @@
 // shifts.c: every rank sends to the rank some way to its right: at once, by persistent requests, or in partitions.
 #include "data.h"
-#include <sched.h>
 
 typedef struct {
   int left, right, tag;
@@ -112,9 +111,7 @@ void start_partitioned(Step *step) {
     if (singly < parts) MPI_Pready_range(singly, parts - 1, requests[1]);
     while (singly--) MPI_Pready(singly, requests[1]);
     if (!one_in(&step->shared, 2)) continue;
-    for (int arrived; MPI_Parrived(requests[0], 0, &arrived), !arrived; sched_yield())
-      if (DEFECT_IDLE_PARRIVED)
-        MPI_Iprobe(0, step_tag(step, TAG_UNUSED, 0), step->script->everyone.handle, &arrived, MPI_STATUS_IGNORE);
+    for (int arrived; MPI_Parrived(requests[0], 0, &arrived), !arrived;) pause_polling(step, DEFECT_IDLE_PARRIVED);
     verify(step, part_of(shift.in, 0, each), (Contents){.key = key_between(step, shift.left, round)});
   }
 }

@@ -1,7 +1,6 @@
 // windows.c: makes a window, and runs some epochs on it. The last may stay open until the step is due.
 // A window has one slot for each origin, so only accumulates ever meet in the same bytes.
 #include "data.h"
-#include <sched.h>
 
 typedef enum { CREATED, ALLOCATED, SHARED, DYNAMIC, FLAVOURS } Flavour;
 typedef enum { FENCE, POST_START, LOCK_ALL, LOCK, SYNCS } Sync;
@@ -155,7 +154,7 @@ static void close_epoch(Step *step) {
     MPI_Win_complete(w->handle);
     if (one_in(&step->own, 2)) MPI_Win_wait(w->handle);
     else
-      for (int done; MPI_Win_test(w->handle, &done), !done;) sched_yield();
+      for (int done; MPI_Win_test(w->handle, &done), !done;) pause_polling(step, DEFECT_IDLE_WINDOW_TEST);
   }
   if (w->sync == LOCK_ALL) MPI_Win_unlock_all(w->handle);
   if (is_passive(w)) MPI_Barrier(step->comm.handle), MPI_Win_lock(MPI_LOCK_SHARED, step->comm.me, 0, w->handle);
