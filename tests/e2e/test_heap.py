@@ -77,7 +77,7 @@ class Heap(EndToEnd):
     def test_an_undescribed_request_is_neither_a_finding_nor_clean(self) -> None:
         result = self.check(self.program, "request")
         self.assertEqual((result.kinds, result.report["complete"]), ([], False))
-        self.assertIn("ioctl", result.stderr)
+        self.assertIn("shmctl", result.stderr)
 
     def test_cases_at_the_calls_level(self) -> None:
         for name, count in (("wrong_releases.cpp", 13), ("leaks.cpp", 6), ("clean_replaced_operators.cpp", 0)):
@@ -105,6 +105,7 @@ class Coverage(EndToEnd):
         table = "".join(Path(ROOT, "src/runtime", file).read_text() for file in files)
         rows = set(re.findall(r"\b(?:CALL|BARE|FORMS)\((\w+)", table))
         rows |= {prefix + name for name in re.findall(r"THREE\((\w+)", table) for prefix in ("", "l", "f")}
-        rows |= {name for number, name in re.findall(r"NUMBERED\((\d+), (\w+)", table) if numbers.get(name) == number}
+        rows |= {name for number, name in re.findall(r"NUMBERED\w*\((\d+), (\w+)", table)
+                 if numbers.get(name) == number}
         self.assertGreater(len(numbers), 300)
         self.assertEqual(set(numbers) - rows, set())

@@ -157,13 +157,19 @@ bool buffers_check_disjoint(Call *call, const Buffer *read, const Buffer *writte
 
 // ---- Operands of a reduction ----
 
-static bool elements_are_defined(uintptr_t address, const Datatype *basic, int64_t count, void *first_undefined) {
+typedef struct {
+  const Site *site;
+  uintptr_t first_undefined;
+} OperandScan;
+
+static bool elements_are_defined(uintptr_t address, const Datatype *basic, int64_t count, void *context) {
+  OperandScan *scan = context;
   uintptr_t end = address + (uintptr_t)(count * basic->size);
   for (uintptr_t at = address; at < end;) {
-    at += rs_defined_prefix((Range){at, end - at});
+    at += rs_defined_input_prefix((Range){at, end - at}, scan->site);
     size_t into_slot = (at - address) % X87_SLOT;
     if (at < end && (!basic->is_x87 || into_slot < X87_BYTES)) {
-      *(uintptr_t *)first_undefined = at;
+      scan->first_undefined = at;
       return false;
     }
     at += X87_SLOT - into_slot;
@@ -172,11 +178,12 @@ static bool elements_are_defined(uintptr_t address, const Datatype *basic, int64
 }
 
 bool buffer_check_defined(Call *call, const Buffer *buffer) {
-  uintptr_t undefined;
+  OperandScan scan = {&call->site, 0};
   uint8_t bits;
   if (buffer->was_plain ||
-      datatype_each_element(buffer->type, buffer->count, buffer->address, elements_are_defined, &undefined))
+      datatype_each_element(buffer->type, buffer->count, buffer->address, elements_are_defined, &scan))
     return true;
+  uintptr_t undefined = scan.first_undefined;
   Finding finding = {.fault = FAULT_UNDEFINED_OPERAND,
                      .numbers = {(int64_t)(undefined - buffer->address)},
                      .texts = {[1] = argument_names[buffer->name]}};

@@ -38,7 +38,7 @@ bool call_check_output(Call *call, Name name, Range range) {
 bool call_check_input(Call *call, Name name, Range range) {
   if (!range.size) return true;
   if (!check_memory(call, name, range, false)) return false;
-  size_t defined = rs_defined_prefix(range);
+  size_t defined = rs_defined_input_prefix(range, &call->site);
   if (defined == range.size || call->has_bad_argument) return true;
   uint8_t bits;
   Finding finding = {

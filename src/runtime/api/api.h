@@ -103,6 +103,8 @@ bool rs_is_plain(Range range);
 // How many leading bytes are mapped, and lie in no red zone, freed block or dead frame.
 size_t rs_addressable_prefix(Range range, bool for_writing, const Site *site);
 size_t rs_defined_prefix(Range range);
+// Likewise for memory that a call is about to read. First it defines what was written from outside the checked code.
+size_t rs_defined_input_prefix(Range range, const Site *site);
 void rs_mark_defined(Range range); // leaves forbidden bytes and marks as they are
 // One byte of `bits` for each byte of memory, 1 for undefined. Reading returns the first undefined byte's origin.
 OriginId rs_read_undefined(Range range, uint8_t *bits, const Site *site);

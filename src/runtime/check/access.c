@@ -1,10 +1,14 @@
 // Judges loads, stores and copies, and keeps the shadow in step with them.
 #include "runtime/base/thread.h"
 #include "runtime/check/check.h"
+#include "runtime/check/outside.h"
 #include "runtime/check/places.h"
 #include "runtime/check/report.h"
 #include "runtime/heap/heap.h"
+#include "runtime/heap/zeroing.h"
 #include "runtime/modules/modules.h"
+#include "runtime/regions/shared.h"
+#include "runtime/shadow/remote.h"
 #include "runtime/shadow/words.h"
 
 enum {
@@ -14,6 +18,8 @@ enum {
 
 void check_start(void) {
   windows_start();
+  shared_start();
+  if (rs_settings()->level == LEVEL_FULL) remote_start();
   origins_start();
 }
 
@@ -131,10 +137,9 @@ __attribute__((noinline)) static OriginId load_slowly(Range range, uint8_t *bits
   return 0;
 }
 
-// Another process may overwrite a window's memory at any time, so that is always defined.
-static bool keeps_undefined(uintptr_t address) {
+bool keeps_undefined(uintptr_t address) {
   Window window;
-  return !window_slots_used || !window_at(address, &window);
+  return !is_shared(address) && (!window_slots_used || !window_at(address, &window));
 }
 
 static bool any_set(const uint8_t *bits, size_t size) {
@@ -178,6 +183,7 @@ INLINE bool is_ordinary(Range range, const Site *site) {
 }
 
 OriginId check_load(Range range, uint8_t *bits, bool speculative, const Site *site) {
+  outside_wrote_bytes(range, site);
   if (!is_ordinary(range, site)) return load_slowly(range, bits, speculative, site);
   uintptr_t first = 0;
   for (size_t at = 0; at < range.size; at += 8) {
@@ -189,16 +195,26 @@ OriginId check_load(Range range, uint8_t *bits, bool speculative, const Site *si
 }
 
 void check_store(Range range, const uint8_t *bits, OriginId origin, const Site *site) {
-  if (!is_ordinary(range, site) || origin_is_overread(origin) || window_slots_used)
+  if (!is_ordinary(range, site) || origin_is_overread(origin) || window_slots_used || is_shared(range.start))
     store_slowly(range, bits, origin, site);
   else shadow_write_bits(range, bits, origin);
 }
 
 // ---- Definedness of ranges ----
 
+size_t rs_defined_input_prefix(Range range, const Site *site) {
+  size_t defined = rs_defined_prefix(range);
+  if (LIKELY(defined == range.size)) return defined;
+  Range rest = covered_part((Range){range.start + defined, range.size - defined});
+  bool written = outside_wrote_near((Range){rest.start, shadow_prefix_of(rest, BYTE_FRESH)}, site);
+  return written ? defined + rs_defined_prefix(rest) : defined;
+}
+
 OriginId rs_read_undefined(Range range, uint8_t *bits, const Site *site) {
   Range covered = covered_part(range);
   size_t first = shadow_read_bits(covered, bits);
+  if (first < covered.size && outside_wrote_near((Range){range.start + first, covered.size - first}, site))
+    first = shadow_read_bits(covered, bits);
   memset(bits + covered.size, 0, range.size - covered.size);
   return first < covered.size ? origin_at(range.start + first, site) : 0;
 }
@@ -216,8 +232,8 @@ void check_copy_definedness(uintptr_t to, uintptr_t from, size_t size, const Sit
   if (UNLIKELY(source.size >= HUGE_RANGE))
     source.size = mapped_prefix((Range){from, mapped_prefix((Range){to, source.size}, false)}, false);
   size_t plain = shadow_plain_prefix(source);
-  if (plain == source.size || scope_of(site) != SCOPE_ALL || !keeps_undefined(to) ||
-      (from < site->sp && is_dead_stack(from, site)))
+  if (plain == source.size || outside_wrote_bytes((Range){from + plain, source.size - plain}, site) ||
+      scope_of(site) != SCOPE_ALL || !keeps_undefined(to) || (from < site->sp && is_dead_stack(from, site)))
     rs_mark_defined((Range){to, source.size});
-  else shadow_copy(to, source, origin_at, site);
+  else if (shadow_copy(to, source, origin_at, site)) zeroing_note_copy(to, zeroed_block_at(from, &(ZeroedBlock){0}));
 }

@@ -21,6 +21,9 @@ void check_release(Range block, const Site *site);
 OriginId check_load(Range range, uint8_t *bits, bool speculative, const Site *site);
 void check_store(Range range, const uint8_t *bits, OriginId origin, const Site *site);
 
+// Another process may overwrite a window or a shared mapping at any time, so those are always defined.
+bool keeps_undefined(uintptr_t address);
+
 typedef enum { USE_BRANCH, USE_ADDRESS, USE_JUMP_TARGET, USE_ARGUMENT } Use;
 // An undefined value in a register was used. `routine` and `argument` are for USE_ARGUMENT.
 void check_report_use(Use use, OriginId origin, const char *routine, const char *argument, const Site *site);

@@ -4,6 +4,7 @@
 #include "runtime/base/intern.h"
 #include "runtime/base/thread.h"
 #include "runtime/check/check.h"
+#include "runtime/check/outside.h"
 #include "runtime/check/places.h"
 #include "runtime/heap/heap.h"
 #include "runtime/modules/modules.h"
@@ -87,9 +88,14 @@ OriginId origin_at(uintptr_t address, const Site *site) {
   if (state_at(address) != BYTE_FRESH) return *origin_slot_of(address);
   if (range_holds(this_thread.stack, address)) return site ? origin_on_stack(address, site) : 0;
   HeapBlock block;
-  if (heap_block_near(address, &block)) return make_origin(ORIGIN_HEAP, block.allocated);
-  return make_origin(ORIGIN_OTHER_THREAD, 0); // only blocks and stacks are ever fresh
+  if (!heap_block_near(address, &block)) return make_origin(ORIGIN_OTHER_THREAD, 0); // only blocks and stacks are fresh
+  OriginId origin = make_origin(ORIGIN_HEAP, block.allocated);
+  outside_note_load(address, origin);
+  return origin;
 }
+
+bool origin_is_other_stack(OriginId origin) { return kind_of(origin) == ORIGIN_OTHER_THREAD; }
+StackId allocation_of(OriginId origin) { return kind_of(origin) == ORIGIN_HEAP ? number_of(origin) : 0; }
 
 OriginId origin_of_request(StackId stack) { return make_origin(ORIGIN_REQUEST, stack); }
 

@@ -16,6 +16,8 @@ typedef enum {
 
 void origins_start(void);
 OriginId origin_at(uintptr_t address, const Site *site); // of a byte that has an undefined bit
+StackId allocation_of(OriginId origin);                  // 0 unless it is a heap block of this process
+bool origin_is_other_stack(OriginId origin);
 
 // A load that went past the end of a block, and is a fault only if the program uses what it got there.
 typedef struct {

@@ -1,6 +1,7 @@
 #include "runtime/check/report.h"
 #include "runtime/base/thread.h"
 #include "runtime/check/check.h"
+#include "runtime/check/outside.h"
 #include "runtime/check/places.h"
 #include "runtime/findings/findings.h"
 #include "runtime/heap/heap.h"
@@ -136,8 +137,14 @@ static bool is_in_vector_function(const Site *site) {
   return is_in_library(walk.site.pc, LIBRARY_VECTOR_MATH);
 }
 
-static void report_undefined(Finding *finding, OriginId origin) {
-  if (is_library_stack(finding->stack)) return;
+// A language such as Go keeps its own stacks, and looks at their dead slots too when it moves or scans them. Unlike the
+// code of C, C++ and Fortran compilers, its code has no unwinding tables.
+static bool is_managing_stacks(OriginId origin, const Site *site) {
+  return origin_is_other_stack(origin) && !function_around(site->pc).size;
+}
+
+static void report_undefined(Finding *finding, OriginId origin, const Site *site) {
+  if (is_library_stack(finding->stack) || outside_wrote_origin(origin, site)) return;
   rs_relate_origin(finding, origin);
   rs_raise(finding);
 }
@@ -152,15 +159,15 @@ void check_report_use(Use use, OriginId origin, const char *routine, const char 
     report_overread(origin, site);
     return;
   }
-  if (!rs_settings()->undefined_values) return;
+  if (!rs_settings()->undefined_values || is_managing_stacks(origin, site)) return;
   StackId stack = rs_stack_at(site);
   if (repeats_use_in_library(origin, faults[use], stack) || finding_repeated(faults[use], stack, routine, argument))
     return;
-  report_undefined(&(Finding){.fault = faults[use], .stack = stack, .texts = {routine, argument}}, origin);
+  report_undefined(&(Finding){.fault = faults[use], .stack = stack, .texts = {routine, argument}}, origin, site);
 }
 
 bool check_defined(Range range, const char *routine, const char *argument, const Site *site) {
-  size_t defined = rs_defined_prefix(range);
+  size_t defined = rs_defined_input_prefix(range, site);
   if (LIKELY(defined == range.size) || scope_of(site) != SCOPE_ALL) return true;
   StackId stack = rs_stack_at(site);
   uintptr_t first = range.start + defined;
@@ -174,7 +181,7 @@ bool check_defined(Range range, const char *routine, const char *argument, const
                                 .numbers = {(int64_t)range.size, (int64_t)defined},
                                 .texts = {routine, argument},
                                 .place = rs_place_of(first, site)},
-                     origin);
+                     origin, site);
   rs_mark_defined(range);
   return false;
 }

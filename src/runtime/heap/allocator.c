@@ -5,6 +5,7 @@
 #include "runtime/heap/large.h"
 #include "runtime/heap/misuse.h"
 #include "runtime/heap/usage.h"
+#include "runtime/heap/zeroing.h"
 #include "runtime/languages/main_frame.h"
 #include "runtime/modules/modules.h"
 #include "runtime/shadow/states.h"
@@ -181,6 +182,11 @@ static inline Block new_small_block(unsigned pool, size_t size, uint8_t shadow, 
   return block;
 }
 
+// Whether a block, whose record is still that of its slot's last use, may hold what was there before.
+static inline bool is_reused(Block block, bool small) {
+  return small ? block.record->used || span_of(block.range.start)->recycled : large_is_reused(block);
+}
+
 typedef enum { FILL_NONE, FILL_ZERO, FILL_COPY } Filling;
 
 __attribute__((always_inline)) static inline void *allocate(size_t size, size_t alignment, Family family,
@@ -197,6 +203,7 @@ __attribute__((always_inline)) static inline void *allocate(size_t size, size_t 
                     : large_allocate(size, max_size(alignment, MIN_ALIGNMENT), shadow, zeroed);
   if (UNLIKELY(!block.record)) return NULL;
   if (zeroed && slack) clear_small_block(block);
+  if (shadow && is_zeroing(stack) && is_reused(block, slack)) zero_reused(block.range, stack);
   bool watched = !checks_accesses && stack;
   if (watched) canaries_place(block.range, slack);
   *block.record = (Record){.allocated = stack,
@@ -310,6 +317,7 @@ static bool resize_in_place(Block block, size_t size, const Site *site) {
   if (holds_marks((Range){block.range.start, end}) || holds_marks((Range){range_end(block.range) - end, end}) ||
       !(record->slack ? resize_in_slot : large_resize)(block, size, shadow))
     return false;
+  if (shadow) zero_resized(block, size);
   if (!record->skips_canaries) canaries_place((Range){block.range.start, size}, record->slack);
   if (record->owner != OWNER_LIBRARY) usage_add(record->allocated, (int64_t)(size - block.range.size), 0);
   return true;

@@ -249,6 +249,10 @@ Block large_allocate(size_t size, size_t alignment, uint8_t shadow, bool zeroed)
   return (Block){slot->block, &slot->record};
 }
 
+bool large_is_reused(Block block) {
+  return slot_at(block.range.start)->dense || (heap_keeps_pages && block.record->used);
+}
+
 // Takes time in proportion to the change, so only the new part of the red zone is forbidden.
 bool large_resize(Block block, size_t size, uint8_t shadow) {
   Slot *slot = slot_at(block.range.start);

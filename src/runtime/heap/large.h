@@ -7,6 +7,7 @@
 void large_start(bool checks_accesses);
 // The block's shadow becomes `shadow`, which is SHADOW_FRESH or zero. The caller fills in the record.
 Block large_allocate(size_t size, size_t alignment, uint8_t shadow, bool zeroed);
+bool large_is_reused(Block block); // its pages may hold what an earlier block left
 void large_release(Block block);
 // Changes the block's size where it is, if that suits its slot.
 bool large_resize(Block block, size_t size, uint8_t shadow);

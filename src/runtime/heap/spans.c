@@ -78,6 +78,7 @@ static void retire_slots(Span *span) {
 static Span *new_span(unsigned pool) {
   Span *span = unused_span(pool);
   if (!span) return NULL;
+  span->recycled = span->carved;
   retire_slots(span);
   span->pool = pool;
   span->slot_bytes = bytes_of_class(class_of_pool(pool));

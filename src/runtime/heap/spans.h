@@ -21,6 +21,7 @@ typedef struct Span {
   uint32_t slot_bytes, carved; // slots from `carved` on have never been handed out
   uint16_t pool;
   bool huge;                // it has huge pages
+  bool recycled;            // its memory has been used by another size class, or by this one
   bool sparse;              // the shadow of a slot that has never been used is that of a new block, and takes no memory
   uint32_t vacant;          // counts the bits set in `vacancies`
   uint32_t guarded, cursor; // how many bytes are forbidden; no earlier word of `vacancies` has a bit set

@@ -11,6 +11,7 @@ typedef struct {
   OriginOf *origin_of_fresh; // NULL once it has been asked
   const Site *site;
   OriginId fresh_origin;
+  bool kept_fresh;
 } Copy;
 
 INLINE OriginId fresh_origin(Copy *copy, size_t at) {
@@ -70,6 +71,7 @@ static size_t copy_run(Copy *copy, size_t at, size_t size) {
   if (!fresh) rs_mark_defined(run);
   else if (run.size < LONG_FRESH_RUN || shadow_prefix_of(run, BYTE_FRESH) < run.size)
     shadow_undefine(run, fresh_origin(copy, at));
+  else copy->kept_fresh = true;
   return run.size;
 }
 
@@ -79,14 +81,14 @@ INLINE bool may_begin_run(const uint8_t *shadow) {
          load_word(shadow + LONG_RUN - 8) == word;
 }
 
-void shadow_copy(uintptr_t to, Range from, OriginOf *origin_of_fresh, const Site *site) {
-  Copy copy = {to, from.start, origin_of_fresh, site, 0};
+bool shadow_copy(uintptr_t to, Range from, OriginOf *origin_of_fresh, const Site *site) {
+  Copy copy = {to, from.start, origin_of_fresh, site, 0, false};
   size_t words_end = round_down(from.size, 8);
   if (range_holds(from, to)) {
     copy_word(&copy, words_end, from.size - words_end);
     for (size_t at = words_end; at; at -= 8)
       if (!copy_aligned_word(&copy, at - 8)) copy_word(&copy, at - 8, 8);
-    return;
+    return false;
   }
   for (size_t at = 0; at < words_end;) {
     size_t run =
@@ -95,4 +97,5 @@ void shadow_copy(uintptr_t to, Range from, OriginOf *origin_of_fresh, const Site
     at += run ? run : 8;
   }
   if (words_end < from.size) copy_word(&copy, words_end, from.size - words_end);
+  return copy.kept_fresh;
 }

@@ -40,4 +40,5 @@ size_t shadow_read_bits(Range range, uint8_t *bits);
 
 // Copies definedness and origins as memmove does the bytes. `origin_of_fresh` is asked once, for one fresh byte.
 typedef OriginId OriginOf(uintptr_t address, const Site *site);
-void shadow_copy(uintptr_t to, Range from, OriginOf *origin_of_fresh, const Site *site);
+// Returns whether a long run of fresh bytes has stayed fresh at its destination.
+bool shadow_copy(uintptr_t to, Range from, OriginOf *origin_of_fresh, const Site *site);

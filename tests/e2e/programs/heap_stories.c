@@ -2,9 +2,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/ioctl.h>
 #include <sys/resource.h>
-#include <sys/socket.h>
+#include <sys/shm.h>
 
 void *kept, *middle;
 
@@ -52,11 +51,12 @@ static void pass_a_peak(void) {
   middle = malloc(2 << 20);
 }
 
-// The number of FIOGETOWN states no size, and the table has no form for it.
+// The table has no form for SHM_STAT_ANY.
 static int use_undescribed_request(void) {
-  enum { GET_OWNER = 0x8903 };
-  int owner;
-  return ioctl(socket(AF_UNIX, SOCK_STREAM, 0), GET_OWNER, &owner) || owner ? puts("owned") : 0;
+  struct shmid_ds status;
+  int segment = shmget(IPC_PRIVATE, 1, 0600);
+  int failed = shmctl(segment, SHM_STAT_ANY, &status) < 0 || status.shm_segsz != 1;
+  return shmctl(segment, IPC_RMID, NULL) || failed;
 }
 
 int main(int argc, char **argv) {

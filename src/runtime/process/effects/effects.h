@@ -49,6 +49,8 @@ typedef struct Form {
 } Form;
 
 const Row *syscall_row(long number); // NULL for an unknown call
+void call_run_row(const Row *row, long number, const long args[6], Phase phase, long result, OfferedLengths *offered,
+                  const Site *site);
 
 // ---- What effects are made of; a null pointer is taken for an argument that was left out ----
 
@@ -57,16 +59,16 @@ void call_reads_fields(SystemCall *call, uintptr_t start, size_t size, uint64_t 
 void call_writes(SystemCall *call, uintptr_t start, size_t room, size_t written);
 // `length` is the room before the call, and afterwards what the kernel had to give, whether or not it fitted.
 void call_writes_what_fits(SystemCall *call, uintptr_t start, uint32_t length);
-void call_may_have_written(Range object);              // defines it, and whatever it may point to
 bool call_peek(void *to, uintptr_t from, size_t size); // false if the memory is not there
 size_t call_count(const SystemCall *call);             // of the running argument's elements
 
 Effect effect_in, effect_out, effect_in_out, effect_filled, effect_if_positive, effect_if_interrupted;
 Effect effect_text, effect_texts, effect_sized_by_pointer, effect_opaque;
 Effect effect_vectors_in, effect_vectors_out, effect_address_in, effect_message_in, effect_message_out;
-Effect effect_messages_in, effect_messages_out, effect_semaphores, effect_rings, effect_file_handle, effect_option;
-Effect effect_poll, effect_descriptor_set, effect_node_set, effect_residency, effect_encoded_ioctl;
+Effect effect_messages_in, effect_messages_out, effect_semaphores, effect_file_handle, effect_option;
+Effect effect_poll, effect_descriptor_set, effect_node_set, effect_residency, effect_driver;
 Effect effect_clone, effect_clone3, effect_queue_in, effect_queue_out, effect_submitted, effect_interface_list;
+Effect effect_written, effect_remote_vectors, effect_ring_parameters, effect_ring_submitted, effect_mapped_file;
 
 // ---- Rows ----
 
@@ -81,6 +83,8 @@ Effect effect_clone, effect_clone3, effect_queue_in, effect_queue_out, effect_su
 #define UNUSED \
   { NULL, NULL, 0, 0, 0, 0 }
 #define BY(name, effect, count) ARGUMENT_(name, effect_##effect, 0, 1, count)
+#define INT_BY(name, effect) \
+  { #name, effect_##effect, 0, 0, 0, 4 }
 #define TEXT(name) BY(name, text, 0)
 // What the kernel does through it, if it uses it at all, is not described.
 #define OPAQUE(name) \
@@ -108,4 +112,5 @@ Effect effect_clone, effect_clone3, effect_queue_in, effect_queue_out, effect_su
 #define OTHERWISE(...) MASKED(0, 0, __VA_ARGS__)
 
 extern const Form openat_forms[], ioctl_forms[], fcntl_forms[], futex_forms[], prctl_forms[], epoll_ctl_forms[],
-    shmctl_forms[], semctl_forms[], msgctl_forms[], ptrace_forms[], seccomp_forms[], keyctl_forms[];
+    shmctl_forms[], semctl_forms[], msgctl_forms[], ptrace_forms[], seccomp_forms[], keyctl_forms[],
+    io_uring_register_forms[];

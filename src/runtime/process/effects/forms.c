@@ -16,6 +16,7 @@
 #include <sys/ptrace.h>
 #include <sys/sem.h>
 #include <sys/shm.h>
+#include <sys/uio.h>
 #include <sys/user.h>
 
 // clang-format off
@@ -52,8 +53,7 @@ const Form ioctl_forms[] = {
     ASKS_INTERFACE(SIOCGIFDSTADDR), ASKS_INTERFACE(SIOCGIFBRDADDR), ASKS_INTERFACE(SIOCGIFNETMASK),
     ASKS_INTERFACE(SIOCGIFMETRIC), ASKS_INTERFACE(SIOCGIFMTU), ASKS_INTERFACE(SIOCGIFHWADDR),
     ASKS_INTERFACE(SIOCGIFINDEX), ASKS_INTERFACE(SIOCGIFTXQLEN), ASKS_INTERFACE(SIOCGIFMAP),
-    MASKED(IOCSIZE_MASK, 0, INT(fd), INT(request), OPAQUE(argument)),
-    OTHERWISE(INT(fd), INT(request), {"argument", effect_encoded_ioctl, 0, 0, 0, 0}),
+    OTHERWISE(INT(fd), INT(request), {"argument", effect_driver, 0, 0, 0, 0}),
 };
 
 #define LOCK_FIELDS (FIELD(struct flock, l_type) | FIELD(struct flock, l_whence) | FIELD(struct flock, l_start) | \
@@ -149,5 +149,12 @@ const Form seccomp_forms[] = {
 const Form keyctl_forms[] = {
     KEYCTL(KEYCTL_READ), KEYCTL(KEYCTL_DESCRIBE), KEYCTL(KEYCTL_GET_SECURITY),
     OTHERWISE(INT(operation), OPAQUE(first), OPAQUE(second), OPAQUE(third)),
+};
+
+#define REGISTER(number, ...) WHEN(number, INT(fd), INT(opcode), __VA_ARGS__, INT(count))
+const Form io_uring_register_forms[] = {
+    REGISTER(0 /* BUFFERS */, IN_ARRAY(buffers, struct iovec, 4)), REGISTER(2 /* FILES */, IN_ARRAY(files, int, 4)),
+    REGISTER(4 /* EVENTFD */, IN(event, int)), REGISTER(8 /* PROBE */, {"probe", effect_driver, 0, 0, 0, 0}),
+    OTHERWISE(INT(fd), INT(opcode), OPAQUE(argument), INT(count)),
 };
 // clang-format on

@@ -32,7 +32,8 @@ typedef uint32_t Capabilities[6];
 #define NUMBERED(number, name, ...) [number] = {#name, {__VA_ARGS__}, NULL, 0}
 #define CALL(name, ...) NUMBERED(SYS_##name, name, __VA_ARGS__)
 #define BARE(name) CALL(name, UNUSED)
-#define FORMS(name, selector) [SYS_##name] = {#name, {UNUSED}, name##_forms, selector}
+#define NUMBERED_FORMS(number, name, selector) [number] = {#name, {UNUSED}, name##_forms, selector}
+#define FORMS(name, selector) NUMBERED_FORMS(SYS_##name, name, selector)
 #define PATH TEXT(path)
 #define AT INT(dirfd), TEXT(path)
 #define FD INT(fd)

@@ -1,10 +1,11 @@
 // Effects through structures that point to more memory, or whose size takes some working out.
+#include "runtime/check/places.h"
 #include "runtime/process/effects/effects.h"
+#include "runtime/shadow/remote.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <linux/aio_abi.h>
-#include <linux/ioctl.h>
 #include <linux/netlink.h>
 #include <linux/sched.h>
 #include <net/if.h>
@@ -33,6 +34,21 @@ static void vectors(SystemCall *call, uintptr_t array, size_t count, bool writte
 void effect_vectors_in(SystemCall *call, uintptr_t value) { vectors(call, value, call_count(call), false, 0); }
 void effect_vectors_out(SystemCall *call, uintptr_t value) {
   vectors(call, value, call_count(call), true, call->result);
+}
+
+// It comes before the call, since the other process may look as soon as the bytes are there.
+void effect_remote_vectors(SystemCall *call, uintptr_t value) {
+  if (call_count(call) > IOV_MAX || (size_t)call->args[2] > IOV_MAX) return;
+  call_reads(call, value, call_count(call) * sizeof(struct iovec));
+  if (call->phase != PHASE_BEFORE) return;
+  struct iovec vector;
+  size_t left = 0;
+  for (long i = 0; i < call->args[2] && call_peek(&vector, call->args[1] + i * sizeof vector, sizeof vector); i++)
+    left += mapped_prefix(covered_part(range_at(vector.iov_base, vector.iov_len)), false);
+  for (size_t i = 0; i < call_count(call) && call_peek(&vector, value + i * sizeof vector, sizeof vector); i++) {
+    remote_mark_defined((int)call->args[0], range_at(vector.iov_base, min_size(left, vector.iov_len)));
+    left -= min_size(left, vector.iov_len);
+  }
 }
 
 void effect_submitted(SystemCall *call, uintptr_t value) {
@@ -185,22 +201,6 @@ void effect_file_handle(SystemCall *call, uintptr_t value) {
   struct file_handle header;
   call_reads(call, MEMBER(value, struct file_handle, handle_bytes));
   if (call_peek(&header, value, sizeof header)) call_writes(call, value, sizeof header + header.handle_bytes, SIZE_MAX);
-}
-
-void effect_rings(SystemCall *call, uintptr_t value) {
-  enum { PARAMETER_BYTES = 120 };
-  call_writes(call, value, PARAMETER_BYTES, SIZE_MAX);
-  if (call->phase == PHASE_AFTER && !syscall_failed(call->result))
-    rs_incomplete("the program uses io_uring: those transfers are not checked, and what they read looks undefined");
-}
-
-// Drivers are careless with the direction that a request's number states, and their structures hold pointers.
-void effect_encoded_ioctl(SystemCall *call, uintptr_t value) {
-  Range structure = {value, _IOC_SIZE(call->args[1])};
-  char first, last;
-  if (call->phase == PHASE_AFTER && !syscall_failed(call->result) && call_peek(&first, value, 1) &&
-      call_peek(&last, range_end(structure) - 1, 1))
-    call_may_have_written(structure);
 }
 
 static void clone_outputs(SystemCall *call, uint64_t flags, uintptr_t pidfd, uintptr_t parent, uintptr_t child) {

@@ -6,6 +6,7 @@
 #include "runtime/heap/heap.h"
 #include "runtime/process/effects/effects.h"
 #include <errno.h>
+#include <sys/stat.h>
 
 // ---- Ranges ----
 
@@ -77,6 +78,13 @@ void effect_in(SystemCall *call, uintptr_t value) {
   else call_reads_fields(call, value, size_of_all(call), fields);
 }
 
+// Writing the first byte of a page to a pipe is how unwinders and profilers ask whether they may read that page.
+void effect_written(SystemCall *call, uintptr_t value) {
+  struct stat file = {0};
+  bool may_probe = call_count(call) == 1 && value && value % PAGE_BYTES == 0;
+  if (!may_probe || RAW_SYSCALL(SYS_fstat, call->args[0], &file) || !S_ISFIFO(file.st_mode)) effect_in(call, value);
+}
+
 void effect_out(SystemCall *call, uintptr_t value) { call_writes(call, value, size_of_all(call), SIZE_MAX); }
 
 void effect_in_out(SystemCall *call, uintptr_t value) {
@@ -128,20 +136,30 @@ void effect_sized_by_pointer(SystemCall *call, uintptr_t value) {
 
 // ---- What is not described ----
 
-// The memory that the kernel might write, if `value` is a pointer.
-static Range object_at(uintptr_t value) {
+// The memory that the kernel might write, if `value` is a pointer: the rest of its block or frame, or else a page.
+static Range object_at(uintptr_t value, const Site *site) {
   HeapBlock block;
+  Frame frame;
   if (heap_block_near(value, &block))
     return (Range){value, block.live && range_holds(block.range, value) ? range_end(block.range) - value : 0};
+  if (range_holds(this_thread.stack, value) && frame_holding(value, site, &frame, NULL))
+    return (Range){value, frame.cfa - value};
   return (Range){value, mapped_prefix(covered_part((Range){value, PAGE_BYTES}), false)};
 }
 
-void call_may_have_written(Range object) {
+// Defines the object and whatever it may point to. Returns whether there is one.
+static bool may_have_written(const SystemCall *call, uintptr_t value) {
   enum { POINTERS_FOLLOWED = 32 };
+  if (call->phase != PHASE_AFTER || syscall_failed(call->result)) return false;
+  Range object = object_at(value, call->site);
+  for (size_t at = 0; at + 8 <= min_size(object.size, (size_t)POINTERS_FOLLOWED * 8); at += 8)
+    rs_mark_defined(object_at(load_word((const void *)(object.start + at)), call->site));
   rs_mark_defined(object);
-  for (size_t at = 0; at + 8 <= min_size(object.size, POINTERS_FOLLOWED * 8); at += 8)
-    rs_mark_defined(object_at(load_word((const void *)(object.start + at))));
+  return object.size;
 }
+
+// The size and the direction in a request's number are often those of a header at best, and many numbers have none.
+void effect_driver(SystemCall *call, uintptr_t value) { may_have_written(call, value); }
 
 static void report_unknown_effects(const char *name, long number) {
   static uint8_t reported[PAGE_BYTES];
@@ -153,11 +171,7 @@ static void report_unknown_effects(const char *name, long number) {
 }
 
 void effect_opaque(SystemCall *call, uintptr_t value) {
-  if (call->phase != PHASE_AFTER || syscall_failed(call->result)) return;
-  Range object = object_at(value);
-  if (!object.size) return;
-  call_may_have_written(object);
-  report_unknown_effects(call->name, call->number);
+  if (may_have_written(call, value)) report_unknown_effects(call->name, call->number);
 }
 
 // ---- Rows ----
@@ -169,11 +183,8 @@ static const Argument *arguments_of(const Row *row, const long args[6]) {
   return form->arguments;
 }
 
-static void run_effects(long number, const long args[6], Phase phase, long result, OfferedLengths *offered,
-                        const Site *site) {
-  static const Row unknown = {.arguments = {OPAQUE(1), OPAQUE(2), OPAQUE(3), OPAQUE(4), OPAQUE(5), OPAQUE(6)}};
-  const Row *row = syscall_row(number);
-  if (!row) row = &unknown;
+void call_run_row(const Row *row, long number, const long args[6], Phase phase, long result, OfferedLengths *offered,
+                  const Site *site) {
   SystemCall call = {number, row->name, args, arguments_of(row, args), NULL, phase, result, site, false, offered, 0};
   for (size_t i = 0; i < 6; i++) {
     call.argument = &call.arguments[i];
@@ -181,12 +192,18 @@ static void run_effects(long number, const long args[6], Phase phase, long resul
   }
 }
 
+static const Row *row_for(long number) {
+  static const Row unknown = {.arguments = {OPAQUE(1), OPAQUE(2), OPAQUE(3), OPAQUE(4), OPAQUE(5), OPAQUE(6)}};
+  const Row *row = syscall_row(number);
+  return row ? row : &unknown;
+}
+
 void syscall_check_before(long number, const long args[6], OfferedLengths *offered, const Site *site) {
-  run_effects(number, args, PHASE_BEFORE, 0, offered, site);
+  call_run_row(row_for(number), number, args, PHASE_BEFORE, 0, offered, site);
 }
 
 void syscall_note_after(long number, const long args[6], long result, OfferedLengths *offered, const Site *site) {
-  run_effects(number, args, result == -EFAULT ? PHASE_FAULTED : PHASE_AFTER, result, offered, site);
+  call_run_row(row_for(number), number, args, result == -EFAULT ? PHASE_FAULTED : PHASE_AFTER, result, offered, site);
 }
 
 const char *syscall_name(long number) {

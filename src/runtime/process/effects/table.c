@@ -5,7 +5,7 @@
 static const Row rows[] = {
     // Reading and writing
     CALL(read, FD, FILLED(buf, char, 3), LONG(count)),
-    CALL(write, FD, IN_ARRAY(buf, char, 3), LONG(count)),
+    CALL(write, FD, ARGUMENT_(buf, effect_written, ALL_FIELDS, 1, 3), LONG(count)),
     CALL(pread64, FD, FILLED(buf, char, 3), LONG(count), LONG(offset)),
     CALL(pwrite64, FD, IN_ARRAY(buf, char, 3), LONG(count), LONG(offset)),
     CALL(readv, FD, BY(iov, vectors_out, 3), INT(iovcnt)),
@@ -25,9 +25,9 @@ static const Row rows[] = {
     CALL(io_submit, LONG(context), LONG(nr), BY(requests, submitted, 2)),
     CALL(io_cancel, LONG(context), LONG(request), OUT(result, struct io_event)),
     CALL(io_getevents, GET_EVENTS), CALL(io_pgetevents, GET_EVENTS),
-    NUMBERED(425, io_uring_setup, INT(entries), BY(params, rings, 0)),
-    NUMBERED(426, io_uring_enter, FD, INT(to_submit), INT(min_complete), INT(flags)),
-    NUMBERED(427, io_uring_register, FD, INT(opcode), OPAQUE(arg), INT(nr_args)),
+    NUMBERED(425, io_uring_setup, INT(entries), BY(params, ring_parameters, 0)),
+    NUMBERED(426, io_uring_enter, INT_BY(fd, ring_submitted), INT(to_submit), INT(min_complete), INT(flags)),
+    NUMBERED_FORMS(427, io_uring_register, 2),
 
     // Descriptors
     FORMS(openat, 3), FORMS(ioctl, 2), FORMS(fcntl, 2),
@@ -101,7 +101,7 @@ static const Row rows[] = {
     CALL(getsockopt, FD, INT(level), INT(option), BY(value, sized_by_pointer, 5), LONG(length)),
 
     // The address space
-    CALL(mmap, LONG(address), LONG(length), INT(protection), INT(flags), FD, LONG(offset)),
+    CALL(mmap, LONG(address), LONG(length), INT(protection), INT(flags), INT_BY(fd, mapped_file), LONG(offset)),
     CALL(munmap, LONG(address), LONG(length)), CALL(brk, LONG(address)),
     CALL(mremap, LONG(address), LONG(old_size), LONG(new_size), INT(flags)),
     CALL(mprotect, LONG(address), LONG(length), INT(protection)),
@@ -121,7 +121,7 @@ static const Row rows[] = {
     CALL(migrate_pages, INT(pid), LONG(maxnode), IN(old_nodes, char), IN(new_nodes, char)),
     CALL(move_pages, INT(pid), LONG(count), IN_ARRAY(pages, long, 2), IN_ARRAY(nodes, int, 2), OUT_ARRAY(status, int, 2), INT(flags)),
     CALL(process_vm_readv, INT(pid), BY(local, vectors_out, 3), LONG(local_count), IN_ARRAY(remote, TwoLongs, 5), LONG(remote_count)),
-    CALL(process_vm_writev, INT(pid), BY(local, vectors_in, 3), LONG(local_count), IN_ARRAY(remote, TwoLongs, 5), LONG(remote_count)),
+    CALL(process_vm_writev, INT(pid), BY(local, vectors_in, 3), LONG(local_count), BY(remote, remote_vectors, 5), LONG(remote_count)),
     NUMBERED(440, process_madvise, INT(pidfd), IN_ARRAY(ranges, TwoLongs, 3), LONG(count), INT(advice), INT(flags)),
     NUMBERED(448, process_mrelease, INT(pidfd), INT(flags)),
 

@@ -170,12 +170,23 @@ static inline bool is_checked(const Site *caller) {
 #define QUICK_copy_string(...) false
 #define QUICK_append_string(...) false
 
+// The threads of a library that MPI loaded run natively, and may work for the program, as a device's runtime does.
+static inline void define_for_native_thread(Range written) {
+  if (UNLIKELY(this_thread.of_library)) rs_mark_defined(written);
+}
+#define NATIVE_copy(to, from, size, ...) define_for_native_thread((Range){to, size})
+#define NATIVE_fill(to, size, ...) define_for_native_thread((Range){to, size})
+#define NATIVE_copy_string(...)
+#define NATIVE_append_string(...)
+
 #define DEFINE(name, widths, effect) \
   __attribute__((noinline)) static uintptr_t slow_##name(uintptr_t to, uintptr_t b, uintptr_t c, uintptr_t d, \
                                                          const Site *caller) { \
     if (is_checked(caller)) { \
       Call call = {#name, caller_checking(*caller, #name, widths)}; \
       effect; \
+    } else { \
+      NATIVE_##effect; \
     } \
     return real.name(to, b, c, d); \
   } \

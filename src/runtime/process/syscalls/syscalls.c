@@ -2,11 +2,15 @@
 #include "arch_syscalls.h"
 #include "runtime/base/thread.h"
 #include "runtime/check/check.h"
+#include "runtime/check/origins.h"
+#include "runtime/check/outside.h"
 #include "runtime/modules/modules.h"
 #include "runtime/process/effects/syscall_effects.h"
 #include "runtime/process/process.h"
 #include "runtime/process/signals/signals.h"
 #include "runtime/process/syscalls/threads.h"
+#include "runtime/regions/shared.h"
+#include "runtime/shadow/states.h"
 #include "runtime/translator/trampoline.h"
 #include <errno.h>
 #include <sys/mman.h>
@@ -27,6 +31,7 @@ static void note_replaced(Range range, int protection) {
   modules_unmapped(range);
   translator_note_mapping(range, protection);
   shadow_set_defined(covered_part(range));
+  shared_note_mapping(range, false);
 }
 
 // For a call that replaces whatever lies in the range. The null page is left to the kernel, which refuses it.
@@ -39,7 +44,10 @@ static long map(const Syscall *call) {
   const long *a = call->arguments;
   if (a[3] & MAP_FIXED) refuse_to_replace_ours(pages_at(a[0], a[1]));
   long result = pass_on(call);
-  if (!syscall_failed(result)) note_replaced(pages_at(result, a[1]), a[2] & PROT_EXEC ? (int)a[2] : UNMAPPED);
+  if (syscall_failed(result)) return result;
+  note_replaced(pages_at(result, a[1]), a[2] & PROT_EXEC ? (int)a[2] : UNMAPPED);
+  // Pages with no access are likely to be opened later.
+  if (a[3] & MAP_SHARED && (a[2] & PROT_WRITE || a[2] == PROT_NONE)) shared_note_mapping(pages_at(result, a[1]), true);
   return result;
 }
 
@@ -54,13 +62,18 @@ static long unmap(const Syscall *call) {
 }
 
 static long remap(const Syscall *call) {
+  enum { MOVED_SHADOW = 64 << 20 }; // a larger mapping may be mostly untouched, and reading its shadow takes time
   if (call->arguments[3] & MREMAP_FIXED) refuse_to_replace_ours(pages_at(call->arguments[4], call->arguments[2]));
   long result = pass_on(call);
   if (syscall_failed(result)) return result;
   Range old = pages_at(call->arguments[0], call->arguments[1]), now = pages_at(result, call->arguments[2]);
   size_t kept = old.start == now.start ? min_size(old.size, now.size) : 0;
-  note_replaced((Range){old.start + kept, old.size - kept}, UNMAPPED);
+  bool shared = is_shared(old.start);
   note_replaced((Range){now.start + kept, now.size - kept}, UNMAPPED);
+  if (shared) shared_note_mapping(now, true);
+  else if (!kept && shadow_covers(old) && shadow_covers(now))
+    shadow_copy(now.start, (Range){old.start, min_size(min_size(old.size, now.size), MOVED_SHADOW)}, origin_at, NULL);
+  note_replaced((Range){old.start + kept, old.size - kept}, UNMAPPED);
   return result;
 }
 
@@ -71,13 +84,16 @@ static long attach(const Syscall *call) {
   long size = (long)status.shm_segsz;
   if (a[2] & SHM_REMAP) refuse_to_replace_ours(pages_at((long)round_down((uintptr_t)a[1], PAGE_BYTES), size));
   long result = pass_on(call);
-  if (!syscall_failed(result)) note_replaced(pages_at(result, size), UNMAPPED);
+  if (syscall_failed(result)) return result;
+  note_replaced(pages_at(result, size), UNMAPPED);
+  shared_note_mapping(pages_at(result, size), true);
   return result;
 }
 
 static void note_protected(Range range, int protection) {
   modules_unmapped((Range){0});
   translator_note_mapping(range, protection);
+  outside_note_protection(range);
 }
 
 static long protect(const Syscall *call) {

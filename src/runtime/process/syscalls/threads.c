@@ -2,6 +2,7 @@
 #include "arch_syscalls.h"
 #include "runtime/base/mappings.h"
 #include "runtime/base/thread.h"
+#include "runtime/check/outside.h"
 #include "runtime/heap/heap.h"
 #include "runtime/process/process.h"
 #include "runtime/process/signals/signals.h"
@@ -54,7 +55,12 @@ static long clone_sharing_memory(long number, const long given[6], struct clone_
   if (range_holds(HEAP_SPACE, sp) && !request->stack_size) child->stack.size = 0; // the mapping is the whole heap
   threads_expect(own_variables);
   this_thread.translated = own_variables;
+  enum { NEAREST_FRAMES = 64 << 10 }; // where the child may leave word of a failure
+  bool shares_stack = !own_variables && range_holds(this_thread.stack, sp);
+  Range frames = {sp, shares_stack ? min_size(range_end(this_thread.stack) - sp, NEAREST_FRAMES) : 0};
+  void *snapshot = frames.size ? outside_snapshot(frames) : NULL;
   long result = clone_onto(number, given, request, child, own_dispatch_stack(stacks));
+  if (snapshot) outside_compare(frames, snapshot);
   this_thread.translated = true;
   if (syscall_failed(result)) threads_expect(-own_variables);
   if (!own_variables || syscall_failed(result)) own_stacks_give_back(stacks);

@@ -2,6 +2,7 @@
 #include "runtime/arch/x86_64/emit/tests.h"
 #include "runtime/check/origins.h"
 #include "runtime/check/places.h"
+#include "runtime/regions/shared.h"
 
 // The maps lie at the address with these bits flipped, less the shadow's skew.
 enum { MAP_NONE = 0, MAP_SHADOW = 1, MAP_ORIGINS = 2, MAP_BITS = 3 };
@@ -115,6 +116,13 @@ static void require_ordinary_store(Writer *w) {
   if (w->cache->memory.operand.base == RSP) return;
   LOAD_CONSTANT(w->e, w->value, (uintptr_t)&window_slots_used);
   require_equal(w, at(w->value, 0), &(Fact){.size = 8});
+  in_map(w, MAP_NONE, 0);
+  LOAD_CONSTANT(w->e, w->value, (uintptr_t)&shared_bounds);
+  ALU(w->e, ALU_CMP, 8, w->address, at(w->value, offsetof(SharedBounds, low)));
+  uint8_t *below = SKIP(w->e, IF_BELOW);
+  ALU(w->e, ALU_CMP, 8, w->address, at(w->value, offsetof(SharedBounds, high)));
+  BRANCH(w->e, IF_BELOW, w->differs);
+  land(w->e, below);
 }
 
 static bool is_known_already(const InlineCache *cache, const Fact *result) {

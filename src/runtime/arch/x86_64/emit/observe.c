@@ -2,6 +2,7 @@
 #include "runtime/arch/x86_64/emit/inline_cache.h"
 #include "runtime/base/thread.h"
 #include "runtime/check/origins.h"
+#include "runtime/check/outside.h"
 #include "runtime/check/places.h"
 #include "runtime/modules/modules.h"
 
@@ -74,6 +75,7 @@ static bool find_frame(const Registers *registers, uintptr_t address, InlineCach
 
 // A fresh heap byte's origin takes a search, so it is written down for next time. Another thread may be defining it.
 static void record_origins(Range range, const Site *site) {
+  outside_wrote_near(range, site);
   for (uintptr_t address = range.start; address < range_end(range); address++) {
     if (*shadow_of(address) != SHADOW_FRESH) continue;
     *origin_slot_of(address) = origin_at(address, site);
@@ -220,11 +222,10 @@ static bool look_after(const Exit *exit, InlineCache *cache) {
   return true;
 }
 
-// Into a window, or from past the end of a block, undefined bits are stored as defined.
+// Into a window or a shared mapping, or from past the end of a block, undefined bits are stored as defined.
 static bool stores_as_given(const InlineCache *cache) {
   if (!cache->memory.stored || cache->origin.kind == FROM_NOWHERE) return true;
-  Window window;
-  return !window_at(cache->memory.range.start, &window) &&
+  return keeps_undefined(cache->memory.range.start) &&
          (cache->origin.kind != FROM_SLOT || !origin_is_overread(cpu.origins[cache->origin.index]));
 }
 
