@@ -2,7 +2,7 @@
 #include "script.h"
 
 Comm comm_from(MPI_Comm handle) {
-  Comm comm = {.handle = handle, .has_siblings = handle == MPI_COMM_SELF};
+  Comm comm = {.handle = handle};
   MPI_Comm_rank(handle, &comm.me);
   MPI_Comm_size(handle, &comm.size);
   return comm;
@@ -59,6 +59,11 @@ void start_communicator(Step *step) {
   switch (way) {
   case DUP: MPI_Comm_dup(parent, &made); break;
   case IDUP:
+    if (one_in(&step->shared, 3) && !DEFECT_PENDING_IDUP) { // left pending, while later steps use the parent
+      MPI_Comm_idup(parent, APPEND(step->comms), pending_request(step));
+      step->made = step->comm;
+      return;
+    }
     MPI_Comm_idup(parent, &made, pending_request(step));
     complete(&step, 1);
     break;
@@ -70,5 +75,4 @@ void start_communicator(Step *step) {
   default: made = make_from_group(step, way == CREATE_GROUP);
   }
   step->made = step_keep_comm(step, made);
-  step->made.has_siblings |= way == SPLIT;
 }

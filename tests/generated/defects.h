@@ -48,4 +48,6 @@ enum {
   DEFECT_IDLE_PARRIVED = IN_MPICH,
   // MPI_Win_test on shared memory does not advance messages.
   DEFECT_IDLE_WINDOW_TEST = IN_OPEN_MPI,
+  // A pending MPI_Comm_idup mixes its messages with those of later nonblocking collectives.
+  DEFECT_PENDING_IDUP = IN_OPEN_MPI,
 };

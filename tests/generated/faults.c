@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { TAG = MOST_STEPS * TAG_USES * MOST_RANKS, FEW = 4 };
+enum { TAG = MOST_THREADS * MOST_STEPS * TAG_USES * MOST_RANKS, FEW = 4 };
 #define WORLD MPI_COMM_WORLD
 
 // Where the fault happens: `a` and `b` are ranks, which differ unless the job has only one.

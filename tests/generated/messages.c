@@ -176,6 +176,7 @@ void start_messages(Step *step) {
   exchange->late = one_in(&step->shared, 3);
   exchange->frees = one_in(&step->shared, 6) && !(DEFECT_FREED_SEND_OF_ONE && step->comm.size == 1);
   exchange->any_tag = one_in(&step->shared, 6);
+  if (step->script->shares_comm) exchange->frees = exchange->any_tag = false;
   if (exchange->any_tag) step_use_private_comm(step);
   draw_messages(step, exchange);
   attach_buffer(step, exchange);

@@ -56,15 +56,17 @@ static void *run_thread(void *script) {
 
 void start_threads(Step *step) {
   if (!options.threads) return;
-  enum { MOST_THREADS = 3 };
-  int count = between(&step->shared, 1, MOST_THREADS);
+  int count = between(&step->shared, 1, MOST_THREADS - 1);
+  bool share = one_in(&step->shared, 2);
   Script *scripts = step_alloc(step, count * sizeof *scripts);
   pthread_t threads[MOST_THREADS];
-  describe(step, "%d threads", count);
+  describe(step, "%d threads%s", count, share ? ", on one communicator" : "");
   for (int i = 0; i < count; i++) {
+    scripts[i] = (Script){.seed = mix(step->key, i), .thread = i + 1, .everyone = step->comm, .shares_comm = share};
+    if (share) continue;
     MPI_Comm copy;
     MPI_Comm_dup(step->comm.handle, &copy);
-    scripts[i] = (Script){.seed = mix(step->key, i), .thread = i + 1, .everyone = step_keep_comm(step, copy)};
+    scripts[i].everyone = step_keep_comm(step, copy);
   }
   for (int i = 0; i < count; i++)
     require(step, !pthread_create(&threads[i], NULL, run_thread, &scripts[i]), "no thread");

@@ -20,6 +20,7 @@ void check_status(const Step *step, const Pending *pending, const MPI_Status *st
     return;
   }
   MPI_Get_count(status, pending->type->handle, &count);
+  // NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): it cannot tell that every request completed
   require(step, status->MPI_SOURCE == pending->source && status->MPI_TAG == pending->tag && count == pending->count,
           "wrong status: source %d, tag %d, count %d, not %d, %d, %d", status->MPI_SOURCE, status->MPI_TAG, count,
           pending->source, pending->tag, pending->count);

@@ -1,8 +1,8 @@
 """Runs generated MPI programs under ranksan, and prints each failure with the command that repeats it."""
 import argparse
+import contextlib
 import itertools
 import signal
-import textwrap
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import Iterator
@@ -62,16 +62,22 @@ def main() -> int:
     for mpi in {job.mpi for job in jobs}:
         program(mpi)
 
-    def examine(job: Job) -> list[Failure]:
-        found = [reduced(f) if arguments.reduce and len(f.job.seeds) == 1 else f for f in failures(job)]
-        for failure in found:
-            output = failure.output.splitlines()[-SHOWN_LINES:] if arguments.verbose else []
-            print("\n".join([str(failure), *(textwrap.indent(line, "      ") for line in output)]), flush=True)
-        return found
+    examined: list[Job] = []
+    found: list[Failure] = []
 
-    with ThreadPoolExecutor(arguments.jobs) as pool:
-        found = [failure for some in pool.map(examine, jobs) for failure in some]
+    def examine(job: Job) -> None:
+        for failure in failures(job):
+            if arguments.reduce and len(failure.job.seeds) == 1:
+                failure = reduced(failure)
+            output = failure.output.splitlines()[-SHOWN_LINES:] if arguments.verbose else []
+            print("\n".join([str(failure), *(f"      {line}" for line in output)]), flush=True)
+            found.append(failure)
+        examined.append(job)
+
+    with ThreadPoolExecutor(arguments.jobs) as pool, contextlib.suppress(KeyboardInterrupt):
+        list(pool.map(examine, jobs))
     natively = sum(failure.job.transport == NATIVE for failure in found)
-    print(f"{sum(len(job.seeds) for job in jobs)} programs: {len(found) - natively} failed under ranksan, "
-          f"{natively} natively")
-    return 1 if len(found) > natively or (natively and arguments.transport == [NATIVE]) else 0
+    interrupted = len(examined) < len(jobs)
+    print(f"{'INTERRUPTED after ' if interrupted else ''}{sum(len(job.seeds) for job in examined)} programs: "
+          f"{len(found) - natively} failed under ranksan, {natively} natively")
+    return 1 if interrupted or len(found) > natively or (natively and arguments.transport == [NATIVE]) else 0

@@ -8,24 +8,26 @@ typedef struct {
   int weight;
   bool between_groups; // works on an intercommunicator
   bool main_only;
+  bool pairwise; // can do without collective calls
 } Family;
 
 static const Family families[] = {
-    {"messages", start_messages, 12, .between_groups = true},
+    {"messages", start_messages, 12, .pairwise = true, .between_groups = true},
     {"wildcards", start_wildcards, 3, .between_groups = true},
-    {"shift", start_shift, 3},
-    {"persistent", start_persistent, 2},
+    {"shift", start_shift, 3, .pairwise = true},
+    {"persistent", start_persistent, 2, .pairwise = true},
     {"partitioned", start_partitioned, 1},
-    {"generalized", start_generalized, 2, .between_groups = true},
+    {"generalized", start_generalized, 2, .pairwise = true, .between_groups = true},
     {"movement", start_movement, 8, .between_groups = true},
     {"neighbours", start_neighbours, 2},
     {"reduction", start_reduction, 5, .between_groups = true},
     {"communicator", start_communicator, 6},
-    {"window", start_window, 4, .main_only = true},
+    {"window", start_window, 4},
+    {"counter", start_counter, 1},
     {"file", start_file, 1, .main_only = true},
     {"threads", start_threads, 2, .main_only = true},
     {"timer", start_timer, 1, .between_groups = true, .main_only = true},
-    {"delay", start_delay, 3, .between_groups = true},
+    {"delay", start_delay, 3, .pairwise = true, .between_groups = true},
 };
 
 static bool is_listed(const char *name, const char *list) {
@@ -53,6 +55,7 @@ static const Family *draw_family(Random *random) {
 
 static bool is_wanted(const Step *step, const Family *family) {
   if (options.families && !is_listed(family->name, options.families)) return false;
+  if (step->script->shares_comm && !family->pairwise) return false;
   return step->script->thread ? !family->main_only : options.steps >> step->number & 1;
 }
 
@@ -119,7 +122,7 @@ static void end_step(Script *script, int number) {
 
 void script_run(Script *script) {
   Random random = {mix(script->seed, MOST_STEPS)};
-  int last = below(&random, script->thread ? 6 : MOST_STEPS), faulty = below(&random, last + 1);
+  int last = below(&random, script->thread && !script->shares_comm ? 6 : MOST_STEPS), faulty = below(&random, last + 1);
   for (int number = 0; number <= last; number++) {
     start_step(script, number, last);
     if (options.fault && !script->thread && number == faulty) plant_fault(script);

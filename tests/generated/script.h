@@ -10,14 +10,13 @@
 #include <mpi.h>
 #include <stddef.h>
 
-enum { MOST_STEPS = 24, MOST_RANKS = 16, NOBODY = -1 };
+enum { MOST_STEPS = 24, MOST_RANKS = 16, MOST_THREADS = 4, NOBODY = -1 };
 
 // Members are numbered from 0 to size - 1. In an intercommunicator the second group's numbers follow the first's.
 typedef struct {
   MPI_Comm handle;
   int me, size;
-  int second_group;  // where it begins; 0 in an intracommunicator
-  bool has_siblings; // the call that made it, or an ancestor, made others beside it
+  int second_group; // where it begins; 0 in an intracommunicator
 } Comm;
 
 typedef struct Type Type;
@@ -71,6 +70,7 @@ struct Script {
   uint64_t seed, checksum;
   int thread; // 0 for the main one
   Comm everyone;
+  bool shares_comm; // with other threads, so it may make no collective call
   Step steps[MOST_STEPS];
 };
 
@@ -92,7 +92,7 @@ Comm step_keep_comm(Step *step, MPI_Comm handle);
 void step_use_private_comm(Step *step);
 void step_release(Step *step);
 typedef enum { TAG_DATA, TAG_CONTROL, TAG_UNUSED, TAG_USES } TagUse;
-int step_tag(const Step *step, TagUse use, int sender); // no other step or sender has it
+int step_tag(const Step *step, TagUse use, int sender); // no other thread, step or sender has it
 void describe(const Step *step, const char *format, ...) __attribute__((format(printf, 2, 3)));
 void require(const Step *step, bool condition, const char *format, ...) __attribute__((format(printf, 3, 4)));
 
@@ -114,7 +114,7 @@ void start_messages(Step *step), start_wildcards(Step *step), start_shift(Step *
 void start_partitioned(Step *step), start_generalized(Step *step), start_movement(Step *step);
 void start_neighbours(Step *step), start_reduction(Step *step), start_communicator(Step *step);
 void start_window(Step *step), start_file(Step *step), start_threads(Step *step), start_timer(Step *step);
-void start_delay(Step *step);
+void start_counter(Step *step), start_delay(Step *step);
 
 // faults.c
 bool fault_exists(const char *name);

@@ -49,7 +49,7 @@ static void shift_packed(Step *step, const Shift *shift) {
 }
 
 void start_shift(Step *step) {
-  enum { SENDRECV, REPLACE, PACKED, FREED_HANDLES, WAYS } way = below(&step->shared, WAYS);
+  enum { SENDRECV, REPLACE, PACKED, FREED_HANDLES, WAYS } way = below(&step->shared, WAYS - step->script->shares_comm);
   const Type *type = type_draw(step);
   Shift shift = draw_shift(step, type, way == REPLACE ? type : type_like(step, type), 1, 1);
   describe(step, "by %s", (const char *[]){"MPI_Sendrecv", "MPI_Sendrecv_replace", "MPI_Pack", "freed handles"}[way]);

@@ -17,9 +17,7 @@ MPI_Datatype step_keep_datatype(Step *step, MPI_Datatype datatype) { return *APP
 
 Comm step_keep_comm(Step *step, MPI_Comm handle) {
   if (handle == MPI_COMM_NULL) return (Comm){.handle = handle};
-  Comm comm = comm_from(*APPEND(step->comms) = handle);
-  comm.has_siblings = step->comm.has_siblings;
-  return comm;
+  return comm_from(*APPEND(step->comms) = handle);
 }
 
 void step_use_private_comm(Step *step) {
@@ -39,7 +37,9 @@ void step_release(Step *step) {
   free(step->pending.items);
 }
 
-int step_tag(const Step *step, TagUse use, int sender) { return (step->number * TAG_USES + use) * MOST_RANKS + sender; }
+int step_tag(const Step *step, TagUse use, int sender) {
+  return ((step->script->thread * MOST_STEPS + step->number) * TAG_USES + use) * MOST_RANKS + sender;
+}
 
 static void print(FILE *stream, const Step *step, const char *format, va_list arguments) {
   char text[200];

@@ -24,7 +24,7 @@ def launcher(mpi: str, ranks: int) -> list[str]:
 
 
 def build(source: Path, *flags: str, mpi: str | None = None, compiler: str = "gcc") -> Path:
-    """Compiles a file, and any C files among the flags, with -g, against `mpi` if one is named, and returns the program."""
+    """Compiles with -g, against `mpi` if one is named, and returns the program. `flags` may name more C files."""
     names = COMPILERS[compiler]
     driver = f"{WRAPPERS[source.suffix]}.{mpi}" if mpi else names[source.suffix]
     command = [driver, "-g", str(source), *flags, "-lm"]
