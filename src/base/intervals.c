@@ -1,4 +1,6 @@
 // A treap, ordered by start and then by the node's own address, of which its priority is a hash.
+#include "base/general_registers.h"
+
 #include "base/intervals.h"
 
 static uint64_t priority(const Interval *node) { return hash_words((uintptr_t)node, 0); }
@@ -92,3 +94,5 @@ Interval *intervals_lowest(Intervals *set) {
   while (lowest && lowest->children[0]) lowest = lowest->children[0];
   return !lowest || (set->lowest_waiting && set->lowest_waiting->start < lowest->start) ? set->lowest_waiting : lowest;
 }
+
+GENERAL_REGISTERS_END

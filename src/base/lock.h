@@ -39,7 +39,8 @@ enum { // the outermost locks
   ORDER_MPI_TABLES, // no other lock of the layer is taken under these
 };
 enum { // the innermost locks; those of other modules come before them
-  ORDER_WINDOWS = 700,
+  ORDER_CLOCKS = 700,
+  ORDER_WINDOWS,
   ORDER_FINDINGS,
   ORDER_THREADS,
   ORDER_RECLAIM,

@@ -1,5 +1,5 @@
-// sources: src/mpi/rma/races/pattern.c src/mpi/rma/races/access.c src/mpi/rma/races/history.c src/mpi/ordering/clock.c
-// sources: src/base/lock.c
+// sources: src/mpi/rma/races/pattern.c src/mpi/rma/races/access.c src/mpi/rma/races/history.c
+// sources: src/runtime/sync/vector_clock.c
 // Patterns against sets of bytes, and the history's search against a comparison of every pair, on seeded runs.
 #include "expect.h"
 #include "mpi/rma/races/history.h"
@@ -48,7 +48,7 @@ static void absorbing_adds_exactly_the_block(void) {
 // ---- Three ranks that access one window and send each other messages ----
 
 static Record records[MOST_RECORDS];
-static Stamp knowledge[RANKS][RANKS];
+static Timestamp knowledge[RANKS][RANKS];
 static bool found[2][RANKS][RANKS]; // by certainty, and the two ranks
 
 static void note_race(const Race *race, void *context) {
@@ -58,18 +58,21 @@ static void note_race(const Race *race, void *context) {
 }
 
 static void tell(int from, int to) {
-  Stamp joined[2 * RANKS];
+  Timestamp joined[2 * RANKS];
   EXPECT_EQUAL(clock_join(knowledge[from], sizeof knowledge[from], knowledge[to], sizeof knowledge[to], joined),
                sizeof knowledge[to]);
   memcpy(knowledge[to], joined, sizeof knowledge[to]);
-  knowledge[from][from]++;
+  knowledge[from][from].time++;
 }
 
 static Record access_by(int rank, Pattern bytes, bool writes) {
-  Stamp now = knowledge[rank][rank]++;
-  return (Record){
-      {.bytes = bytes, .strand = stamp_strand(now), .agent = rank ? BY_TRANSFER : BY_INSTRUCTION, .flags = writes},
-      {.begin = {clock_of(knowledge[rank], RANKS), now}, .end = now}};
+  Timestamp now = knowledge[rank][rank];
+  knowledge[rank][rank].time++;
+  return (Record){{.bytes = bytes,
+                   .thread = (ThreadId)now.thread,
+                   .accessor = rank ? BY_PUT_OR_GET : BY_INSTRUCTION,
+                   .flags = writes},
+                  {.begin = {vector_clock_of(knowledge[rank], RANKS), now}, .end = now}};
 }
 
 static bool any_pair_races(int count, int rank_a, int rank_b) {
@@ -88,7 +91,7 @@ static bool search_agrees_with_all_pairs(int count, int footprints, int lapse) {
   for (int i = 0; i < footprints; i++) patterns[i] = any_pattern();
   for (int rank = 0; rank < RANKS; rank++)
     for (int other = 0; other < RANKS; other++)
-      knowledge[rank][other] = ((Stamp)other << STAMP_STRAND_BITS << STAMP_TIME_BITS) + (rank == other);
+      knowledge[rank][other] = (Timestamp){thread_id(other, THREAD_ROOT), rank == other};
   memset(found, 0, sizeof found);
   History history = {0};
   for (int i = 0, previous = 0; i < count; i++) {
@@ -107,7 +110,7 @@ static bool search_agrees_with_all_pairs(int count, int footprints, int lapse) {
     }
   }
   history_free(&history);
-  for (int i = 0; i < count; i++) clock_drop(records[i].when.begin.known);
+  for (int i = 0; i < count; i++) vector_clock_drop(records[i].when.begin.known);
   EXPECT_EQUAL(live_blocks, 0);
   return any;
 }
@@ -120,11 +123,26 @@ static void bounded_history_admits_doubt(void) {
     Record record =
         access_by(i <= HISTORY_MAX_SERIES ? 1 : 2, pattern_of(8 * (int64_t)(i % (HISTORY_MAX_SERIES + 1)), 4), true);
     history_add(&history, &record);
-    clock_drop(record.when.begin.known);
+    vector_clock_drop(record.when.begin.known);
     if (i >= HISTORY_MAX_SERIES) history_search(&history, note_race, NULL);
   }
   EXPECT_EQUAL(history.count, 2);
   EXPECT(found[false][1][2] && !found[true][1][2]);
+  history_free(&history);
+}
+
+// Many short patterns that interleave are searched block by block. `twice` puts one cell into two of them.
+static void interleaved_patterns(bool twice) {
+  enum { COLUMNS = 2000 };
+  History history = {0};
+  memset(found, 0, sizeof found);
+  for (int i = 0; i < COLUMNS + twice; i++) {
+    Record record = access_by(1 + i % 2, (Pattern){i < COLUMNS ? i : 2 * COLUMNS + 777, 1, COLUMNS, 3}, true);
+    history_add(&history, &record);
+    vector_clock_drop(record.when.begin.known);
+  }
+  history_search(&history, note_race, NULL);
+  EXPECT_EQUAL(found[true][1][2], twice);
   history_free(&history);
 }
 
@@ -139,4 +157,6 @@ int main(void) {
   EXPECT(racy > 50 && racy < 350);
   for (int i = 0; i < 2; i++) search_agrees_with_all_pairs(MOST_RECORDS, 1, 2000);
   bounded_history_admits_doubt();
+  interleaved_patterns(false);
+  interleaved_patterns(true);
 }

@@ -11,6 +11,7 @@
   X(UNDEFINED_MESSAGES, "buffers sent with undefined bits") \
   X(SLOW_BUFFER_CHECKS, "buffers checked run by run") \
   X(OWNER_SEARCHES, "searches for the owner of marked bytes") \
+  X(CLOCKS, "clocks sent") \
   X(ALIASES, "requests that were given an alias")
 
 typedef enum {

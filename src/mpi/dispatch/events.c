@@ -10,7 +10,7 @@
 #include "mpi/p2p/send.h"
 #include "mpi/p2p/unreceived.h"
 #include "mpi/requests/registry.h"
-#include "mpi/rma/shipping.h"
+#include "mpi/rma/forwarding.h"
 #include "mpi/typecheck/variables.h"
 
 // ---- Handles ----
@@ -42,14 +42,14 @@ void on_call_entered(Call *call) {
 }
 
 bool on_buffer_used(Call *call, const Buffer *buffer, bool written) {
-  return typecheck_buffer(call, buffer, written) && exposures_note_use(call, buffer, written);
+  return typecheck_buffer(call, buffer, written) && watch_buffer_used(call, buffer, written);
 }
 
 bool on_array_used(Call *call, Name name, Range range, bool written) {
   return typecheck_array(call, name, range, written);
 }
 
-void on_buffer_received(const Buffer *buffer, int64_t bytes) { exposures_note_received(buffer, bytes); }
+void on_buffer_received(const Buffer *buffer, int64_t bytes) { watch_buffer_received(buffer, bytes); }
 
 // ---- Waits and collectives ----
 
@@ -80,7 +80,7 @@ const TopicRow topics[TOPIC_COUNT] = {
     [TOPIC_CONSISTENCY] = {take_consistency_message, .unblocks = true},
     [TOPIC_RMA_ACCESSES] = {take_rma_accesses, .unblocks = true},
     [TOPIC_RMA_ACK] = {take_rma_ack, .unblocks = true},
-    [TOPIC_RMA_TOKEN] = {take_rma_token, .unblocks = true},
+    [TOPIC_RMA_NOTIFICATION] = {take_rma_notification, .unblocks = true},
 };
 
 Answerer *const answerers[QUESTION_COUNT] = {
@@ -89,5 +89,5 @@ Answerer *const answerers[QUESTION_COUNT] = {
     [QUESTION_PARTITIONS] = has_reached_round,
 #endif
     [QUESTION_COLLECTIVES] = has_joined_check,
-    [QUESTION_ONE_SIDED] = is_out_of_the_way,
+    [QUESTION_ONE_SIDED] = holds_no_conflicting_lock,
 };

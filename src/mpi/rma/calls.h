@@ -7,21 +7,23 @@ void check_window_memory(Call *call);
 void open_window(Call *call);
 int free_window(Call *call);
 void note_sharing(Call *call);
+
+// attachments.c
 int attach_memory(Call *call);
 int detach_memory(Call *call);
 
-// transfers.c
+// operations.c
 typedef enum {
-  TRANSFER_PUT,
-  TRANSFER_GET,
-  TRANSFER_ACCUMULATE,
-  TRANSFER_GET_ACCUMULATE,
-  TRANSFER_FETCH_AND_OP,
-  TRANSFER_SWAP
-} TransferKind;
-int transfer(Call *call);
+  RMA_PUT,
+  RMA_GET,
+  RMA_ACCUMULATE,
+  RMA_GET_ACCUMULATE,
+  RMA_FETCH_AND_OP,
+  RMA_COMPARE_AND_SWAP
+} OperationKind;
+int start_operation(Call *call);
 
-// fence.c and groups.c
+// fence.c and pscw.c
 enum {
   FENCE_ASSERTIONS = MPI_MODE_NOSTORE | MPI_MODE_NOPUT | MPI_MODE_NOPRECEDE | MPI_MODE_NOSUCCEED,
   POST_ASSERTIONS = MPI_MODE_NOCHECK | MPI_MODE_NOSTORE | MPI_MODE_NOPUT,

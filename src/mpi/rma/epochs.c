@@ -1,5 +1,5 @@
 #include "mpi/rma/epochs.h"
-#include "mpi/rma/shipping.h"
+#include "mpi/rma/forwarding.h"
 
 static StackId first_lock(const Window *window) {
   for (const Peer *peer = window->locks ? window->used : NULL; peer; peer = peer->next)
@@ -38,7 +38,7 @@ int refuse_call(Call *call, Finding *finding) {
 }
 
 void check_no_store(Window *window, Call *call) {
-  StackId store = exposure_take_store(window->exposure);
+  StackId store = window_memory_take_store(window->memory);
   if (store && has_arg(call, ARG_assert) && arg(call, ARG_assert) & MPI_MODE_NOSTORE)
     RAISE(call, FALSE_NOSTORE, .related = {{.label = LABEL_STORED, .stack = store}});
 }
@@ -46,28 +46,28 @@ void check_no_store(Window *window, Call *call) {
 static void end_list(Window *window, Peer *peer, Records *records, bool ends_now) {
   if (!records->count) return;
   // The owner's next access to those bytes comes after them, and must not hide behind one that came before.
-  if (peer->rank == window->rank) exposures_rearm();
-  Stamp end = clock_tick();
+  if (peer->rank == window->rank) watch_end_segment();
+  Timestamp end = thread_tick();
   for (size_t i = 0; i < records->count; i++) {
     Record *record = &records->items[i];
-    record->when.end = ends_now ? end : 0;
-    if (!record->when.announced) ledger_note_news();
+    record->when.end = ends_now ? end : (Timestamp){0};
+    if (!record->when.published.time) target_clocks_note_access();
   }
-  shipping_take(window, peer, records);
+  forward_later(window, peer, records);
 }
 
-void end_fetches(Window *window, Peer *peer, Unfinished *unfinished) {
-  end_list(window, peer, &unfinished->fetches, true);
+void end_fetches(Window *window, Peer *peer, PendingAtOrigin *pending) {
+  end_list(window, peer, &pending->fetches, true);
 }
 
 void end_records(Window *window, Peer *peer, Ending ending) {
-  end_fetches(window, peer, &peer->unfinished);
-  transfers_end_fetches(window, peer);
+  end_fetches(window, peer, &peer->pending);
+  operations_end_fetches(window, peer);
   if (ending != END_FETCHES) end_list(window, peer, &peer->updates, ending == END_ALL);
 }
 
 void release_buffers(Peer *peer, Call *call) {
-  ownership_release(&peer->unfinished.owned, call);
-  peer->unfinished.last_source = (Buffer){0};
-  transfers_release(peer, call);
+  ownership_release(&peer->pending.owned, call);
+  peer->pending.last_source = (Buffer){0};
+  operations_release(peer, call);
 }

@@ -18,12 +18,12 @@ int refuse_call(Call *call, Finding *finding);
 // For MPI_MODE_NOSTORE: looks at the stores since the last fence, post, wait, unlock or sync.
 void check_no_store(Window *window, Call *call);
 
-// The peer's pending records end now. Updates that `at_wait` end only with the target's MPI_Win_wait.
+// The peer's pending records end now. With END_AT_WAIT, updates end only with the target's MPI_Win_wait.
 typedef enum { END_FETCHES, END_ALL, END_AT_WAIT } Ending;
 void end_records(Window *window, Peer *peer, Ending ending);
-void end_fetches(Window *window, Peer *peer, Unfinished *unfinished);
+void end_fetches(Window *window, Peer *peer, PendingAtOrigin *pending);
 void release_buffers(Peer *peer, Call *call);
 
-// For transfers.c, which keeps the calls that have requests.
-void transfers_end_fetches(Window *window, Peer *peer);
-void transfers_release(Peer *peer, Call *call);
+// For operations.c, which keeps the calls that have requests.
+void operations_end_fetches(Window *window, Peer *peer);
+void operations_release(Peer *peer, Call *call);

@@ -2,16 +2,16 @@
 #include "mpi/collectives/consistency.h"
 #include "mpi/rma/calls.h"
 #include "mpi/rma/epochs.h"
-#include "mpi/rma/shipping.h"
+#include "mpi/rma/forwarding.h"
 
 static void end_epoch(Window *window, Call *call, int assertions) {
-  exposure_check_scope(window->exposure);
+  window_memory_check_scope(window->memory);
   check_no_store(window, call);
   if (assertions & MPI_MODE_NOPRECEDE && window->first_in_fence)
     RAISE(call, FALSE_NOPRECEDE, .related = {{.label = LABEL_NOT_COMPLETED, .stack = window->first_in_fence}});
   for (Peer *peer = window->first_in_fence ? window->used : NULL; peer; peer = peer->next)
     end_records(window, peer, END_ALL);
-  shipping_send_all(window);
+  forward_all(window);
 }
 
 static void begin_epoch(Window *window, Call *call, int assertions) {
@@ -20,7 +20,7 @@ static void begin_epoch(Window *window, Call *call, int assertions) {
   window->fenced = !(assertions & MPI_MODE_NOSUCCEED);
   window->first_in_fence = 0;
   if (assertions & MPI_MODE_NOPUT)
-    window->promises[window->fences % PROMISES] = (Promise){window->fences, call_stack(call)};
+    window->no_put_fences[window->fences % NO_PUT_FENCES] = (NoPutFence){window->fences, call_stack(call)};
 }
 
 int fence(Call *call) {

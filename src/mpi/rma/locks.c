@@ -17,13 +17,10 @@ static Peer *next_named(Window *window, const Call *call, Peer *peer) {
 }
 
 static void note_own_epoch(Window *window, bool polls) {
-  exposure_set_epoch(window->exposure, lock_on(window, window_peer(window, window->rank)), polls);
+  window_memory_set_epoch(window->memory, lock_on(window, window_peer(window, window->rank)), polls);
 }
 
-static void read_lock_clocks(Window *window, Peer *peer) {
-  peer->ledger.unread |= clocks_of_lock(peer);
-  ledger_read(window, peer);
-}
+static void read_lock_clocks(Peer *peer) { target_clocks_acquire(peer, clocks_of_lock(peer)); }
 
 // ---- Locking ----
 
@@ -42,7 +39,7 @@ static bool may_lock(Window *window, const Call *call, Finding *finding) {
 static int lock_one(Window *window, Call *call, bool unchecked) {
   int rank = (int)arg(call, ARG_rank);
   bool exclusive = arg(call, ARG_lock_type) == MPI_LOCK_EXCLUSIVE;
-  if (!ledger_lock(window, rank, exclusive, unchecked, call)) RAISE(call, FALSE_NOCHECK_LOCK, .numbers = {rank});
+  if (!target_lock(window, rank, exclusive, unchecked, call)) RAISE(call, FALSE_NOCHECK_LOCK, .numbers = {rank});
   int code = call_real(call);
   channel_lock();
   Peer *peer = window_peer(window, rank);
@@ -51,19 +48,19 @@ static int lock_one(Window *window, Call *call, bool unchecked) {
   peer->locked = call_stack(call);
   window->locks++;
   if (rank == window->rank) note_own_epoch(window, false);
-  if (rank == window->rank || window->flavor == MPI_WIN_FLAVOR_SHARED) read_lock_clocks(window, peer);
+  if (rank == window->rank || window->flavor == MPI_WIN_FLAVOR_SHARED) read_lock_clocks(peer);
   channel_unlock();
   return code;
 }
 
 static int lock_all(Window *window, Call *call, bool unchecked) {
-  for (int rank = 0; rank < window->size && !unchecked; rank++) ledger_lock(window, rank, false, false, call);
+  for (int rank = 0; rank < window->size && !unchecked; rank++) target_lock(window, rank, false, false, call);
   int code = call_real(call);
   channel_lock();
   window->locked_all = call_stack(call);
   window->lock_of_all = unchecked ? EPOCH_UNCHECKED_LOCK : EPOCH_SHARED_LOCK;
   note_own_epoch(window, false);
-  read_lock_clocks(window, window_peer(window, window->rank));
+  read_lock_clocks(window_peer(window, window->rank));
   channel_unlock();
   return code;
 }
@@ -74,7 +71,7 @@ int lock_window(Call *call) {
   Finding finding;
   channel_lock();
   if (!may_lock(window, call, &finding)) return refuse_call(call, &finding);
-  exposure_check_scope(window->exposure);
+  window_memory_check_scope(window->memory);
   channel_unlock();
   bool unchecked = arg(call, ARG_assert) & MPI_MODE_NOCHECK;
   return has_arg(call, ARG_rank) ? lock_one(window, call, unchecked) : lock_all(window, call, unchecked);
@@ -85,7 +82,9 @@ int lock_window(Call *call) {
 static void complete_at(Window *window, Peer *peer, Call *call, Ending ending) {
   end_records(window, peer, ending);
   release_buffers(peer, call);
-  ledger_read(window, peer);
+  unsigned clocks = peer->pending.clocks;
+  peer->pending.clocks = 0;
+  target_clocks_acquire(peer, clocks);
 }
 
 static int refuse_unlocked(Call *call) {
@@ -95,17 +94,18 @@ static int refuse_unlocked(Call *call) {
                                       .texts = {[1] = function_names[ID_MPI_Win_lock_all]}});
 }
 
-// The ledger's lock is held until the clock is out, and the next holder reads it only once it has that lock.
+// The checker's lock is held until the clock is out, and the next holder reads it only once it has that lock.
 static void unlock_at(Window *window, Peer *peer, Call *call) {
   complete_at(window, peer, call, END_ALL);
-  ledger_publish(window, peer, peer->locks_exclusively ? CLOCK_OF_EXCLUSIVE_LOCKS : CLOCK_OF_SHARED_LOCKS);
+  target_clocks_release(peer, peer->locks_exclusively ? CLOCK_OF_EXCLUSIVE_LOCKS : CLOCK_OF_SHARED_LOCKS);
   if (peer->lock) {
-    ledger_unlock(window, peer->rank, peer->locks_exclusively);
+    target_unlock(window, peer->rank, peer->locks_exclusively);
+    CHECK(window->locks > 0);
     window->locks--;
   }
   peer->lock = EPOCH_NONE;
   peer->locks_exclusively = false;
-  peer->ledger.read = 0;
+  peer->clocks.acquired = 0;
 }
 
 int unlock_window(Call *call) {
@@ -117,13 +117,13 @@ int unlock_window(Call *call) {
   channel_unlock();
   int code = call_real(call);
   channel_lock();
-  // All end before any is published, so that one edition of the clock serves for all.
+  // All end before any is published, so that one version of the clock serves for all.
   for (Peer *peer = NULL; !is_for_one && (peer = next_named(window, call, peer));)
     complete_at(window, peer, call, END_ALL);
   for (Peer *peer = NULL; (peer = next_named(window, call, peer));) unlock_at(window, peer, call);
   if (!is_for_one) {
     for (int rank = 0; rank < window->size && window->lock_of_all == EPOCH_SHARED_LOCK; rank++)
-      ledger_unlock(window, rank, false);
+      target_unlock(window, rank, false);
     window->locked_all = 0;
   }
   if (!is_for_one || arg(call, ARG_rank) == window->rank) note_own_epoch(window, false);
@@ -159,8 +159,7 @@ int sync_window(Call *call) {
   check_no_store(window, call);
   if (lock_on(window, own)) {
     note_own_epoch(window, true);
-    own->ledger.unread |= 1U << CLOCK_OF_ATOMICS;
-    ledger_read(window, own);
+    target_clocks_acquire(own, 1U << CLOCK_OF_ATOMICS);
   }
   channel_unlock();
   channel_serve();

@@ -13,19 +13,19 @@ static Buffer target_of(const Call *call) {
 }
 
 void operands_read(const Call *call, Operands *operands) {
-  TransferKind kind = (TransferKind)call->contract->variant;
+  OperationKind kind = (OperationKind)call->contract->variant;
   operands->op = operator_of(call);
-  operands->is_atomic = kind >= TRANSFER_ACCUMULATE;
-  operands->writes = kind != TRANSFER_GET && operands->op != OPERATOR_NO_OP;
-  operands->fetches = kind != TRANSFER_PUT && kind != TRANSFER_ACCUMULATE;
+  operands->is_atomic = kind >= RMA_ACCUMULATE;
+  operands->writes = kind != RMA_GET && operands->op != OPERATOR_NO_OP;
+  operands->fetches = kind != RMA_PUT && kind != RMA_ACCUMULATE;
   operands->compare = element_at(call, ARG_compare_addr);
-  if (kind >= TRANSFER_FETCH_AND_OP) {
+  if (kind >= RMA_FETCH_AND_OP) {
     operands->source = element_at(call, ARG_origin_addr);
     operands->target = operands->result = element_at(call, ARG_result_addr);
   } else {
-    operands->source = kind == TRANSFER_GET ? (Buffer){0} : call_buffer(call, ARG_origin_addr);
+    operands->source = kind == RMA_GET ? (Buffer){0} : call_buffer(call, ARG_origin_addr);
     operands->result =
-        operands->fetches ? call_buffer(call, kind == TRANSFER_GET ? ARG_origin_addr : ARG_result_addr) : (Buffer){0};
+        operands->fetches ? call_buffer(call, kind == RMA_GET ? ARG_origin_addr : ARG_result_addr) : (Buffer){0};
     operands->target = target_of(call);
   }
   operands->bytes = buffer_bytes(&operands->target);
@@ -34,7 +34,7 @@ void operands_read(const Call *call, Operands *operands) {
 
 // ---- Types ----
 
-// A transfer matches as a message does: what is sent must be the start of what can be received.
+// An operation matches as a message does: what is sent must be the start of what can be received.
 static bool check_signatures(Call *call, const Buffer *sent, const Buffer *room, bool is_outward) {
   if (!buffer_bytes(sent) || (sent->type == room->type && sent->count <= room->count)) return true;
   SignatureMatch match =
@@ -50,14 +50,14 @@ static bool check_signatures(Call *call, const Buffer *sent, const Buffer *room,
 
 static void check_atomic(Call *call, const Operands *operands) {
   const Datatype *type = operands->target.type;
-  TransferKind kind = (TransferKind)call->contract->variant;
+  OperationKind kind = (OperationKind)call->contract->variant;
   const char *objection = NULL;
   Name about = ARG_op;
   if (operands->op == OPERATOR_USER) {
     objection = "must be predefined";
   } else if (operands->op == OPERATOR_NO_OP && !operands->fetches) {
     objection = "is MPI_NO_OP, which is only for calls that fetch";
-  } else if (kind == TRANSFER_SWAP &&
+  } else if (kind == RMA_COMPARE_AND_SWAP &&
              (type->member_count || type->basic_class == CLASS_REAL || type->basic_class == CLASS_COMPLEX)) {
     about = ARG_datatype;
     objection = "must be a predefined integer, logical or byte type";
@@ -83,14 +83,14 @@ typedef struct {
 static bool run_is_attached(Range run, void *context) {
   Attached *attached = context;
   attached->outside = run;
-  return ledger_is_attached(attached->window, attached->peer, run);
+  return is_attached(attached->window, attached->peer, run);
 }
 
 void operands_check_bounds(Call *call, Operands *operands, Window *window, Peer *peer) {
   Buffer *target = &operands->target;
-  Extent extent = window->extents[peer->rank];
+  WindowPart part = window->parts[peer->rank];
   int64_t displacement = arg(call, ARG_target_disp), offset;
-  bool overflows = __builtin_mul_overflow(displacement, extent.unit, &offset);
+  bool overflows = __builtin_mul_overflow(displacement, part.unit, &offset);
   target->address = (uintptr_t)offset;
   if (!buffer_bytes(target)) return;
   Related made = {.label = LABEL_WINDOW_CREATED, .stack = window->handle->made};
@@ -104,8 +104,8 @@ void operands_check_bounds(Call *call, Operands *operands, Window *window, Peer 
   }
   Range span = datatype_span(target->type, target->count, target->address);
   int64_t first = (int64_t)span.start;
-  if (overflows || first < 0 || first > extent.size || span.size > (size_t)(extent.size - first))
+  if (overflows || first < 0 || first > part.size || span.size > (size_t)(part.size - first))
     RAISE_RECOVERABLE(call, OUTSIDE_WINDOW,
-                      .numbers = {peer->rank, (int64_t)span.size, first, extent.size, displacement, extent.unit},
+                      .numbers = {peer->rank, (int64_t)span.size, first, part.size, displacement, part.unit},
                       .related = {made});
 }

@@ -13,5 +13,5 @@ typedef struct {
 
 void operands_read(const Call *call, Operands *operands);
 void operands_check_types(Call *call, const Operands *operands);
-// Places the target in the peer's window, and rejects the call if it does not fit. Dependencies the channel's lock.
+// Places the target in the peer's window, and rejects the call if it does not fit. Needs the channel's lock.
 void operands_check_bounds(Call *call, Operands *operands, Window *window, Peer *peer);

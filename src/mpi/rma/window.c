@@ -1,74 +1,22 @@
 // window.c: a window's life, from its making to its freeing, and the memory in it.
 #include "mpi/rma/window.h"
 #include "mpi/collectives/consistency.h"
-#include "mpi/ordering/strands.h"
 #include "mpi/rma/calls.h"
 #include "mpi/rma/epochs.h"
-#include "mpi/rma/shipping.h"
-#include <stdlib.h>
+#include "mpi/rma/forwarding.h"
 
-enum { SETTLE_EVERY = 32 }; // checkpoints; each such costs a round trip, and lets the targets forget the past
+static Table windows_by_id;
+static List windows; // oldest first
 
-Window *windows;
+Window *window_find(uint64_t id) { return table_find(&windows_by_id, id, 0); }
 
-Window *window_find(uint64_t id) {
-  Window *window = windows;
-  while (window && window->context->id != id) window = window->next;
-  return window;
-}
-
-Peer *window_peer(Window *window, int rank) {
-  if (window->peers[rank]) return window->peers[rank];
+Peer *window_add_peer(Window *window, int rank) {
   Peer *peer = NEW(Peer, 1);
+  peer->window = window;
   peer->rank = rank;
   peer->next = window->used;
+  peer->block = exported_words(window->heap, rank, window->parts[rank].block);
   return window->used = window->peers[rank] = peer;
-}
-
-// ---- Releases and checkpoints ----
-
-static void before_release(void) {
-  channel_lock();
-  exposures_rearm();
-  ledger_note_news();
-  for (Window *window = windows; window; window = window->next) shipping_send_due(window);
-  channel_unlock();
-}
-
-static bool covers(const CollectiveContext *context, const Window *window) {
-  return context->members->id == window->context->members->id || context->size == world.size;
-}
-
-static bool has_pending_calls(const Window *window) {
-  for (const Peer *peer = window->used; peer; peer = peer->next)
-    if (peer->updates.count || peer->unfinished.fetches.count || peer->transfers) return true;
-  return false;
-}
-
-// Another thread may free a window while this one waits, so with threads only the call's own window is waited for.
-bool windows_enter_checkpoint(Call *call, const CollectiveContext *context) {
-  bool settled = !strands_active();
-  channel_lock();
-  for (Window *window = windows; window; window = window->next) {
-    if (!covers(context, window)) continue;
-    bool is_due = ++window->checkpoints % SETTLE_EVERY == 0;
-    if (is_due && (!world.concurrent || window == window_of(call->scope))) {
-      channel_unlock();
-      shipping_settle(window, call);
-      channel_lock();
-    }
-    settled = settled && shipping_is_settled(window) && !has_pending_calls(window);
-  }
-  channel_unlock();
-  return settled;
-}
-
-void windows_pass_checkpoint(const CollectiveContext *context, bool settled) {
-  if (!settled) return;
-  channel_lock();
-  for (Window *window = windows; window; window = window->next)
-    if (covers(context, window)) exposure_forget_past(window->exposure);
-  channel_unlock();
 }
 
 // ---- Making ----
@@ -95,160 +43,146 @@ static Range whole_of_shared(const Window *window) {
 
 static void expose_memory(Window *window, Call *call) {
   Range own = {0};
+  bool is_given = window->flavor == MPI_WIN_FLAVOR_CREATE, is_shared = window->flavor == MPI_WIN_FLAVOR_SHARED;
   if (window->flavor != MPI_WIN_FLAVOR_DYNAMIC) {
-    bool is_given = window->flavor == MPI_WIN_FLAVOR_CREATE;
     own = range_at(is_given ? arg_pointer(call, ARG_base) : *(void **)arg_pointer(call, ARG_baseptr),
                    (size_t)arg(call, ARG_size));
-    if (!is_given) window->made[0] = own;
+    if (!is_given) window->allocated[0] = own;
   }
-  if (window->flavor == MPI_WIN_FLAVOR_SHARED) window->made[1] = whole_of_shared(window);
-  for (size_t i = 0; i < COUNT_OF(window->made); i++)
-    if (window->made[i].size) rs_window_made(window->made[i], call_stack(call), call_name(call));
-  window->guard = guard_new(window->made[window->flavor == MPI_WIN_FLAVOR_SHARED], call);
-  window->exposure = exposure_new(own.start, call_stack(call));
-  if (!call->reported) exposure_attach(window->exposure, own, call, window->flavor == MPI_WIN_FLAVOR_CREATE);
+  if (is_shared) window->allocated[1] = whole_of_shared(window);
+  for (size_t i = 0; i < COUNT_OF(window->allocated); i++)
+    if (window->allocated[i].size) rs_window_made(window->allocated[i], call_stack(call), call_name(call));
+  window->memory = window_memory_new(own, window->context->members->id, call_stack(call));
+  window_memory_add_red_zone(window->memory, window->allocated[is_shared], call);
+  if (!call->reported) window_memory_attach(window->memory, own, call, is_given);
+}
+
+// Offers a block of window->heap, which may be NULL or full. Returns whether all ranks have one in the same heap.
+static bool exchange_parts(Window *window, const Call *call) {
+  WindowPart own = {.size = has_arg(call, ARG_size) ? arg(call, ARG_size) : 0,
+                    .unit = has_arg(call, ARG_size) ? arg(call, ARG_disp_unit) : 1};
+  channel_lock();
+  if (window->heap)
+    own.heap = exported_heap_id(window->heap), own.block = exported_alloc(window->heap, target_block_words());
+  channel_unlock();
+  if (REAL(MPI_Allgather)(&own, sizeof own, MPI_BYTE, window->parts, sizeof own, MPI_BYTE,
+                          ARG_AS(MPI_Comm, call, ARG_comm)) != MPI_SUCCESS)
+    rs_fail("cannot learn the sizes of a window");
+  bool agree = true;
+  for (int rank = 0; rank < window->size; rank++)
+    agree &= window->parts[rank].block && window->parts[rank].heap == own.heap;
+  if (agree || !window->heap) return agree;
+  channel_lock();
+  exported_free(window->heap, own.block, target_block_words());
+  if (exported_heap_drop(window->heap)) exported_heap_keep(window->heap);
+  channel_unlock();
+  return false;
+}
+
+static bool export_target_state(Window *window, const Call *call) {
+  bool grows = window->flavor == MPI_WIN_FLAVOR_DYNAMIC;
+  channel_lock();
+  window->heap = exported_heap_find(window->context, grows);
+  channel_unlock();
+  if (exchange_parts(window, call)) return true;
+  window->heap = exported_heap_new(window->context, ARG_AS(MPI_Comm, call, ARG_comm), grows, target_block_words());
+  return exchange_parts(window, call);
 }
 
 void open_window(Call *call) {
   Handle *handle = arg_handle(call, ARG_win);
-  MPI_Comm comm = ARG_AS(MPI_Comm, call, ARG_comm);
   Window *window = NEW(Window, 1);
   *window = (Window){.handle = handle,
                      .context = context_of(handle),
                      .rank = handle->rank,
                      .size = handle->size,
-                     .flavor = call->contract->variant};
-  if (!window->context || !ledger_open(window, comm)) {
+                     .flavor = call->contract->variant,
+                     .parts = NEW(WindowPart, (size_t)handle->size)};
+  if (!window->context || !export_target_state(window, call)) {
     call->fatal_error = MPI_SUCCESS;
     rs_incomplete("a window could not be checked");
+    rs_private_free(window->parts);
     rs_private_free(window);
     return;
   }
-  clock_start(world.rank, before_release);
-  openmp_intercept();
+  clock_add_window(windows_before_release);
   expose_memory(window, call);
   window->peers = NEW(Peer *, (size_t)window->size);
-  window->extents = NEW(Extent, (size_t)window->size);
   channel_lock();
-  window->next = windows;
-  handle->window = windows = window;
+  table_add(&windows_by_id, &window->by_id, window->context->id, 0);
+  list_append(&windows, &window->in_all);
+  handle->window = window;
   channel_unlock();
-
-  // This also keeps every rank from using the window before all know of it.
-  Extent own = has_arg(call, ARG_size) ? (Extent){arg(call, ARG_size), arg(call, ARG_disp_unit)} : (Extent){0, 1};
-  if (REAL(MPI_Allgather)(&own, sizeof own, MPI_BYTE, window->extents, sizeof own, MPI_BYTE, comm) != MPI_SUCCESS)
-    rs_fail("cannot learn the sizes of a window");
+  // Another thread may be serving the channel, so no rank may use the window before all know of it.
+  if (REAL(MPI_Barrier)(ARG_AS(MPI_Comm, call, ARG_comm)) != MPI_SUCCESS) rs_fail("cannot open a window");
 }
 
 // Since MPI 4.1 other windows may be shared too, and the next rank's part may lie right behind this one's.
 void note_sharing(Call *call) {
   Window *window = window_of(call->scope);
-  channel_lock();
-  if (window && window->flavor != MPI_WIN_FLAVOR_SHARED) guard_free(&window->guard);
-  channel_unlock();
-}
-
-// ---- Dynamic windows ----
-
-static bool is_dynamic(Call *call, const Window *window) {
-  if (window->flavor != MPI_WIN_FLAVOR_DYNAMIC)
-    RAISE_RECOVERABLE(call, WINDOW_NOT_DYNAMIC,
-                      .related = {{.label = LABEL_WINDOW_CREATED, .stack = window->handle->made}});
-  return !call->rejected;
-}
-
-typedef struct {
-  Keyed by_address;
-  size_t count;
-} EmptyRegions;
-
-static EmptyRegions *empty_regions_at(Window *window, uintptr_t address) {
-  EmptyRegions *regions = table_find(&window->empty_regions, address, 0);
-  return regions ? regions : table_add_new(&window->empty_regions, sizeof *regions, address, 0);
-}
-
-static bool detach_empty_region(Window *window, uintptr_t address) {
-  EmptyRegions *regions = table_find(&window->empty_regions, address, 0);
-  if (!regions) return false;
-  if (--regions->count) return true;
-  table_remove(&window->empty_regions, &regions->by_address);
-  rs_private_free(regions);
-  return true;
-}
-
-int attach_memory(Call *call) {
-  Window *window = window_of(call->scope);
-  if (!window || !is_dynamic(call, window)) return call_real(call);
-  Range range = range_at(arg_pointer(call, ARG_base), (size_t)arg(call, ARG_size));
-  StackId earlier;
-  if (exposure_overlaps(window->exposure, range, &earlier))
-    RAISE_RECOVERABLE(call, ATTACHED_TWICE, .related = {{.label = LABEL_EXPOSED, .stack = earlier}});
-  int code = call_real(call);
-  if (code != MPI_SUCCESS || call->rejected) return code;
-  channel_lock();
-  if (!range.size) empty_regions_at(window, range.start)->count++;
-  exposure_attach(window->exposure, range, call, true);
-  ledger_attach(window, range);
-  channel_unlock();
-  return code;
-}
-
-int detach_memory(Call *call) {
-  Window *window = window_of(call->scope);
-  if (!window || !is_dynamic(call, window)) return call_real(call);
-  uintptr_t start = (uintptr_t)arg(call, ARG_base);
-  channel_lock();
-  if (exposure_detach(window->exposure, start, call)) ledger_detach(window, start);
-  else if (!detach_empty_region(window, start))
-    return refuse_call(call, &(Finding){.fault = FAULT_NOT_ATTACHED, .numbers = {(int64_t)start}});
-  channel_unlock();
-  return call_real(call);
+  if (window && window->flavor != MPI_WIN_FLAVOR_SHARED) window_memory_drop_red_zone(window->memory);
 }
 
 // ---- Freeing ----
 
 // Calls that were never completed have been reported; what they touched is still searched.
-static void settle(Window *window, Call *call) {
+static void complete_all(Window *window, Call *call) {
   channel_lock();
-  exposure_check_scope(window->exposure);
+  window_memory_check_scope(window->memory);
   for (Peer *peer = window->used; peer; peer = peer->next) {
     end_records(window, peer, END_ALL);
     release_buffers(peer, call);
   }
+  forwarding_ask(window);
   channel_unlock();
-  shipping_settle(window, call);
 }
 
-static void peer_free(Peer *peer) {
-  records_free(&peer->unfinished.fetches);
+static void peer_free(Window *window, Peer *peer) {
+  CHECK(!peer->forwarding.outbox.count && !peer->operations.first);
+  records_free(&peer->pending.fetches);
   records_free(&peer->updates);
-  records_free(&peer->outbox);
-  clock_drop(peer->post.clock);
-  clock_drop(peer->complete.clock);
-  ledger_page_free(&peer->ledger);
+  records_free(&peer->forwarding.outbox);
+  vector_clock_drop(peer->post.clock);
+  vector_clock_drop(peer->complete.clock);
+  attachments_free(window, peer);
   rs_private_free(peer);
 }
 
 static void close_window(Window *window) {
   channel_lock();
-  Window **link = &windows;
-  while (*link != window) link = &(*link)->next;
-  *link = window->next;
+  table_remove(&windows_by_id, &window->by_id);
+  list_remove(&windows, &window->in_all);
+  window_end_activity(window);
   window->handle->window = NULL;
-  channel_unlock();
-  exposure_free(window->exposure);
-  for (size_t i = 0; i < COUNT_OF(window->made); i++)
-    if (window->made[i].size) rs_window_gone(window->made[i]);
   for (Peer *peer = window->used, *next; peer; peer = next) {
     next = peer->next;
-    peer_free(peer);
+    peer_free(window, peer);
   }
-  guard_free(&window->guard);
-  table_free(&window->empty_regions);
+  exported_free(window->heap, window->parts[window->rank].block, target_block_words());
+  channel_unlock();
+  window_memory_free(window->memory);
+  for (size_t i = 0; i < COUNT_OF(window->allocated); i++)
+    if (window->allocated[i].size) rs_window_gone(window->allocated[i]);
   records_free(&window->exposed);
   rs_private_free(window->peers);
-  rs_private_free(window->extents);
+  rs_private_free(window->parts);
   rs_private_free(window);
+}
+
+// Waits for all ranks. Returns whether none of them still needs the window's heap.
+static bool meet_to_free(Window *window, Call *call) {
+  channel_lock();
+  bool is_last = exported_heap_drop(window->heap);
+  channel_unlock();
+  ConsistencyCheck *check = consistency_new(call, window->context, NULL, sizeof *check);
+  check->totals.balance = !is_last;
+  consistency_reach(check, window->context, call, false, false);
+  bool is_last_on_all = is_last && !check->totals.balance;
+  consistency_drop(check);
+  channel_lock();
+  if (is_last && !is_last_on_all) exported_heap_keep(window->heap);
+  channel_unlock();
+  return is_last_on_all;
 }
 
 int free_window(Call *call) {
@@ -258,50 +192,33 @@ int free_window(Call *call) {
   channel_lock();
   if (!epochs_are_closed(window, OPEN_ANY, &finding)) return refuse_call(call, &finding);
   channel_unlock();
-  settle(window, call);
-  ConsistencyCheck *check = consistency_new(call, window->context, NULL, sizeof *check);
-  consistency_reach(check, window->context, call, false, false);
-  consistency_drop(check);
-  ledger_close(&window->ledger);
+  complete_all(window, call);
+  forwarding_drain(window, call);
+  windows_before_release();
+  clock_remove_window();
+  ExportedHeap *unused = meet_to_free(window, call) ? window->heap : NULL;
+  if (window->size == world.size) clock_forget_if_idle();
   close_window(window);
+  channel_flush();
+  if (unused) exported_heap_free(unused);
   return call_real(call);
 }
 
 void windows_settle(Call *call) {
-  for (Window *window = windows; window; window = window->next) {
+  for (Link *link = windows.first; link; link = link->later) {
+    Window *window = RECORD_OF(link, Window, in_all);
     Finding finding;
     if (!epochs_are_closed(window, OPEN_ANY, &finding)) call_raise(call, &finding);
-    settle(window, call);
+    complete_all(window, call);
   }
+  for (Link *link = windows.first; link; link = link->later) forwarding_drain(RECORD_OF(link, Window, in_all), call);
 }
-
-typedef struct {
-  uint64_t context;
-  Ledger ledger;
-} Leftover;
-
-static Leftover *leftovers;
-static size_t leftover_count;
 
 // The ranks have agreed on MPI_Finalize since, so every record has arrived.
 void windows_close(void) {
-  while (windows) {
-    leftovers = with_room(leftovers, leftover_count, sizeof *leftovers);
-    leftovers[leftover_count++] = (Leftover){windows->context->id, windows->ledger};
-    close_window(windows);
+  while (windows.first) {
+    close_window(RECORD_OF(windows.first, Window, in_all));
+    clock_remove_window();
     world.has_leftovers = true;
   }
-}
-
-static int by_context(const void *a, const void *b) {
-  uint64_t x = ((const Leftover *)a)->context, y = ((const Leftover *)b)->context;
-  return (x > y) - (x < y);
-}
-
-// MPICH aborts at the end if a ledger is left. Freeing one blocks, so it waits until no rank needs the channel, and
-// all ranks go in one order.
-void windows_close_ledgers(void) {
-  if (leftover_count) qsort(leftovers, leftover_count, sizeof *leftovers, by_context);
-  for (size_t i = 0; i < leftover_count; i++) ledger_close(&leftovers[i].ledger);
-  leftover_count = 0;
 }

@@ -3,74 +3,84 @@
 #pragma once
 #include "base/table.h"
 #include "mpi/buffers/ownership.h"
-#include "mpi/collectives/context.h"
-#include "mpi/rma/guard.h"
-#include "mpi/rma/ledger.h"
-#include "mpi/rma/races/exposure.h"
+#include "mpi/rma/races/window_memory.h"
+#include "mpi/rma/target_state.h"
 
 // What one-sided calls leave to be done at the origin. A fetch is complete at its target too by then.
 typedef struct {
   Owned *owned;
   Buffer last_source; // the latest that `owned` took for reading
   Records fetches;
-} Unfinished;
+  unsigned clocks; // a bit for each TargetClock that the fetches acquire
+} PendingAtOrigin;
 
-typedef struct Transfer Transfer; // a call with a request of its own
+typedef struct Operation Operation; // a call with a request of its own
 
 // A post or a complete of the other rank, which this one has yet to match.
 typedef struct {
   bool present;
   int assertions;
   StackId stack;
-  Stamp stamp; // the stretch that the call ended
-  Clock *clock;
-} Token;
+  Timestamp timestamp; // the segment that the call ended
+  VectorClock *clock;
+} Notification;
 
-typedef struct Peer {
+// Records on their way to one target, or from one origin.
+typedef struct {
+  Link link;      // among the peers whose outbox is not empty
+  Records outbox; // complete, and not yet sent
+  uint32_t batches_sent, batch_asked, batches_acknowledged;
+  size_t largest_sent, largest_received; // the most records that one call has completed
+} Forwarding;
+
+struct Peer {
+  Window *window;
   int rank; // in the window
-  struct Peer *next;
+  Peer *next;
   Epoch lock;
   StackId locked;
   bool locks_exclusively, is_accessed, is_exposed_to;
-  StackId forbade_puts; // its post, if that asserted MPI_MODE_NOPUT for this access epoch
-  Token post, complete;
+  StackId no_put_post; // its post, if that asserted MPI_MODE_NOPUT for this access epoch
+  Notification post, complete;
 
-  Unfinished unfinished;
-  Transfer *transfers;
+  PendingAtOrigin pending;
+  List operations;
   Records updates; // pending at the target
-  Records outbox;  // complete, and not yet sent
-  uint32_t batches_sent, batch_asked, batches_acknowledged;
-  LedgerPage ledger;
-} Peer;
+  Forwarding forwarding;
+  ExportedWords block; // see target_state.h
+  TargetClocks clocks;
+  Attachments *attachments;
+};
 
+// What each rank tells the others when the window is made.
 typedef struct {
   int64_t size, unit;
-} Extent;
+  uint64_t heap;
+  ExportedAddress block;
+} WindowPart;
 
 // A fence that asserted MPI_MODE_NOPUT. Records may come some fences late.
 typedef struct {
   uint64_t fence;
   StackId stack;
-} Promise;
-enum { PROMISES = 8 };
+} NoPutFence;
+enum { NO_PUT_FENCES = 8 };
 
-typedef struct Window {
-  struct Window *next;
+struct Window {
+  Keyed by_id;
+  Link in_all, in_active;
+  bool is_active; // this rank may have records that their targets lack
   Handle *handle;
   CollectiveContext *context;
   int rank, size;
   int flavor;
-  Extent *extents; // by rank
-  Range made[2];   // what the library allocated: this rank's part, and all that it can address of a shared window
-  Guard *guard;
-  Exposure *exposure;
-  Ledger ledger;
+  WindowPart *parts;  // by rank
+  Range allocated[2]; // by the library: this rank's part, and all that it can address of a shared window
+  WindowMemory *memory;
+  ExportedHeap *heap;
   Peer **peers;    // by rank, made on first use
   Peer *used;      // those that exist
-  size_t unsent;   // records in outboxes
   Records exposed; // other ranks' updates, which the next MPI_Win_wait completes
-  unsigned checkpoints;
-  Table empty_regions; // by address; they hold no byte that the exposure could know them by
 
   // Each epoch is the call that opened it, or 0.
   StackId started, posted, locked_all;
@@ -79,25 +89,33 @@ typedef struct Window {
   int locks;
   uint64_t fences;
   StackId last_fence, first_in_fence; // the first call of the present fence epoch
-  Promise promises[PROMISES];
-} Window;
-
-extern Window *windows;
+  NoPutFence no_put_fences[NO_PUT_FENCES];
+};
 
 // NULL for a window whose ranks are not all checked.
 static inline Window *window_of(const Handle *handle) { return handle ? handle->window : NULL; }
 Window *window_find(uint64_t id);
-Peer *window_peer(Window *window, int rank);
+Peer *window_add_peer(Window *window, int rank);
+static inline Peer *window_peer(Window *window, int rank) {
+  CHECK(rank >= 0 && rank < window->size);
+  return window->peers[rank] ? window->peers[rank] : window_add_peer(window, rank);
+}
 static inline int peer_world_rank(const Window *window, const Peer *peer) {
   return context_world_rank(window->context, peer->rank);
 }
 static inline Epoch lock_on(const Window *window, const Peer *peer) {
   return window->locked_all ? window->lock_of_all : peer->lock;
 }
-// The ledger's clocks, as bits, of the locks that this rank's lock on the peer has waited for.
+// The target's clocks, as bits, of the locks that this rank's lock on the peer has waited for.
 static inline unsigned clocks_of_lock(const Peer *peer) {
   return 1U << CLOCK_OF_EXCLUSIVE_LOCKS | (unsigned)peer->locks_exclusively << CLOCK_OF_SHARED_LOCKS;
 }
+
+// ---- checkpoints.c ----
+
+void window_note_activity(Window *window); // this rank has made a record
+void window_end_activity(Window *window);
+void windows_before_release(void); // with or without the lock
 
 // ---- For dispatch/ ----
 
@@ -105,5 +123,4 @@ bool windows_enter_checkpoint(Call *call, const CollectiveContext *context);
 void windows_pass_checkpoint(const CollectiveContext *context, bool settled);
 void windows_settle(Call *call);
 void windows_close(void);
-void windows_close_ledgers(void);
-Handler take_rma_token;
+Handler take_rma_notification;

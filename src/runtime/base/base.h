@@ -5,6 +5,9 @@
 #include "runtime/api/api.h"
 #include "runtime/base/bytes.h"
 
+// The translator treats such a function as the program's own code.
+#define GUEST __attribute__((section("ranksan_guest"), noipa))
+
 // Words at any alignment.
 typedef uint64_t __attribute__((aligned(1), may_alias)) Word;
 typedef uint32_t __attribute__((aligned(1), may_alias)) HalfWord;

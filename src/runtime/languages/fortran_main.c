@@ -3,9 +3,7 @@
 #include "runtime/languages/main_frame.h"
 #include "runtime/modules/elf_image.h"
 
-// The translator treats these functions as the program's own code, since the whole program runs beneath them.
-#define GUEST __attribute__((section("ranksan_guest"), noipa))
-
+// The whole program runs beneath the GUEST functions here.
 typedef int Main(int argc, char **argv, char **envp);
 typedef int StartMain(Main *main, int argc, char **argv, void *init, void *fini, void *loader_fini, void *stack_end);
 

@@ -64,14 +64,14 @@ uintptr_t image_entry(const struct link_map *map, int tag) {
 }
 
 // The loader adds the bias in place, unless the dynamic section is read-only.
-static const void *table_of(const struct link_map *map, int tag) {
+const void *image_table(const struct link_map *map, int tag) {
   uintptr_t address = image_entry(map, tag);
   return (const void *)(address && address < map->l_addr ? address + map->l_addr : address);
 }
 
 const char *image_text(const struct link_map *map, int tag, size_t index) {
   for (const Elf64_Dyn *entry = map->l_ld; entry && entry->d_tag != DT_NULL; entry++)
-    if (entry->d_tag == tag && !index--) return (const char *)table_of(map, DT_STRTAB) + entry->d_un.d_val;
+    if (entry->d_tag == tag && !index--) return (const char *)image_table(map, DT_STRTAB) + entry->d_un.d_val;
   return NULL;
 }
 
@@ -81,7 +81,7 @@ typedef struct {
 } GnuHash;
 
 Elf64_Sym *image_definitions(const struct link_map *map, size_t *count) {
-  const GnuHash *table = table_of(map, DT_GNU_HASH);
+  const GnuHash *table = image_table(map, DT_GNU_HASH);
   *count = 0;
   if (!table) return NULL;
   const uint32_t *buckets = (const uint32_t *)(table->filter + table->filter_words), *chain = buckets + table->buckets;
@@ -89,7 +89,7 @@ Elf64_Sym *image_definitions(const struct link_map *map, size_t *count) {
   for (size_t i = 0; i < table->buckets; i++) last_chain = max_size(last_chain, buckets[i]);
   if (!last_chain) return NULL;
   for (*count = last_chain - table->first_symbol; !(chain[(*count)++] & 1);) continue;
-  return (Elf64_Sym *)table_of(map, DT_SYMTAB) + table->first_symbol;
+  return (Elf64_Sym *)image_table(map, DT_SYMTAB) + table->first_symbol;
 }
 
 const char *image_name_at(const struct link_map *map, uintptr_t offset) {
@@ -97,17 +97,17 @@ const char *image_name_at(const struct link_map *map, uintptr_t offset) {
   const Elf64_Sym *symbols = image_definitions(map, &count);
   for (size_t i = 0; i < count; i++)
     if (offset - symbols[i].st_value < symbols[i].st_size)
-      return (const char *)table_of(map, DT_STRTAB) + symbols[i].st_name;
+      return (const char *)image_table(map, DT_STRTAB) + symbols[i].st_name;
   return NULL;
 }
 
 static const Elf64_Sym *find_symbol(const struct link_map *map, const char *symbol) {
   enum { OLD_VERSION = 0x8000 };
-  const GnuHash *table = table_of(map, DT_GNU_HASH);
+  const GnuHash *table = image_table(map, DT_GNU_HASH);
   if (!table || !table->buckets) return NULL;
-  const Elf64_Sym *symbols = table_of(map, DT_SYMTAB);
-  const Elf64_Versym *versions = table_of(map, DT_VERSYM);
-  const char *names = table_of(map, DT_STRTAB);
+  const Elf64_Sym *symbols = image_table(map, DT_SYMTAB);
+  const Elf64_Versym *versions = image_table(map, DT_VERSYM);
+  const char *names = image_table(map, DT_STRTAB);
   const uint32_t *buckets = (const uint32_t *)(table->filter + table->filter_words), *chain = buckets + table->buckets;
   uint32_t hash = 5381;
   for (const char *at = symbol; *at; at++) hash = hash * 33 + (uint8_t)*at;
@@ -118,20 +118,6 @@ static const Elf64_Sym *find_symbol(const struct link_map *map, const char *symb
     if (chain[index - table->first_symbol] & 1) break;
   }
   return NULL;
-}
-
-void image_visit_weak_references(const struct link_map *map, void (*visit)(const char *name, uintptr_t *reference)) {
-  const Elf64_Rela *relocations = table_of(map, DT_RELA);
-  const Elf64_Sym *symbols = table_of(map, DT_SYMTAB);
-  const char *names = table_of(map, DT_STRTAB);
-  size_t count = image_entry(map, DT_RELASZ) / sizeof *relocations;
-  for (size_t i = image_entry(map, DT_RELACOUNT); i < count; i++) { // the first ones name no symbol
-    const Elf64_Sym *symbol = &symbols[ELF64_R_SYM(relocations[i].r_info)];
-    unsigned type = ELF64_R_TYPE(relocations[i].r_info);
-    if ((type == RELOCATION_GOT || type == RELOCATION_DATA) && symbol->st_shndx == SHN_UNDEF &&
-        ELF64_ST_BIND(symbol->st_info) == STB_WEAK)
-      visit(names + symbol->st_name, (uintptr_t *)(map->l_addr + relocations[i].r_offset));
-  }
 }
 
 bool image_defines(const struct link_map *map, const char *name) { return find_symbol(map, name); }

@@ -12,7 +12,6 @@ const char *image_name_at(const struct link_map *map, uintptr_t offset); // the 
 Elf64_Sym *image_definitions(const struct link_map *map, size_t *count);
 // The default version of a function that the object itself defines, after its IFUNC resolver if it has one; or NULL.
 void *image_function(const struct link_map *map, const char *name);
-// Each word that the loader has filled with the address of a symbol that the object can do without.
-void image_visit_weak_references(const struct link_map *map, void (*visit)(const char *name, uintptr_t *reference));
+const void *image_table(const struct link_map *map, int tag);          // what a dynamic entry points to, or NULL
 bool image_has_constant(const struct link_map *map, const char *text); // reads all its constants, which is slow
 uintptr_t image_entry(const struct link_map *map, int tag);            // 0 if there is none

@@ -1,8 +1,8 @@
 // The stubs define the functions of every MPI version in every process. Code that asks through a weak reference whether
 // its MPI has a function, or whether there is an MPI at all, must still get the answer that it gets natively.
 #include "runtime/modules/elf_image.h"
+#include "runtime/modules/imports.h"
 #include "runtime/translator/code.h"
-#include <sys/mman.h>
 
 // An object with only the old kind of hash table is not searched, and so may define anything.
 static bool is_defined_elsewhere(const char *name) {
@@ -11,24 +11,15 @@ static bool is_defined_elsewhere(const char *name) {
   return false;
 }
 
-static void withdraw_if_absent(const char *name, uintptr_t *reference) {
-  if (!lies_between(*reference, __start_mpi_stubs, __stop_mpi_stubs) || is_defined_elsewhere(name)) return;
-  uintptr_t page = round_down((uintptr_t)reference, PAGE_BYTES);
-  bool sealed = !page_is_writable(page);
-  if (sealed && RAW_SYSCALL(SYS_mprotect, page, PAGE_BYTES, PROT_READ | PROT_WRITE)) return;
-  *reference = 0;
-  if (sealed) RAW_SYSCALL(SYS_mprotect, page, PAGE_BYTES, PROT_READ);
+static void withdraw_if_absent(const Import *import) {
+  if (import->is_weak && lies_between(*import->slot, __start_mpi_stubs, __stop_mpi_stubs) &&
+      !is_defined_elsewhere(import->name))
+    import_replace(import, 0);
 }
 
-// The loader holds its list still during this call, and counts the objects that it has ever loaded.
-static int withdraw_in_new_objects(struct dl_phdr_info *first, size_t size, void *unused) {
-  static unsigned long long loaded;
-  (void)size, (void)unused;
-  if (first->dlpi_adds == loaded) return 1;
-  loaded = first->dlpi_adds;
-  for (const struct link_map *map = loader_state->r_map; map; map = map->l_next)
-    image_visit_weak_references(map, withdraw_if_absent);
-  return 1;
-}
+static void withdraw_in(const struct link_map *map) { imports_visit(map, withdraw_if_absent); }
 
-void rs_withdraw_absent_functions(void) { dl_iterate_phdr(withdraw_in_new_objects, NULL); }
+void rs_withdraw_absent_functions(void) {
+  static unsigned long long seen;
+  if (modules_were_loaded(&seen)) link_maps_visit(withdraw_in);
+}

@@ -4,17 +4,17 @@
 #include "mpi/rma/races/pattern.h"
 
 typedef enum {
-  BY_PRESENCE,    // no access: says only that the window's owner was touching some part of it
-  BY_INSTRUCTION, // the owner's load or store, or an MPI call of its own that uses the bytes as a buffer
-  BY_ORIGIN,      // the owner uses the bytes as the origin or result buffer of a one-sided call
-  BY_TRANSFER,    // a put or a get
-  BY_ATOMIC,      // an accumulate of any kind
-} Agent;
+  BY_OWNER_ANYWHERE, // no access: says only that the window's owner touched some part of it
+  BY_INSTRUCTION,    // the owner's load or store, or an MPI call of its own that uses the bytes as a buffer
+  BY_ORIGIN_BUFFER,  // the owner uses the bytes as the origin or result buffer of a one-sided call
+  BY_PUT_OR_GET,     // a put or a get
+  BY_ATOMIC,         // an accumulate of any kind
+} Accessor;
 
 typedef enum {
   EPOCH_NONE,
   EPOCH_FENCE,
-  EPOCH_GROUP,
+  EPOCH_PSCW,
   EPOCH_UNCHECKED_LOCK,
   EPOCH_SHARED_LOCK,
   EPOCH_EXCLUSIVE_LOCK
@@ -22,9 +22,9 @@ typedef enum {
 
 typedef enum {
   FOOTPRINT_WRITES = 1,
-  FOOTPRINT_VAGUE = 2,   // it touched some of these bytes, and which is no longer known
-  FOOTPRINT_SKIMMED = 4, // vague, but none of them was contested: see races/watch.h
-  FOOTPRINT_POLLS = 8,   // a load after MPI_Win_sync in a passive epoch
+  FOOTPRINT_APPROXIMATE = 2, // it touched some of these bytes, and which is no longer known
+  FOOTPRINT_COARSE = 4,      // approximate, but other ranks accessed none of them: see races/granularity.h
+  FOOTPRINT_POLLS = 8,       // a load after MPI_Win_sync in a passive epoch
 } FootprintFlag;
 
 enum { NO_FUNCTION = UINT16_MAX, ANY_OP = 0 };
@@ -33,18 +33,18 @@ enum { NO_FUNCTION = UINT16_MAX, ANY_OP = 0 };
 typedef struct {
   Pattern bytes;
   StackId stack;
-  uint32_t strand;
+  ThreadId thread;
   uint16_t function; // a FunctionId, or NO_FUNCTION for an instruction
-  uint8_t agent, epoch, flags;
+  uint8_t accessor, epoch, flags;
   uint8_t op, element_class, element_size; // of an atomic; ANY_OP mixes with every operator
 } Footprint;
 
-// When: at some time from `begin` to the end of the stretch `end`.
+// When: at some time from `begin` to the end of the segment `end`.
 typedef struct {
-  Moment begin;
-  Stamp end;       // 0 while it is pending
-  Stamp announced; // for an atomic update: whoever has observed this stamp may have seen its effect
-  bool folded;     // it stands for many, whose own times are lost
+  VectorTime begin;
+  Timestamp end;       // at time 0 while it is pending
+  Timestamp published; // for an atomic update: whoever has observed this timestamp may have seen its effect
+  bool is_merged;      // it stands for many, whose own times are lost
 } Occurrence;
 
 typedef struct {
@@ -52,14 +52,14 @@ typedef struct {
   Occurrence when;
 } Record;
 
-static inline int footprint_rank(const Footprint *what) { return (int)(what->strand >> STAMP_STRAND_BITS); }
-static inline bool is_remote(const Footprint *what) { return what->agent >= BY_TRANSFER; }
+static inline int footprint_rank(const Footprint *what) { return thread_rank(what->thread); }
+static inline bool is_remote(const Footprint *what) { return what->accessor >= BY_PUT_OR_GET; }
 static inline bool precedes(const Occurrence *a, const Occurrence *b) {
-  return happens_before(a->end, &b->begin) || (a->announced && was_observed(a->announced, &b->begin));
+  return happens_before(a->end, &b->begin) || (a->published.time && was_observed(a->published, &b->begin));
 }
 
 typedef enum { CONFLICT_NONE, CONFLICT_PLAIN, CONFLICT_TYPES, CONFLICT_MISALIGNED, CONFLICT_OPS } Conflict;
-// Whether the two need synchronisation between them. A presence conflicts with every remote access.
+// Whether the two need synchronisation between them. BY_OWNER_ANYWHERE conflicts with every remote access.
 Conflict conflict_of(const Footprint *a, const Footprint *b, Overlap *overlap);
 
 // ---- Lists of records, which own their clocks ----
@@ -72,6 +72,6 @@ typedef struct {
 void records_push(Records *records, const Record *record);
 // Adds one block, merged into a recent record where that loses nothing. Holds its own reference to the clock.
 void records_note(Records *records, const Record *record);
-void records_blur(Records *records, const Record *record); // as a push that makes a recent record vague instead
+void records_approximate(Records *records, const Record *record); // as a push that widens a recent record instead
 void records_clear(Records *records);
 void records_free(Records *records);

@@ -16,9 +16,9 @@ struct Series {
 // ---- Series ----
 
 static Series **bucket_of(const History *history, const Footprint *what) {
-  uint64_t hash = (uint64_t)what->bytes.start + ((uint64_t)what->bytes.size << 24) + ((uint64_t)what->stack << 40) +
-                  ((uint64_t)what->strand << 32);
-  return &history->buckets[(hash * 0x9e3779b97f4a7c15 >> 32) & (history->room - 1)];
+  uint64_t shape = (uint64_t)what->bytes.size ^ (uint64_t)what->bytes.count << 20 ^ (uint64_t)what->bytes.stride << 40;
+  uint64_t hash = hash_words(hash_step((uint64_t)what->bytes.start, shape), (uint64_t)what->stack << 32 | what->thread);
+  return &history->buckets[hash & (history->room - 1)];
 }
 
 static void enter_series(History *history, Series *series) {
@@ -48,14 +48,16 @@ static Series *series_for(History *history, const Footprint *what) {
 }
 
 static void drop_occurrences(Series *series, uint32_t first, uint32_t count) {
+  CHECK(first + count <= series->searched);
   Occurrence *gap = series->times + first;
-  for (uint32_t i = 0; i < count; i++) clock_drop(gap[i].begin.known);
+  for (uint32_t i = 0; i < count; i++) vector_clock_drop(gap[i].begin.known);
   memmove(gap, gap + count, (series->count - first - count) * sizeof *gap);
   series->count -= count;
   series->searched -= count;
 }
 
 static void series_free(Series *series) {
+  series->searched = series->count;
   drop_occurrences(series, 0, series->count);
   if (series->times != &series->first) rs_private_free(series->times);
   rs_private_free(series);
@@ -65,7 +67,7 @@ static void add_occurrence(History *history, const Footprint *what, const Occurr
   Series *series = series_for(history, what);
   if (series->count && !is_remote(what)) {
     const Occurrence *last = &series->times[series->count - 1];
-    if (last->begin.now == when->begin.now && last->begin.known == when->begin.known) return;
+    if (in_same_segment(&last->begin, &when->begin)) return;
   }
   if (series->count == series->room) {
     bool was_inline = series->times == &series->first;
@@ -73,12 +75,13 @@ static void add_occurrence(History *history, const Footprint *what, const Occurr
     series->times = rs_private_resize(was_inline ? NULL : series->times, series->room * sizeof *when);
     if (was_inline) series->times[0] = series->first;
   }
-  clock_hold(when->begin.known);
+  vector_clock_hold(when->begin.known);
   series->times[series->count++] = *when;
-  history->news++;
+  history->unsearched++;
 }
 
 void history_add(History *history, const Record *record) {
+  CHECK(record->when.end.time && record->what.bytes.size > 0);
   Footprint what = record->what;
   // Any two blocks form a pattern by chance, with wide bounds that would slow the search.
   if (what.bytes.count == 2) {
@@ -110,29 +113,29 @@ static Order order_against(const Occurrence *one, const Occurrence *times, uint3
   Order order = ORDERED;
   for (; low < count && !precedes(one, &times[low]); low++) {
     if (precedes(&times[low], one)) continue;
-    if (!times[low].folded && !one->folded) return UNORDERED;
+    if (!times[low].is_merged && !one->is_merged) return UNORDERED;
     order = PERHAPS_ORDERED;
   }
   return order;
 }
 
-static Order order_of_news(const Series *series, const Series *other, Order order) {
+static Order order_of_unsearched(const Series *series, const Series *other, Order order) {
   for (uint32_t i = series->searched; i < series->count && order != UNORDERED; i++)
     order = larger(order, order_against(&series->times[i], other->times, other == series ? i : other->count));
   return order;
 }
 
-static bool has_news(const Series *series) { return series->searched < series->count; }
+static bool has_unsearched(const Series *series) { return series->searched < series->count; }
 
 static void compare(const Series *a, const Series *b, const Search *search) {
-  if (!has_news(a) && !has_news(b)) return;
+  if (!has_unsearched(a) && !has_unsearched(b)) return;
   Race race = {.a = &a->what, .b = &b->what};
   race.conflict = conflict_of(race.a, race.b, &race.overlap);
   if (race.conflict == CONFLICT_NONE) return;
-  Order order = order_of_news(a, b, ORDERED);
-  if (a != b) order = order_of_news(b, a, order);
+  Order order = order_of_unsearched(a, b, ORDERED);
+  if (a != b) order = order_of_unsearched(b, a, order);
   if (order == ORDERED) return;
-  race.certain = order == UNORDERED && !((a->what.flags | b->what.flags) & FOOTPRINT_VAGUE);
+  race.certain = order == UNORDERED && !((a->what.flags | b->what.flags) & FOOTPRINT_APPROXIMATE);
   search->visit(&race, search->context);
 }
 
@@ -159,14 +162,12 @@ static int by_start(const void *a, const void *b) {
 }
 
 // Two loads or stores never conflict, and there may be very many, so they are kept on a list of their own.
-static void sweep(History *history, const Search *search) {
-  if (history->sorted != history->count) qsort(history->series, history->count, sizeof(Series *), by_start);
-  history->sorted = history->count;
-  Series **room = NEW(Series *, 2 * history->count);
-  Open own = {room, 0}, others = {room + history->count, 0};
-  for (size_t i = 0; i < history->count; i++) {
-    Series *series = history->series[i];
-    bool is_own = series->what.agent <= BY_INSTRUCTION;
+static void sweep(Series *const *sorted, size_t count, const Search *search) {
+  Series **room = NEW(Series *, 2 * count);
+  Open own = {room, 0}, others = {room + count, 0};
+  for (size_t i = 0; i < count; i++) {
+    Series *series = sorted[i];
+    bool is_own = series->what.accessor <= BY_INSTRUCTION;
     compare_with_open(series, &others, search);
     if (!is_own) compare_with_open(series, &own, search);
     if (!is_own && series->count > 1) compare(series, series, search);
@@ -176,13 +177,61 @@ static void sweep(History *history, const Search *search) {
   rs_private_free(room);
 }
 
+// How many series begin within the bounds of the one at `index`.
+static size_t count_within(const History *history, size_t index) {
+  int64_t end = pattern_end(&history->series[index]->what.bytes);
+  size_t low = index + 1, high = history->count;
+  while (low < high) {
+    size_t middle = (low + high) / 2;
+    if (history->series[middle]->what.bytes.start < end) low = middle + 1;
+    else high = middle;
+  }
+  return low - index - 1;
+}
+
+// A strided series is compared with all that lie in its gaps. Where those far outnumber its blocks, as after scattered
+// puts, the sweep would turn quadratic, so it takes each block by itself.
+static bool is_cheaper_by_block(const History *history, size_t index) {
+  enum { COMPARISONS_PER_BLOCK = 16 };
+  size_t blocks = (size_t)history->series[index]->what.bytes.count, enough = COMPARISONS_PER_BLOCK * blocks;
+  return blocks > 1 && enough < history->count && enough < count_within(history, index);
+}
+
+static void search_all(History *history, const Search *search) {
+  if (history->sorted != history->count) qsort(history->series, history->count, sizeof(Series *), by_start);
+  history->sorted = history->count;
+  size_t block_count = 0;
+  for (size_t i = 0; i < history->count; i++)
+    if (is_cheaper_by_block(history, i)) block_count += (size_t)history->series[i]->what.bytes.count;
+  if (!block_count) {
+    sweep(history->series, history->count, search);
+    return;
+  }
+  Series *blocks = NEW(Series, block_count), *block = blocks, **all = NEW(Series *, history->count + block_count);
+  size_t count = 0;
+  for (size_t i = 0; i < history->count; i++) {
+    const Pattern *bytes = &history->series[i]->what.bytes;
+    bool is_split = is_cheaper_by_block(history, i);
+    if (!is_split) all[count++] = history->series[i];
+    for (int64_t k = 0; is_split && k < bytes->count; k++, block++) {
+      *block = *history->series[i];
+      block->what.bytes = pattern_of(bytes->start + k * bytes->stride, bytes->size);
+      all[count++] = block;
+    }
+  }
+  qsort(all, count, sizeof(Series *), by_start);
+  sweep(all, count, search);
+  rs_private_free(all);
+  rs_private_free(blocks);
+}
+
 // ---- Bounds ----
 
-static void fold(Series *series, uint32_t kept) {
+static void merge_oldest(Series *series, uint32_t kept) {
   Occurrence *summary = series->times, *last = summary + series->count - kept - 1;
   summary->end = last->end;
-  summary->announced = last->announced;
-  summary->folded = true;
+  summary->published = last->published;
+  summary->is_merged = true;
   drop_occurrences(series, 1, series->count - kept - 1);
 }
 
@@ -193,25 +242,26 @@ static void remove_series(History *history, size_t count) {
   index_again(history);
 }
 
-// Widens a vague series that differs from `series` in nothing but its bytes and times, or makes `series` that one.
-static bool blur_into(Series **vague, size_t count, Series *series) {
+// Widens a approximate series that differs from `series` in nothing but its bytes and times, or makes `series` that
+// one.
+static bool approximate_into(Series **approximate, size_t count, Series *series) {
   Footprint what = series->what;
-  what.flags = (what.flags | FOOTPRINT_VAGUE) & ~FOOTPRINT_SKIMMED;
+  what.flags = (what.flags | FOOTPRINT_APPROXIMATE) & ~FOOTPRINT_COARSE;
   what.stack = 0;
-  fold(series, 0);
+  merge_oldest(series, 0);
   Occurrence *own = series->times;
   for (size_t i = 0; i < count; i++) {
-    what.bytes = vague[i]->what.bytes;
-    if (memcmp(&what, &vague[i]->what, sizeof what) != 0) continue;
-    Occurrence *summary = vague[i]->times;
-    vague[i]->what.bytes = pattern_hull(&what.bytes, &series->what.bytes);
-    if (own->begin.now < summary->begin.now) {
-      Moment later = summary->begin;
+    what.bytes = approximate[i]->what.bytes;
+    if (memcmp(&what, &approximate[i]->what, sizeof what) != 0) continue;
+    Occurrence *summary = approximate[i]->times;
+    approximate[i]->what.bytes = pattern_hull(&what.bytes, &series->what.bytes);
+    if (own->begin.own.time < summary->begin.own.time) {
+      VectorTime later = summary->begin;
       summary->begin = own->begin;
       own->begin = later;
     }
-    if (stamp_time(own->end) > stamp_time(summary->end)) summary->end = own->end;
-    if (own->announced > summary->announced) summary->announced = own->announced;
+    if (own->end.time > summary->end.time) summary->end = own->end;
+    if (own->published.time > summary->published.time) summary->published = own->published;
     return true;
   }
   what.bytes = series->what.bytes;
@@ -219,11 +269,11 @@ static bool blur_into(Series **vague, size_t count, Series *series) {
   return false;
 }
 
-static void blur_all(History *history) {
+static void approximate_all(History *history) {
   size_t kept = 0;
   for (size_t i = 0; i < history->count; i++) {
     Series *series = history->series[i];
-    if (!series->count || blur_into(history->series, kept, series)) series_free(series);
+    if (!series->count || approximate_into(history->series, kept, series)) series_free(series);
     else history->series[kept++] = series;
   }
   history->count = kept;
@@ -232,19 +282,19 @@ static void blur_all(History *history) {
 }
 
 void history_search(History *history, RaceVisitor *visit, void *context) {
-  if (!history->news) return;
-  sweep(history, &(Search){visit, context});
-  history->news = 0;
+  if (!history->unsearched) return;
+  search_all(history, &(Search){visit, context});
+  history->unsearched = 0;
   uint32_t kept = (uint32_t)larger(FEWEST_KEPT, smaller(MOST_KEPT, KEPT_IN_ALL / (int64_t)history->count));
   for (size_t i = 0; i < history->count; i++) {
     Series *series = history->series[i];
     series->searched = series->count;
-    if (series->count > 2 * kept) fold(series, kept);
+    if (series->count > 2 * kept) merge_oldest(series, kept);
   }
-  if (history->count > HISTORY_MAX_SERIES) blur_all(history);
+  if (history_is_full(history)) approximate_all(history);
 }
 
-void history_forget(History *history, const Moment *now) {
+void history_forget(History *history, const VectorTime *now) {
   size_t kept = 0;
   for (size_t i = 0; i < history->count; i++) {
     Series *series = history->series[i];

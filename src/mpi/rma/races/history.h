@@ -1,7 +1,7 @@
 // history.h: the completed accesses to one rank's part of a window, and the search for unordered conflicts in them.
 //
-// Accesses with the same footprint form a series. Memory is bounded by folding a series' old occurrences into one, and
-// by merging old series into vague ones. Neither can invent a race: a conflict with them is reported as undecided.
+// Accesses with the same footprint form a series. Memory is bounded by merging a series' old occurrences into one, and
+// all series into a few approximate ones. Neither can invent a race: a conflict with them is reported as undecided.
 #pragma once
 #include "mpi/rma/races/access.h"
 
@@ -11,10 +11,15 @@ typedef struct {
   Series **series, **buckets;
   size_t count, room; // there are as many buckets as there is room
   size_t sorted;      // how many series there were when they were last put in order
-  size_t news;        // occurrences not yet searched
+  size_t unsearched;  // occurrences not yet searched
+  size_t allowance;   // series beyond HISTORY_MAX_SERIES, for epochs that hold that many accesses at once
 } History;
 
 enum { HISTORY_MAX_SERIES = 1 << 17 };
+
+static inline bool history_is_full(const History *history) {
+  return history->count > HISTORY_MAX_SERIES + history->allowance;
+}
 
 void history_add(History *history, const Record *record); // holds its own reference to the clock
 
@@ -28,8 +33,8 @@ typedef void RaceVisitor(const Race *race, void *context);
 
 // Whether enough has been added to pay for a search.
 static inline bool history_is_due(const History *history) {
-  return history->news && 8 * history->news >= history->count;
+  return history->unsearched && 8 * history->unsearched >= history->count;
 }
 void history_search(History *history, RaceVisitor *visit, void *context); // among pairs of which one is new
-void history_forget(History *history, const Moment *now);                 // what has been searched and precedes `now`
+void history_forget(History *history, const VectorTime *now);             // what has been searched and precedes `now`
 void history_free(History *history);

@@ -1,8 +1,6 @@
 // pattern.h: a set of bytes as equal blocks at equal distances, which is what loops and datatypes mostly touch.
 #pragma once
-#include "mpi/core/vector_free.h"
-#include <stdbool.h>
-#include <stdint.h>
+#include "base/base.h"
 
 // `count` blocks of `size` bytes. With one block the stride is 0; with more, it exceeds the size.
 typedef struct {
@@ -10,7 +8,7 @@ typedef struct {
 } Pattern;
 
 static inline Pattern pattern_of(int64_t start, int64_t size) { return (Pattern){start, size, 0, 1}; }
-VECTOR_FREE static inline int64_t pattern_end(const Pattern *pattern) {
+static inline int64_t pattern_end(const Pattern *pattern) {
   return pattern->start + (pattern->count - 1) * pattern->stride + pattern->size;
 }
 Pattern pattern_hull(const Pattern *a, const Pattern *b);

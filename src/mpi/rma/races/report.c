@@ -1,10 +1,10 @@
-#include "mpi/rma/races/verdict.h"
+// report.c: turns what a search of a window's history finds into findings.
 #include "mpi/core/handles.h"
-#include "mpi/rma/races/watch.h"
+#include "mpi/rma/races/regions.h"
 
 typedef struct {
-  Exposure *exposure;
-  Records contested; // added after the search, which needs to know what was contested before it
+  WindowMemory *memory;
+  Records concurrent; // remote accesses; noted only after the search, which needs to know what held before it
 } Findings;
 
 static const char *name_of(const Footprint *what) {
@@ -18,18 +18,18 @@ static Fault fault_of(Conflict conflict, const Footprint *a, const Footprint *b)
                                      [CONFLICT_MISALIGNED] = FAULT_RACE_ATOMIC_MISALIGNED,
                                      [CONFLICT_OPS] = FAULT_RACE_ATOMIC_OPS};
   if (conflict != CONFLICT_PLAIN) return of_atomics[conflict];
-  if (footprint_rank(a) == footprint_rank(b) && a->strand != b->strand) return FAULT_RACE_OF_THREADS;
+  if (footprint_rank(a) == footprint_rank(b) && a->thread != b->thread) return FAULT_RACE_OF_THREADS;
   if (b->epoch == EPOCH_FENCE) return FAULT_RACE_IN_FENCE;
-  if (b->epoch == EPOCH_GROUP) return FAULT_RACE_IN_EXPOSURE;
+  if (b->epoch == EPOCH_PSCW) return FAULT_RACE_IN_EXPOSURE;
   return footprint_rank(a) == footprint_rank(b) ? FAULT_RACE_BEFORE_FLUSH : FAULT_RACE_UNDER_LOCK;
 }
 
-static void report(const Exposure *exposure, const Race *race, const Footprint *a, const Footprint *b) {
+static void report(const WindowMemory *memory, const Race *race, const Footprint *a, const Footprint *b) {
   int other = footprint_rank(b);
   Finding finding = {.fault = fault_of(race->conflict, a, b),
                      .stack = a->stack,
                      .numbers = {footprint_rank(a), other, world.rank, race->overlap.size,
-                                 race->overlap.start - (int64_t)exposure->base},
+                                 race->overlap.start - (int64_t)memory->base},
                      .texts = {name_of(a), name_of(b)}};
   rs_relate(&finding, (Related){.label = LABEL_RACES_WITH,
                                 .stack = b->stack,
@@ -37,37 +37,39 @@ static void report(const Exposure *exposure, const Race *race, const Footprint *
                                 .rank = other,
                                 .number = other,
                                 .text = name_of(b)});
-  rs_relate(&finding, (Related){.label = LABEL_WINDOW_CREATED, .stack = exposure->made});
+  rs_relate(&finding, (Related){.label = LABEL_WINDOW_CREATED, .stack = memory->made});
   rs_raise(&finding);
 }
 
 // The owner's own access leads; of two remote ones, the same one always does, so that a race is one finding.
 static bool leads(const Footprint *a, const Footprint *b) {
-  if (a->agent != b->agent) return a->agent < b->agent;
+  if (a->accessor != b->accessor) return a->accessor < b->accessor;
   if (a->function != b->function) return a->function < b->function;
   const CodeRef *x, *y;
   if (rs_stack_frames(a->stack, &x) && rs_stack_frames(b->stack, &y) && *x != *y) return *x > *y;
-  return a->strand < b->strand;
+  return a->thread < b->thread;
 }
 
-static void judge(const Race *race, void *context) {
+static void visit_race(const Race *race, void *context) {
   Findings *findings = context;
   const Footprint *a = leads(race->a, race->b) ? race->a : race->b, *b = a == race->a ? race->b : race->a;
-  if (a->agent == BY_PRESENCE) {
-    if (!is_contested(findings->exposure, &b->bytes)) records_push(&findings->contested, &(Record){.what = *b});
+  if (a->accessor == BY_OWNER_ANYWHERE) {
+    if (!granularity_is_fine(&findings->memory->granularity, &b->bytes))
+      records_push(&findings->concurrent, &(Record){.what = *b});
   } else if (race->certain) {
-    report(findings->exposure, race, a, b);
-  } else if (!(a->flags & FOOTPRINT_SKIMMED)) {
+    report(findings->memory, race, a, b);
+  } else if (!(a->flags & FOOTPRINT_COARSE)) {
     rs_incomplete("a window's access history reached its bound, so some possible races could not be decided");
-  } else if (is_remote(b) && !is_contested(findings->exposure, &b->bytes)) {
+  } else if (is_remote(b) && !granularity_is_fine(&findings->memory->granularity, &b->bytes)) {
     rs_incomplete("another rank began to access bytes of a window whose loads and stores were no longer followed one "
                   "by one, so some possible races could not be decided");
   }
 }
 
-void exposure_search(Exposure *exposure) {
-  Findings findings = {.exposure = exposure};
-  history_search(&exposure->history, judge, &findings);
-  for (size_t i = 0; i < findings.contested.count; i++) contest(exposure, &findings.contested.items[i].what.bytes);
-  if (findings.contested.items) records_free(&findings.contested);
+void window_memory_search(WindowMemory *memory) {
+  Findings findings = {.memory = memory};
+  history_search(&memory->history, visit_race, &findings);
+  for (size_t i = 0; i < findings.concurrent.count; i++)
+    granularity_keep_fine(&memory->granularity, &findings.concurrent.items[i].what.bytes);
+  if (findings.concurrent.items) records_free(&findings.concurrent);
 }

@@ -1,4 +1,4 @@
-// transfers.c: puts, gets and accumulates, with and without requests.
+// operations.c: puts, gets and accumulates, with and without requests.
 #include "mpi/buffers/undefined.h"
 #include "mpi/requests/request.h"
 #include "mpi/rma/calls.h"
@@ -6,70 +6,56 @@
 #include "mpi/rma/operands.h"
 
 // Whichever comes first completes it locally: its request, or a flush.
-struct Transfer {
+struct Operation {
   Request request;
   Window *window; // NULL once it is complete
   Peer *peer;
-  Transfer *next, **link;
-  Unfinished unfinished;
-  unsigned clocks; // of the ledger, for it to read
+  Link link; // in the peer's
+  PendingAtOrigin pending;
 };
 
 // ---- Requests ----
 
-static void retire(Transfer *transfer, Call *call) {
-  ownership_release(&transfer->unfinished.owned, call);
-  records_free(&transfer->unfinished.fetches);
-  *transfer->link = transfer->next;
-  if (transfer->next) transfer->next->link = transfer->link;
-  transfer->window = NULL;
+static void retire(Operation *operation, Call *call) {
+  ownership_release(&operation->pending.owned, call);
+  records_free(&operation->pending.fetches);
+  list_remove(&operation->peer->operations, &operation->link);
+  operation->window = NULL;
 }
 
-void transfers_end_fetches(Window *window, Peer *peer) {
-  for (Transfer *transfer = peer->transfers; transfer; transfer = transfer->next) {
-    end_fetches(window, peer, &transfer->unfinished);
-    peer->ledger.unread |= transfer->clocks;
+void operations_end_fetches(Window *window, Peer *peer) {
+  for (Link *link = peer->operations.first; link; link = link->later) {
+    PendingAtOrigin *pending = &RECORD_OF(link, Operation, link)->pending;
+    end_fetches(window, peer, pending);
+    peer->pending.clocks |= pending->clocks;
   }
 }
 
-void transfers_release(Peer *peer, Call *call) {
-  while (peer->transfers) retire(peer->transfers, call);
+void operations_release(Peer *peer, Call *call) {
+  while (peer->operations.first) retire(RECORD_OF(peer->operations.first, Operation, link), call);
 }
 
-static void complete_locally(Transfer *transfer, Call *call) {
+static void complete_locally(Operation *operation, Call *call) {
   channel_lock();
-  Window *window = transfer->window;
+  Window *window = operation->window;
   if (window) {
-    Peer *peer = transfer->peer;
-    unsigned for_others = peer->ledger.unread;
-    end_fetches(window, peer, &transfer->unfinished);
-    retire(transfer, call);
-    peer->ledger.unread = transfer->clocks;
-    ledger_read(window, peer);
-    peer->ledger.unread = for_others;
+    end_fetches(window, operation->peer, &operation->pending);
+    retire(operation, call);
+    target_clocks_acquire(operation->peer, operation->pending.clocks);
   }
   channel_unlock();
 }
 
 static void on_completed(Request *request, Call *call, const MPI_Status *status, bool intact) {
   (void)status, (void)intact;
-  complete_locally((Transfer *)request, call);
+  complete_locally((Operation *)request, call);
 }
 
-static void on_destroy(Request *request) { complete_locally((Transfer *)request, NULL); }
+static void on_destroy(Request *request) { complete_locally((Operation *)request, NULL); }
 
-static Transfer *transfer_new(Call *call) {
+static Operation *operation_new(Call *call) {
   static const RequestKind kind = {.completed = on_completed, .destroy = on_destroy};
-  return has_arg(call, ARG_request) ? (Transfer *)request_new(call, &kind, sizeof(Transfer)) : NULL;
-}
-
-static void enlist(Transfer *transfer, Window *window, Peer *peer) {
-  transfer->window = window;
-  transfer->peer = peer;
-  transfer->next = peer->transfers;
-  transfer->link = &peer->transfers;
-  if (transfer->next) transfer->next->link = &transfer->next;
-  peer->transfers = transfer;
+  return has_arg(call, ARG_request) ? (Operation *)request_new(call, &kind, sizeof(Operation)) : NULL;
 }
 
 // ---- Epochs ----
@@ -78,7 +64,7 @@ static void enlist(Transfer *transfer, Window *window, Peer *peer) {
 static Epoch find_epoch(Call *call, const Window *window, const Peer *peer) {
   Epoch epoch = lock_on(window, peer);
   if (epoch) return epoch;
-  if (window->started) epoch = peer->is_accessed ? EPOCH_GROUP : EPOCH_NONE;
+  if (window->started) epoch = peer->is_accessed ? EPOCH_PSCW : EPOCH_NONE;
   else if (window->fenced && !window->locks) epoch = EPOCH_FENCE;
   if (epoch) return epoch;
 
@@ -95,11 +81,11 @@ static Epoch find_epoch(Call *call, const Window *window, const Peer *peer) {
   return EPOCH_NONE;
 }
 
-static void report_broken_promise(Call *call, const Window *window, const Peer *peer) {
+static void report_false_no_put(Call *call, const Window *window, const Peer *peer) {
   int rank = peer_world_rank(window, peer);
   RAISE(call, PUT_AFTER_NOPUT, .numbers = {rank},
         .related = {{.label = LABEL_POSTED,
-                     .stack = peer->forbade_puts,
+                     .stack = peer->no_put_post,
                      .remote = rank != world.rank,
                      .rank = rank,
                      .number = rank}});
@@ -130,67 +116,72 @@ static bool record_elements(uintptr_t address, const Datatype *basic, int64_t co
   return record_run((Range){address, (size_t)(count * basic->size)}, context);
 }
 
-static void record_access(Call *call, const Operands *operands, Records *records, Epoch epoch, Stamp announced) {
-  Moment now = moment_now();
+static void record_access(Call *call, const Operands *operands, Records *records, Epoch epoch, Timestamp published) {
+  VectorTime now = thread_time();
   Footprint what = {.stack = call_stack(call),
-                    .strand = stamp_strand(now.now),
+                    .thread = (ThreadId)now.own.thread,
                     .function = call->contract->id,
-                    .agent = operands->is_atomic ? BY_ATOMIC : BY_TRANSFER,
+                    .accessor = operands->is_atomic ? BY_ATOMIC : BY_PUT_OR_GET,
                     .epoch = epoch,
                     .flags = operands->writes ? FOOTPRINT_WRITES : 0,
                     .op = operands->writes ? operands->op : ANY_OP};
-  Recorder recorder = {records, {what, {.begin = now, .announced = announced}}, operands->bytes};
+  Recorder recorder = {records, {what, {.begin = now, .published = published}}, operands->bytes};
   const Buffer *target = &operands->target;
   if (operands->is_atomic)
     datatype_each_element(target->type, target->count, target->address, record_elements, &recorder);
   else datatype_each_run(target->type, target->count, target->address, record_run, &recorder);
-  clock_drop(now.known);
+  vector_clock_drop(now.known);
 }
 
 // A loop that sends one constant again and again owns it once.
-static void take_buffers(Call *call, const Operands *operands, Unfinished *unfinished) {
-  const Buffer *source = &operands->source, *last = &unfinished->last_source;
+static void take_buffers(Call *call, const Operands *operands, PendingAtOrigin *pending) {
+  const Buffer *source = &operands->source, *last = &pending->last_source;
   if (source->address != last->address || source->count != last->count || source->type != last->type)
-    ownership_take(&unfinished->owned, call, source, ACCESS_READ);
-  unfinished->last_source = *source;
-  ownership_take(&unfinished->owned, call, &operands->compare, ACCESS_READ);
-  ownership_take(&unfinished->owned, call, &operands->result, ACCESS_WRITE);
+    ownership_take(&pending->owned, call, source, ACCESS_READ);
+  pending->last_source = *source;
+  ownership_take(&pending->owned, call, &operands->compare, ACCESS_READ);
+  ownership_take(&pending->owned, call, &operands->result, ACCESS_WRITE);
 }
 
 static void begin_access(Call *call, const Operands *operands, Window *window, Peer *peer, Epoch epoch,
-                         Transfer *transfer) {
+                         Operation *operation) {
   if (epoch == EPOCH_FENCE && !window->first_in_fence) window->first_in_fence = call_stack(call);
-  if (epoch == EPOCH_GROUP && operands->writes && peer->forbade_puts) report_broken_promise(call, window, peer);
-  if (transfer) enlist(transfer, window, peer);
-  Unfinished *unfinished = transfer ? &transfer->unfinished : &peer->unfinished;
-  take_buffers(call, operands, unfinished);
+  if (epoch == EPOCH_PSCW && operands->writes && peer->no_put_post) report_false_no_put(call, window, peer);
+  if (operation) {
+    if (epoch < EPOCH_UNCHECKED_LOCK) RAISE(call, REQUEST_IN_ACTIVE_EPOCH, .numbers = {peer->rank});
+    operation->window = window;
+    operation->peer = peer;
+    list_append(&peer->operations, &operation->link);
+  }
+  PendingAtOrigin *pending = operation ? &operation->pending : &peer->pending;
+  take_buffers(call, operands, pending);
   if (!operands->bytes) return;
 
   // The owner's earlier accesses come before it, and the later ones do not.
   if (peer->rank == window->rank) {
-    exposures_rearm();
-    clock_tick();
+    watch_end_segment();
+    thread_tick();
   }
   bool is_passive = epoch >= EPOCH_UNCHECKED_LOCK;
-  Stamp announced =
-      is_passive && operands->is_atomic && operands->writes ? ledger_publish(window, peer, CLOCK_OF_ATOMICS) : 0;
+  Timestamp published = {0};
+  if (is_passive && operands->is_atomic && operands->writes) published = target_clocks_release(peer, CLOCK_OF_ATOMICS);
   if (is_passive && operands->fetches)
-    *(transfer ? &transfer->clocks : &peer->ledger.unread) |= clocks_of_lock(peer) | (unsigned)operands->is_atomic
-                                                                                         << CLOCK_OF_ATOMICS;
-  record_access(call, operands, operands->fetches ? &unfinished->fetches : &peer->updates, epoch, announced);
+    pending->clocks |= clocks_of_lock(peer) | (unsigned)operands->is_atomic << CLOCK_OF_ATOMICS;
+  window_note_activity(window);
+  record_access(call, operands, operands->fetches ? &pending->fetches : &peer->updates, epoch, published);
 }
 
 // ---- The call ----
 
 // The rows check the buffers that have a count of their own.
 static void check_elements(Call *call, const Operands *operands) {
-  if (call->contract->variant < TRANSFER_FETCH_AND_OP) return;
+  if (call->contract->variant < RMA_FETCH_AND_OP) return;
   if (buffer_check(call, &operands->source, ACCESS_READ) && buffer_check(call, &operands->compare, ACCESS_READ) &&
       buffer_check(call, &operands->result, ACCESS_WRITE) && operands->source.count)
     buffers_check_disjoint(call, &operands->source, &operands->result);
 }
 
-static void check_transfer(Call *call, Window *window, Transfer *transfer) {
+static void check_operation(Call *call, Window *window, Operation *operation) {
   Operands operands;
   operands_read(call, &operands);
   check_elements(call, &operands);
@@ -205,16 +196,16 @@ static void check_transfer(Call *call, Window *window, Transfer *transfer) {
   Peer *peer = window ? window_peer(window, (int)arg(call, ARG_target_rank)) : NULL;
   Epoch epoch = peer ? find_epoch(call, window, peer) : EPOCH_NONE;
   if (peer && !call->rejected) operands_check_bounds(call, &operands, window, peer);
-  if (epoch && !call->rejected) begin_access(call, &operands, window, peer, epoch, transfer);
+  if (epoch && !call->rejected) begin_access(call, &operands, window, peer, epoch, operation);
   channel_unlock();
   // Reading the result before it has come is a finding of its own.
   if (!call->rejected && buffer_bytes(&operands.result))
     buffer_received(&operands.result, smaller(operands.bytes, buffer_bytes(&operands.result)), (Undefined){0});
 }
 
-int transfer(Call *call) {
-  Transfer *transfer = transfer_new(call);
-  if (arg(call, ARG_target_rank) != MPI_PROC_NULL) check_transfer(call, window_of(call->scope), transfer);
+int start_operation(Call *call) {
+  Operation *operation = operation_new(call);
+  if (arg(call, ARG_target_rank) != MPI_PROC_NULL) check_operation(call, window_of(call->scope), operation);
   int code = call_real(call);
-  return transfer ? request_issue(call, &transfer->request, code) : code;
+  return operation ? request_issue(call, &operation->request, code) : code;
 }

@@ -1,93 +1,99 @@
-// groups.c: synchronisation between groups: MPI_Win_post, start, complete, wait and test.
+// pscw.c: general active-target synchronisation: MPI_Win_post, start, complete, wait and test.
 //
-// Each post and each complete also sends a token over the channel. Start and wait stay in the checker's loop until
-// their tokens have come, so that a deadlock there is seen.
+// Each post and each complete also sends a notification over the channel. Start and wait stay in the checker's loop
+// until their notifications have come, so that a deadlock there is seen.
 #include "mpi/deadlock/wait.h"
 #include "mpi/rma/calls.h"
 #include "mpi/rma/epochs.h"
-#include "mpi/rma/shipping.h"
+#include "mpi/rma/forwarding.h"
 #include "mpi/rma/window.h"
 #include "mpi/transport/connection.h"
 
 typedef struct {
   uint64_t window;
-  Stamp stamp;
+  Timestamp timestamp;
   int32_t sender, assertions;
   StackId stack;
   bool completes;
-} TokenMessage; // followed by a clock
+} NotificationMessage; // followed by a clock
 
 // An origin exchanges completes for posts with the ranks that it accesses, and a target the other way round.
-typedef enum { AS_ORIGIN, AS_TARGET } Part;
+typedef enum { AS_ORIGIN, AS_TARGET } Side;
 
-static bool *membership(Peer *peer, Part part) { return part == AS_ORIGIN ? &peer->is_accessed : &peer->is_exposed_to; }
-static Token *token_from(Peer *peer, Part part) { return part == AS_ORIGIN ? &peer->post : &peer->complete; }
-
-// ---- Tokens ----
-
-void take_rma_token(int from, const void *bytes, size_t size) {
-  const TokenMessage *message = bytes;
-  Window *window = window_find(message->window);
-  if (!window) return;
-  Token *token = token_from(window_peer(window, message->sender), message->completes ? AS_TARGET : AS_ORIGIN);
-  clock_drop(token->clock);
-  *token = (Token){true, message->assertions, channel_stack_from(from, message->stack), message->stamp,
-                   clock_of(message + 1, (size - sizeof *message) / sizeof(Stamp))};
+static bool *membership(Peer *peer, Side side) { return side == AS_ORIGIN ? &peer->is_accessed : &peer->is_exposed_to; }
+static Notification *notification_from(Peer *peer, Side side) {
+  return side == AS_ORIGIN ? &peer->post : &peer->complete;
 }
 
-static void send_tokens(Window *window, Call *call, Part part) {
-  Stamp stamp = clock_tick();
+// ---- Notifications ----
+
+void take_rma_notification(int from, const void *bytes, size_t size) {
+  const NotificationMessage *message = bytes;
+  Window *window = window_find(message->window);
+  if (!window) return;
+  Notification *notification =
+      notification_from(window_peer(window, message->sender), message->completes ? AS_TARGET : AS_ORIGIN);
+  vector_clock_drop(notification->clock);
+  *notification =
+      (Notification){true, message->assertions, channel_stack_from(from, message->stack), message->timestamp,
+                     vector_clock_of(message + 1, (size - sizeof *message) / sizeof(Timestamp))};
+}
+
+static void notify_group(Window *window, Call *call, Side side) {
+  Timestamp timestamp = thread_tick();
   const void *clock;
   size_t size = clock_release(&clock);
-  TokenMessage message = {window->context->id, stamp,
-                          window->rank,        has_arg(call, ARG_assert) ? (int)arg(call, ARG_assert) : 0,
-                          call_stack(call),    part == AS_ORIGIN};
+  NotificationMessage message = {window->context->id, timestamp,
+                                 window->rank,        has_arg(call, ARG_assert) ? (int)arg(call, ARG_assert) : 0,
+                                 call_stack(call),    side == AS_ORIGIN};
   for (Peer *peer = window->used; peer; peer = peer->next) {
-    if (!*membership(peer, part)) continue;
+    if (!*membership(peer, side)) continue;
     int to = peer_world_rank(window, peer);
-    shipping_send(window, peer);
+    forward_to(window, peer);
     channel_share_stack(to, message.stack);
-    channel_post_parts(to, TOPIC_RMA_TOKEN, (Range[]){range_at(&message, sizeof message), range_at(clock, size)}, 2);
+    channel_post_parts(to, TOPIC_RMA_NOTIFICATION, (Range[]){range_at(&message, sizeof message), range_at(clock, size)},
+                       2);
   }
 }
 
-static void spend_token(Token *token) {
-  if (token->clock) clock_acquire(token->clock->stamps, token->clock->count * sizeof(Stamp));
-  clock_drop(token->clock);
-  *token = (Token){0};
+static void consume(Notification *notification) {
+  thread_acquire_clock(notification->clock);
+  vector_clock_drop(notification->clock);
+  *notification = (Notification){0};
 }
 
-static Peer *next_awaited(Peer *peer, Part part) {
-  while (peer && !(*membership(peer, part) && !token_from(peer, part)->present)) peer = peer->next;
+static Peer *next_awaited(Peer *peer, Side side) {
+  while (peer && !(*membership(peer, side) && !notification_from(peer, side)->present)) peer = peer->next;
   return peer;
 }
 
 typedef struct {
   Wait wait;
   Window *window;
-  Part part;
-} TokenWait;
+  Side side;
+} NotificationWait;
 
-static Progress poll_tokens(Wait *wait) {
-  const TokenWait *own = (TokenWait *)wait;
+static Progress poll_notifications(Wait *wait) {
+  const NotificationWait *own = (NotificationWait *)wait;
   channel_lock();
-  bool is_short = next_awaited(own->window->used, own->part);
+  bool is_short = next_awaited(own->window->used, own->side);
   channel_unlock();
   return is_short ? PROGRESS_BLOCKED : PROGRESS_OVER;
 }
 
-static void describe_tokens(Wait *wait, Dependencies *dependencies) {
-  const TokenWait *own = (TokenWait *)wait;
-  Dependency dependency = own->part == AS_ORIGIN ? (Dependency){.what = "to call MPI_Win_post"}
+static void describe_notifications(Wait *wait, Dependencies *dependencies) {
+  const NotificationWait *own = (NotificationWait *)wait;
+  Dependency dependency = own->side == AS_ORIGIN ? (Dependency){.what = "to call MPI_Win_post"}
                                                  : (Dependency){.what = "to call MPI_Win_complete"};
-  for (Peer *peer = own->window->used; (peer = next_awaited(peer, own->part)); peer = peer->next) {
+  for (Peer *peer = own->window->used; (peer = next_awaited(peer, own->side)); peer = peer->next) {
     dependency.rank = peer_world_rank(own->window, peer);
     dependencies_add(dependencies, &dependency);
   }
 }
 
-static TokenWait wait_for_tokens(Window *window, Call *call, Part part) {
-  return (TokenWait){{.call = call, .poll = poll_tokens, .describe = describe_tokens}, window, part};
+static NotificationWait wait_for_group(Window *window, Call *call, Side side) {
+  return (NotificationWait){
+      {.call = call, .poll = poll_notifications, .describe = describe_notifications}, window, side};
 }
 
 // ---- Groups ----
@@ -99,7 +105,7 @@ static Window *window_after_group(Call *call) {
 }
 
 // Marks the peers in the call's group. False, with none marked, if one of its ranks is not in the window.
-static bool enlist(Window *window, const Call *call, Part part) {
+static bool mark_group(Window *window, const Call *call, Side side) {
   int count = arg_handle(call, ARG_group)->size, *given = NEW(int, 2 * (size_t)count + 1), *ranks = given + count;
   for (int i = 0; i < count; i++) given[i] = i;
   MPI_Group everyone;
@@ -108,16 +114,16 @@ static bool enlist(Window *window, const Call *call, Part part) {
   REAL(MPI_Group_free)(&everyone);
   bool are_inside = true;
   for (int i = 0; i < count; i++) are_inside &= ranks[i] != MPI_UNDEFINED;
-  for (int i = 0; i < count && are_inside; i++) *membership(window_peer(window, ranks[i]), part) = true;
+  for (int i = 0; i < count && are_inside; i++) *membership(window_peer(window, ranks[i]), side) = true;
   rs_private_free(given);
   return are_inside;
 }
 
-static bool may_open(Window *window, const Call *call, Part part, Finding *finding) {
-  unsigned excluded = part == AS_ORIGIN ? OPEN_ANY & ~OPEN_EXPOSURE : OPEN_FENCE | OPEN_EXPOSURE | OPEN_LOCK_ALL;
-  if (part == AS_TARGET && window_peer(window, window->rank)->lock) excluded |= OPEN_LOCK;
+static bool may_open(Window *window, const Call *call, Side side, Finding *finding) {
+  unsigned excluded = side == AS_ORIGIN ? OPEN_ANY & ~OPEN_EXPOSURE : OPEN_FENCE | OPEN_EXPOSURE | OPEN_LOCK_ALL;
+  if (side == AS_TARGET && window_peer(window, window->rank)->lock) excluded |= OPEN_LOCK;
   if (!epochs_are_closed(window, excluded, finding)) return false;
-  if (enlist(window, call, part)) return true;
+  if (mark_group(window, call, side)) return true;
   *finding = (Finding){.fault = FAULT_GROUP_OUTSIDE_WINDOW};
   return false;
 }
@@ -130,28 +136,29 @@ int post_exposure(Call *call) {
   Finding finding;
   channel_lock();
   if (!may_open(window, call, AS_TARGET, &finding)) return refuse_call(call, &finding);
-  exposure_check_scope(window->exposure);
+  window_memory_check_scope(window->memory);
   check_no_store(window, call);
   window->posted = call_stack(call);
   channel_unlock();
   int code = call_real(call);
   channel_lock();
-  send_tokens(window, call, AS_TARGET);
+  notify_group(window, call, AS_TARGET);
   channel_unlock();
   return code;
 }
 
 static void close_exposure(Window *window, Call *call) {
-  exposure_check_scope(window->exposure);
+  window_memory_check_scope(window->memory);
   check_no_store(window, call);
-  exposures_rearm();
-  Stamp end = clock_tick();
+  watch_end_segment();
+  Timestamp end = thread_tick();
   Records *exposed = &window->exposed;
   for (size_t i = 0; i < exposed->count; i++) exposed->items[i].when.end = end;
-  exposure_add_remote(window->exposure, exposed->items, exposed->count);
+  window_memory_add_remote(window->memory, exposed->items, exposed->count);
+  window_memory_search_if_due(window->memory);
   records_clear(exposed);
   for (Peer *peer = window->used; peer; peer = peer->next) {
-    if (peer->is_exposed_to) spend_token(&peer->complete);
+    if (peer->is_exposed_to) consume(&peer->complete);
     peer->is_exposed_to = false;
   }
   window->posted = 0;
@@ -168,11 +175,11 @@ int end_exposure(Call *call) {
   if (!window->posted) return refuse_unopened(call, ID_MPI_Win_post);
   channel_unlock();
   int *flag = has_arg(call, ARG_flag) ? arg_pointer(call, ARG_flag) : NULL;
-  TokenWait wait = wait_for_tokens(window, call, AS_TARGET);
+  NotificationWait wait = wait_for_group(window, call, AS_TARGET);
   if (flag) {
     connection_nudge(); // an origin's MPI_Win_complete may need this rank's library
     channel_serve();
-    *flag = poll_tokens(&wait.wait) == PROGRESS_OVER;
+    *flag = poll_notifications(&wait.wait) == PROGRESS_OVER;
     wait_tested(*flag);
     if (!*flag) return MPI_SUCCESS;
   } else {
@@ -188,11 +195,11 @@ int end_exposure(Call *call) {
 
 // ---- The origin's calls ----
 
-static void check_nocheck(const Window *window, Call *call, const Peer *peer, const Moment *at_start) {
-  bool asserted = arg(call, ARG_assert) & MPI_MODE_NOCHECK, promised = peer->post.assertions & MPI_MODE_NOCHECK;
-  if (asserted == promised && (!asserted || happens_before(peer->post.stamp, at_start))) return;
+static void check_nocheck(const Window *window, Call *call, const Peer *peer, const VectorTime *at_start) {
+  bool asserted = arg(call, ARG_assert) & MPI_MODE_NOCHECK, target_asserted = peer->post.assertions & MPI_MODE_NOCHECK;
+  if (asserted == target_asserted && (!asserted || happens_before(peer->post.timestamp, at_start))) return;
   int rank = peer_world_rank(window, peer);
-  Finding finding = {.fault = asserted == promised ? FAULT_FALSE_NOCHECK_START : FAULT_NOCHECK_UNMATCHED,
+  Finding finding = {.fault = asserted == target_asserted ? FAULT_FALSE_NOCHECK_START : FAULT_NOCHECK_UNMATCHED,
                      .numbers = {rank},
                      .related = {{.label = LABEL_POSTED,
                                   .stack = peer->post.stack,
@@ -200,7 +207,7 @@ static void check_nocheck(const Window *window, Call *call, const Peer *peer, co
                                   .rank = rank,
                                   .number = rank}}};
   // The library would wait for a notice that such a post does not send.
-  if (promised && !asserted) call_raise_recoverable(call, &finding);
+  if (target_asserted && !asserted) call_raise_recoverable(call, &finding);
   else call_raise(call, &finding);
 }
 
@@ -212,18 +219,18 @@ int start_access(Call *call) {
   if (!may_open(window, call, AS_ORIGIN, &finding)) return refuse_call(call, &finding);
   window->started = call_stack(call);
   channel_unlock();
-  Moment at_start = moment_now();
-  TokenWait wait = wait_for_tokens(window, call, AS_ORIGIN);
+  VectorTime at_start = thread_time();
+  NotificationWait wait = wait_for_group(window, call, AS_ORIGIN);
   wait_for(&wait.wait);
   channel_lock();
   for (Peer *peer = window->used; peer; peer = peer->next) {
     if (!peer->is_accessed) continue;
     check_nocheck(window, call, peer, &at_start);
-    peer->forbade_puts = peer->post.assertions & MPI_MODE_NOPUT ? peer->post.stack : 0;
-    spend_token(&peer->post);
+    peer->no_put_post = peer->post.assertions & MPI_MODE_NOPUT ? peer->post.stack : 0;
+    consume(&peer->post);
   }
   channel_unlock();
-  clock_drop(at_start.known);
+  vector_clock_drop(at_start.known);
   return call_real(call);
 }
 
@@ -240,7 +247,7 @@ int complete_access(Call *call) {
     end_records(window, peer, END_AT_WAIT);
     release_buffers(peer, call);
   }
-  send_tokens(window, call, AS_ORIGIN);
+  notify_group(window, call, AS_ORIGIN);
   for (Peer *peer = window->used; peer; peer = peer->next) peer->is_accessed = false;
   window->started = 0;
   channel_unlock();

@@ -1,0 +1,232 @@
+#include "runtime/sync/threads.h"
+#include "runtime/api/api.h"
+
+struct LogicalThread {
+  Link link; // among the ended ones
+  unsigned number;
+  int64_t time; // of its present segment; the root's is always the latest
+  int64_t last_released;
+  VectorClock *known;
+};
+
+typedef struct {
+  Keyed by_address;
+  SyncObject object;
+} AddressedObject;
+
+ENROLLED_LOCK(lock, ORDER_CLOCKS)
+static int rank, open_regions;
+static bool is_serialized; // all run on the root, although a region is open
+static int64_t latest_time = 1;
+static LogicalThread root, *forked[1 << THREAD_NUMBER_BITS];
+static unsigned next_number = THREAD_FIRST_FORKED;
+static List ended;
+static Table objects;
+
+static THREAD_LOCAL LogicalThread *switched_to;
+static THREAD_LOCAL unsigned event_count;
+
+void logical_threads_set_rank(int own) { rank = own; }
+bool threads_are_forked(void) { return __atomic_load_n(&open_regions, __ATOMIC_RELAXED) > 0; }
+unsigned thread_event_count(void) { return event_count; }
+
+static LogicalThread *current(void) {
+  return threads_are_forked() && !is_serialized && switched_to ? switched_to : &root;
+}
+
+static Timestamp segment_of(const LogicalThread *thread) {
+  return (Timestamp){thread_id(rank, thread->number),
+                     __atomic_load_n(thread == &root ? &latest_time : &thread->time, __ATOMIC_RELAXED)};
+}
+
+// The root needs no lock for this.
+static Timestamp tick(LogicalThread *thread) {
+  Timestamp ended_segment = segment_of(thread);
+  int64_t time = __atomic_add_fetch(&latest_time, 1, __ATOMIC_RELAXED);
+  if (thread == &root) ended_segment.time = time - 1;
+  else __atomic_store_n(&thread->time, time, __ATOMIC_RELAXED);
+  return ended_segment;
+}
+
+// ---- With the lock held ----
+
+static void join_into(VectorClock **clock, const void *entries, size_t count) {
+  VectorClock *before = *clock;
+  __atomic_store_n(clock, vector_clock_join(before, entries, count), __ATOMIC_RELAXED);
+  vector_clock_drop(before);
+}
+
+static void join_clock_into(VectorClock **clock, const VectorClock *other) {
+  if (other) join_into(clock, other->entries, other->count);
+}
+
+static VectorClock *release(LogicalThread *thread) {
+  Timestamp ended_segment = tick(thread);
+  thread->last_released = ended_segment.time;
+  return vector_clock_join(thread->known, &ended_segment, 1);
+}
+
+static void release_into(LogicalThread *thread, SyncObject *object) {
+  VectorClock *clock = release(thread);
+  join_clock_into(&object->released, clock);
+  vector_clock_drop(clock);
+}
+
+// Locks, and returns the logical thread of the caller's next event.
+static LogicalThread *enter(void) {
+  lock_acquire(&lock);
+  event_count++;
+  if (open_regions && !is_serialized && !switched_to) {
+    is_serialized = true;
+    for (unsigned number = THREAD_FIRST_FORKED; number < next_number; number++)
+      join_clock_into(&root.known, forked[number]->known);
+    tick(&root);
+  }
+  return current();
+}
+
+// ---- The calling thread ----
+
+VectorTime thread_time(void) {
+  const LogicalThread *thread = enter();
+  VectorTime time = {vector_clock_hold(thread->known), segment_of(thread)};
+  lock_release(&lock);
+  return time;
+}
+
+VectorTime thread_peek_time(void) {
+  const LogicalThread *thread = current();
+  event_count++;
+  return (VectorTime){__atomic_load_n(&thread->known, __ATOMIC_RELAXED), segment_of(thread)};
+}
+
+Timestamp thread_tick(void) {
+  if (!threads_are_forked()) return tick(&root);
+  Timestamp ended_segment = tick(enter());
+  lock_release(&lock);
+  return ended_segment;
+}
+
+VectorClock *thread_release(void) {
+  VectorClock *clock = release(enter());
+  lock_release(&lock);
+  return clock;
+}
+
+void thread_acquire(const void *entries, size_t count) {
+  join_into(&enter()->known, entries, count);
+  lock_release(&lock);
+}
+
+bool thread_forget(const VectorClock *known) {
+  lock_acquire(&lock);
+  bool forgets = !open_regions && root.known == known;
+  if (forgets) {
+    vector_clock_drop(root.known);
+    root.known = NULL;
+  }
+  lock_release(&lock);
+  return forgets;
+}
+
+// ---- Regions and their threads ----
+
+void parallel_region_begin(void) {
+  lock_acquire(&lock);
+  open_regions++;
+  lock_release(&lock);
+}
+
+void parallel_region_end(void) {
+  lock_acquire(&lock);
+  CHECK(open_regions > 0);
+  if (--open_regions == 0) {
+    is_serialized = false;
+    EACH_IN_TABLE(AddressedObject, each, &objects) vector_clock_drop(each->object.released);
+    table_free(&objects);
+    tick(&root);
+  }
+  lock_release(&lock);
+}
+
+// To go on under an old number is to come after all that it did, so the parent must do so anyway.
+static LogicalThread *reuse_ended(VectorClock *parent) {
+  const VectorTime start = {parent, {.thread = UINT64_MAX}};
+  for (Link *link = ended.first; link; link = link->later) {
+    LogicalThread *thread = RECORD_OF(link, LogicalThread, link);
+    if (!happens_before(segment_of(thread), &start)) continue;
+    list_remove(&ended, link);
+    return thread;
+  }
+  return NULL;
+}
+
+LogicalThread *thread_fork(VectorClock *parent) {
+  lock_acquire(&lock);
+  LogicalThread *thread = reuse_ended(parent);
+  if (!thread && next_number < COUNT_OF(forked)) {
+    thread = forked[next_number] = NEW(LogicalThread, 1);
+    thread->number = next_number++;
+  }
+  if (thread) {
+    vector_clock_drop(thread->known);
+    thread->known = vector_clock_hold(parent);
+    tick(thread);
+  }
+  lock_release(&lock);
+  if (!thread) rs_incomplete("more than 4,000 OpenMP threads and sections ran at once, so they counted as ordered");
+  return thread;
+}
+
+// Its last release ended its last segment. The one that followed is empty, and nobody will hear of it.
+void thread_end(LogicalThread *thread) {
+  if (!thread) return;
+  lock_acquire(&lock);
+  thread->time = thread->last_released;
+  list_append(&ended, &thread->link);
+  lock_release(&lock);
+}
+
+LogicalThread *thread_switch(LogicalThread *thread) {
+  LogicalThread *before = switched_to;
+  switched_to = thread;
+  return before;
+}
+
+void thread_hand_over(LogicalThread *from, LogicalThread *to) {
+  thread_switch(from);
+  VectorClock *clock = thread_release();
+  thread_switch(to);
+  thread_acquire_clock(clock);
+  vector_clock_drop(clock);
+}
+
+// ---- Synchronisation objects ----
+
+void sync_release(SyncObject *object) {
+  release_into(enter(), object);
+  lock_release(&lock);
+}
+
+void sync_acquire(SyncObject *object) {
+  LogicalThread *thread = enter();
+  join_clock_into(&thread->known, object->released);
+  lock_release(&lock);
+}
+
+void sync_destroy(SyncObject *object) { vector_clock_drop(object->released); }
+
+void sync_release_at(uintptr_t address) {
+  LogicalThread *thread = enter();
+  AddressedObject *found = table_find(&objects, address, 0);
+  if (!found) found = table_add_new(&objects, sizeof *found, address, 0);
+  release_into(thread, &found->object);
+  lock_release(&lock);
+}
+
+void sync_acquire_at(uintptr_t address) {
+  LogicalThread *thread = enter();
+  const AddressedObject *found = table_find(&objects, address, 0);
+  if (found) join_clock_into(&thread->known, found->object.released);
+  lock_release(&lock);
+}
