@@ -54,6 +54,7 @@ void start_communicator(Step *step) {
   static const char *const names[] = {"dup", "idup", "split", "split_type", "create", "create_group", "intercomm"};
   enum { DUP, IDUP, SPLIT, SPLIT_TYPE, CREATE, CREATE_GROUP, INTER } way = below(&step->shared, INTER + 2);
   if (way >= INTER) way = step->comm.size > 1 ? INTER : DUP;
+  if (DEFECT_SUBGROUPS_IN_THREADS && step->script->thread && way > IDUP) way = SPLIT_TYPE;
   describe(step, "by %s", names[way]);
   MPI_Comm parent = step->comm.handle, made;
   switch (way) {

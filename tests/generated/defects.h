@@ -50,4 +50,6 @@ enum {
   DEFECT_IDLE_WINDOW_TEST = IN_OPEN_MPI,
   // A pending MPI_Comm_idup mixes its messages with those of later nonblocking collectives.
   DEFECT_PENDING_IDUP = IN_OPEN_MPI,
+  // Threads that make communicators of different ranks at the same time may deadlock.
+  DEFECT_SUBGROUPS_IN_THREADS = IN_OPEN_MPI,
 };
