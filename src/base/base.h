@@ -40,6 +40,10 @@ static inline bool range_contains(Range outer, Range inner) {
   return range_holds(outer, inner.start) && inner.size <= range_end(outer) - inner.start;
 }
 static inline bool ranges_overlap(Range a, Range b) { return a.start < range_end(b) && b.start < range_end(a); }
+static inline Range range_hull(Range a, Range b) {
+  uintptr_t start = min_size(a.start, b.start);
+  return (Range){start, max_size(range_end(a), range_end(b)) - start};
+}
 
 // ---- Hashes ----
 

@@ -3,16 +3,18 @@
 #include "mpi/datatypes/signature.h"
 
 enum { X87_BYTES = 10, X87_SLOT = 16 };
+enum { COMPACT_SPREAD = 32 }; // looking at a run costs about as much as scanning a few hundred bytes
 
 Buffer call_buffer(const Call *call, Name name) {
   const Parameter *parameter = parameter_of(call, name);
   Buffer buffer = {.address = (uintptr_t)call->args[parameter->position], .name = name};
-  const Handle *datatype = arg_handle(call, parameter->with[1]);
+  bool is_buffer = parameter->role == ROLE_SEND_BUFFER || parameter->role == ROLE_RECV_BUFFER;
+  const Handle *datatype = is_buffer ? arg_handle(call, parameter->with[1]) : NULL;
   if (!datatype || !datatype->type || !arg_significant(call, name) || buffer.address == (uintptr_t)MPI_IN_PLACE)
     return buffer;
   buffer.count = arg(call, parameter->with[0]);
   buffer.type = datatype->type;
-  buffer.was_plain = call->plain >> parameter->position & 1;
+  buffer.absent = call->absent[parameter->position];
   return buffer;
 }
 
@@ -20,9 +22,16 @@ Buffer buffer_of_bytes(Name name, const void *start, size_t size) {
   return (Buffer){(uintptr_t)start, (int64_t)size, datatype_of(MPI_BYTE), name};
 }
 
-bool buffer_is_compact(const Buffer *buffer, Range span) {
-  enum { SPREAD = 32 }; // looking at a run costs about as much as scanning a few hundred bytes
-  return span.size / SPREAD <= (size_t)buffer_bytes(buffer);
+unsigned buffer_inspect(const Buffer *buffer, uintptr_t origin, Access access, const Site *site) {
+  Range span = buffer_span(buffer);
+  bool written = access == ACCESS_WRITE;
+  if (LIKELY(span.start == origin && datatype_is_one_run(buffer->type, buffer->count)))
+    return rs_inspect(span, NULL, written, site);
+  Runs runs;
+  StridedRun room;
+  Range reach = buffer->type->scattered ? span : range_hull(span, (Range){origin, 1});
+  bool is_listed = span.size < INT64_MAX && datatype_runs(buffer->type, buffer->count, buffer->address, &runs, &room);
+  return is_listed ? rs_inspect(reach, &runs, written, site) : FOUND_SUSPECT;
 }
 
 // ---- Valid memory ----
@@ -91,7 +100,8 @@ static void report_bad_memory(Call *call, const Buffer *buffer, uintptr_t origin
 static bool lies_in_valid_memory(Probe *probe, const Buffer *buffer, uintptr_t origin) {
   Range span = datatype_span(buffer->type, buffer->count, buffer->address);
   bool one_run = datatype_is_one_run(buffer->type, buffer->count);
-  if (one_run || buffer_is_compact(buffer, span)) {
+  COUNT(SLOW_BUFFER_CHECKS);
+  if (one_run || span.size / COMPACT_SPREAD <= (size_t)buffer_bytes(buffer)) {
     if (run_is_valid(span, probe)) return origin == buffer->address || stays_in_block(probe, origin, span);
     if (one_run) return false;
   }
@@ -99,40 +109,42 @@ static bool lies_in_valid_memory(Probe *probe, const Buffer *buffer, uintptr_t o
          (buffer->type->scattered || stays_in_block(probe, origin, span));
 }
 
-bool buffer_check_part(Call *call, const Buffer *part, uintptr_t origin, Access access) {
-  if (part->count <= 0 || !part->type->size) return true;
+__attribute__((noinline)) static bool check_suspect(Call *call, const Buffer *part, uintptr_t origin, Access access) {
   Probe probe = {.site = &call->site, .written = access == ACCESS_WRITE};
-  if (!lies_in_valid_memory(&probe, part, part->type->scattered ? part->address : origin)) {
-    report_bad_memory(call, part, origin, &probe);
-    return false;
-  }
-  if (probe.written && datatype_overlaps_itself(part->type, part->count)) {
-    RAISE(call, BUFFER_OVERLAPS_ITSELF,
-          .texts = {[1] = argument_names[part->name], datatype_describe(part->type, part->count).text});
-    return false;
-  }
-  // A persistent request does not touch its buffer until it is started.
-  if (!call_is(call, TRAIT_PERSISTENT) && !ownership_check_unowned(call, part, access)) return false;
-  return on_buffer_used(call, part, probe.written);
+  if (lies_in_valid_memory(&probe, part, part->type->scattered ? part->address : origin)) return true;
+  report_bad_memory(call, part, origin, &probe);
+  return false;
 }
 
-// One scan of a long buffer's shadow then answers for its validity, its owners and its undefined bits.
-static bool is_long_and_plain(const Call *call, const Buffer *buffer, bool written) {
-  enum { LONG = 2048 };
-  if (buffer_bytes(buffer) < LONG || !datatype_is_one_run(buffer->type, buffer->count)) return false;
-  Range span = datatype_span(buffer->type, buffer->count, buffer->address);
-  return rs_addressable_prefix((Range){span.start, 1}, written, &call->site) &&
-         rs_addressable_prefix((Range){span.start + span.size - 1, 1}, written, &call->site) && rs_is_plain(span);
+__attribute__((noinline)) static bool check_self_overlap(Call *call, const Buffer *part) {
+  if (!datatype_overlaps_itself(part->type, part->count)) return true;
+  RAISE(call, BUFFER_OVERLAPS_ITSELF,
+        .texts = {[1] = argument_names[part->name], datatype_describe(part->type, part->count).text});
+  return false;
+}
+
+// One scan of the shadow answers for the buffer's validity, its owners and its undefined bits.
+INLINE bool check_and_note(Call *call, Buffer *part, uintptr_t origin, Access access) {
+  if (part->count <= 0 || !part->type->size) return true;
+  unsigned found = buffer_inspect(part, origin, access, &call->site);
+  part->absent = found & FOUND_SUSPECT ? 0 : (uint8_t)~found;
+  if (UNLIKELY(found & FOUND_SUSPECT) && !check_suspect(call, part, origin, access)) return false;
+  bool written = access == ACCESS_WRITE;
+  if (written && !datatype_is_one_run(part->type, part->count) && !check_self_overlap(call, part)) return false;
+  // A persistent request does not touch its buffer until it is started.
+  if (call_is(call, TRAIT_PERSISTENT)) part->absent = 0;
+  else if (!ownership_check_unowned(call, part, access)) return false;
+  return on_buffer_used(call, part, written);
+}
+
+bool buffer_check_part(Call *call, const Buffer *part, uintptr_t origin, Access access) {
+  Buffer copy = *part;
+  return check_and_note(call, &copy, origin, access);
 }
 
 void buffer_check_argument(Call *call, Name name, Access access) {
   Buffer buffer = call_buffer(call, name);
-  if (call_is(call, TRAIT_PERSISTENT) || !is_long_and_plain(call, &buffer, access == ACCESS_WRITE)) {
-    buffer_check(call, &buffer, access);
-    return;
-  }
-  call->plain |= 1U << parameter_of(call, name)->position;
-  on_buffer_used(call, &buffer, access == ACCESS_WRITE);
+  if (check_and_note(call, &buffer, buffer.address, access)) call->absent[arg_position(call, name)] = buffer.absent;
 }
 
 bool buffer_check(Call *call, const Buffer *buffer, Access access) {
@@ -180,7 +192,7 @@ static bool elements_are_defined(uintptr_t address, const Datatype *basic, int64
 bool buffer_check_defined(Call *call, const Buffer *buffer) {
   OperandScan scan = {&call->site, 0};
   uint8_t bits;
-  if (buffer->was_plain ||
+  if (buffer_lacks(buffer, FOUND_UNDEFINED) ||
       datatype_each_element(buffer->type, buffer->count, buffer->address, elements_are_defined, &scan))
     return true;
   uintptr_t undefined = scan.first_undefined;

@@ -8,12 +8,13 @@ typedef struct Buffer {
   int64_t count;
   Datatype *type; // borrowed: hold it to keep the buffer past the call. May be NULL when count is 0.
   Name name;      // the argument, for findings
-  bool was_plain; // when the call checked it: all defined, so it need not be scanned again
+  uint8_t absent; // the bits that rs_inspect did not find when the call checked it, so that they need no second scan
 } Buffer;
 
 typedef enum { ACCESS_READ, ACCESS_WRITE } Access; // what the library does to it
 
-// The buffer of a SEND_BUFFER or RECV_BUFFER argument; empty if it is insignificant or MPI_IN_PLACE.
+// The buffer of a SEND_BUFFER or RECV_BUFFER argument; empty if it is insignificant or MPI_IN_PLACE,
+// and for any other role.
 Buffer call_buffer(const Call *call, Name name);
 Buffer buffer_of_bytes(Name name, const void *start, size_t size);
 static inline int64_t buffer_bytes(const Buffer *buffer) {
@@ -25,7 +26,13 @@ static inline Buffer buffer_slice(const Buffer *buffer, int64_t first, int64_t c
   return (Buffer){buffer->address + offset, count, buffer->type, buffer->name};
 }
 
-bool buffer_is_compact(const Buffer *buffer, Range span); // whether one look at its span beats one at each run
+static inline Range buffer_span(const Buffer *buffer) {
+  return datatype_span(buffer->type, buffer->count, buffer->address);
+}
+
+// rs_inspect, for a buffer that is not empty and belongs to the array that starts at `origin`.
+unsigned buffer_inspect(const Buffer *buffer, uintptr_t origin, Access access, const Site *site);
+static inline bool buffer_lacks(const Buffer *buffer, unsigned bits) { return (buffer->absent & bits) == bits; }
 
 // What the two roles check: valid memory, no overlap with itself if written, no clash with a pending operation, and
 // on_buffer_used. False after a finding. Memory that is not even mapped rejects the call.

@@ -17,3 +17,4 @@ bool ownership_release(Owned **list, Call *call);
 
 bool ownership_check_unowned(Call *call, const Buffer *buffer, Access access); // false after a finding
 void ownership_check_frames(Call *call);                                       // at the start of every call
+void ownership_restore_marks(void);                                            // at its end

@@ -71,14 +71,14 @@ static bool pack_run(Range run, void *context) {
   return true;
 }
 
-static bool nothing_is_undefined(const Buffer *buffer) {
-  if (buffer->count <= 0 || buffer->was_plain || rs_settings()->level == LEVEL_CALLS) return true;
-  Range span = datatype_span(buffer->type, buffer->count, buffer->address);
-  return buffer_is_compact(buffer, span) && rs_defined_prefix(span) == span.size;
+INLINE bool is_defined(const Buffer *buffer, const Site *site) {
+  return buffer_lacks(buffer, FOUND_UNDEFINED) || !buffer_bytes(buffer) || rs_settings()->level == LEVEL_CALLS ||
+         !(buffer_inspect(buffer, buffer->address, ACCESS_READ, site) & (FOUND_UNDEFINED | FOUND_SUSPECT));
 }
 
 Undefined undefined_pack(const Buffer *buffer, const Site *site) {
-  if (nothing_is_undefined(buffer)) return (Undefined){0};
+  if (LIKELY(is_defined(buffer, site))) return (Undefined){0};
+  COUNT(UNDEFINED_MESSAGES);
   Packer packer = {.site = site};
   datatype_each_run(buffer->type, buffer->count, buffer->address, pack_run, &packer);
   return packer.packed;
@@ -128,8 +128,11 @@ static bool unpack_run(Range run, void *context) {
 void buffer_received(const Buffer *buffer, int64_t bytes, Undefined undefined) {
   if (bytes <= 0) return;
   on_buffer_received(buffer, bytes);
+  bool is_worth_a_look = bytes >= buffer_bytes(buffer) && !datatype_is_one_run(buffer->type, buffer->count);
+  if (!undefined.size &&
+      (buffer_lacks(buffer, FOUND_UNDEFINED) || (is_worth_a_look && is_defined(buffer, &call_current()->site))))
+    return;
   if (rs_settings()->level == LEVEL_CALLS) return;
-  if (!undefined.size && (buffer->was_plain || (bytes >= buffer_bytes(buffer) && nothing_is_undefined(buffer)))) return;
   Unpacker unpacker = {
       .next = undefined.bytes, .end = (const uint8_t *)undefined.bytes + undefined.size, .limit = bytes};
   datatype_each_run(buffer->type, buffer->count, buffer->address, unpack_run, &unpacker);

@@ -1,6 +1,6 @@
 #include "mpi/chapters/files.h"
 #include "mpi/buffers/undefined.h"
-#include "mpi/core/handles.h"
+#include "mpi/collectives/consistency.h"
 #include "mpi/datatypes/signature.h"
 #include "mpi/requests/request.h"
 #include <string.h>
@@ -10,6 +10,7 @@ typedef struct {
   Buffer filled; // empty for a write
   Link in_file;
   bool is_pending;
+  uint64_t context, sequence; // of its consistency check, if it is collective
 } Transfer;
 
 typedef struct File {
@@ -152,12 +153,19 @@ static void destroy_transfer(Request *request) {
   datatype_drop(((Transfer *)request)->filled.type);
 }
 
+static void describe_transfer(Request *request, Dependencies *dependencies, bool added __attribute__((unused))) {
+  const Transfer *transfer = (Transfer *)request;
+  if (transfer->context) consistency_describe_call(transfer->context, transfer->sequence, dependencies);
+}
+
 int start_transfer(Call *call) {
   static const RequestKind kind = {
-      .may_be_freed = true, .may_be_cancelled = true, .completed = complete_transfer, .destroy = destroy_transfer};
+      .may_be_freed = true, .may_be_cancelled = true, .is_opaque = true, .describe = describe_transfer, .completed = complete_transfer, .destroy = destroy_transfer};
   Transfer *transfer = (Transfer *)request_new(call, &kind, sizeof(Transfer));
   transfer->filled = take_buffer(&transfer->request.owned, call);
   transfer->is_pending = true;
+  const CollectiveContext *context = call_is(call, TRAIT_COLLECTIVE) ? context_of(call->scope) : NULL;
+  if (context) transfer->context = context->id, transfer->sequence = context->calls - 1;
   channel_lock();
   list_append(&file_of(call->scope)->transfers, &transfer->in_file);
   channel_unlock();

@@ -16,7 +16,7 @@ struct Call {
   Word args[MAX_ARGUMENTS];       // by position; integers are sign-extended, whatever their width
   Handle *handles[MAX_ARGUMENTS]; // by position: the record of each significant handle argument, else NULL
   uint32_t insignificant;         // by position, a bit for each argument whose IF was false
-  uint32_t plain;                 // likewise for each buffer that buffer_check_argument found plain
+  uint8_t absent[MAX_ARGUMENTS];  // by position: Buffer.absent
   Handle *scope;                  // its first communicator, window, file, group or session; NULL if none
   StackId stack;                  // 0 until call_stack
   bool reported;                  // an error was raised, so a failure in the library is not a second finding

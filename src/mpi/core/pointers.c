@@ -1,5 +1,6 @@
 // The memory that an argument points to, when it is no buffer: single values, arrays, statuses and strings.
 #include "mpi/core/events.h"
+#include "runtime/api/runs.h"
 #include <string.h>
 
 // An address or an attribute may be stored into an int. Other single words are handles, which short calls are full of.
@@ -8,7 +9,12 @@ static bool is_worth_observing(const Call *call, Name name, Range range) {
   return name != ARG_request && parameter_of(call, name)->role == ROLE_OUT;
 }
 
-static bool check_memory(Call *call, Name name, Range range, bool written) {
+static void observe(Call *call, Name name, Range range, bool written) {
+  if (is_worth_observing(call, name, range) && !call->has_bad_argument)
+    call->has_bad_argument = !on_array_used(call, name, range, written);
+}
+
+__attribute__((noinline)) static bool check_memory(Call *call, Name name, Range range, bool written) {
   const char *argument = argument_names[name];
   if (!range.start) {
     RAISE_RECOVERABLE(call, NULL_POINTER, .texts = {[1] = argument});
@@ -16,8 +22,7 @@ static bool check_memory(Call *call, Name name, Range range, bool written) {
   }
   size_t valid = rs_addressable_prefix(range, written, &call->site);
   if (valid == range.size) {
-    if (is_worth_observing(call, name, range) && !call->has_bad_argument)
-      call->has_bad_argument = !on_array_used(call, name, range, written);
+    observe(call, name, range, written);
     return true;
   }
   Finding finding = {.fault = FAULT_BAD_POINTER,
@@ -31,12 +36,7 @@ static bool check_memory(Call *call, Name name, Range range, bool written) {
   return !call->rejected;
 }
 
-bool call_check_output(Call *call, Name name, Range range) {
-  return !range.size || check_memory(call, name, range, true);
-}
-
-bool call_check_input(Call *call, Name name, Range range) {
-  if (!range.size) return true;
+__attribute__((noinline)) static bool check_suspect_input(Call *call, Name name, Range range) {
   if (!check_memory(call, name, range, false)) return false;
   size_t defined = rs_defined_input_prefix(range, &call->site);
   if (defined == range.size || call->has_bad_argument) return true;
@@ -46,6 +46,22 @@ bool call_check_input(Call *call, Name name, Range range) {
   rs_relate_origin(&finding, rs_read_undefined((Range){range.start + defined, 1}, &bits, &call->site));
   call_raise(call, &finding);
   call->has_bad_argument = true;
+  return true;
+}
+
+bool call_check_output(Call *call, Name name, Range range) {
+  if (!range.size) return true;
+  if (UNLIKELY(rs_inspect(range, NULL, true, &call->site) & FOUND_SUSPECT))
+    return check_memory(call, name, range, true);
+  observe(call, name, range, true);
+  return true;
+}
+
+bool call_check_input(Call *call, Name name, Range range) {
+  if (!range.size) return true;
+  if (UNLIKELY(rs_inspect(range, NULL, false, &call->site) & (FOUND_SUSPECT | FOUND_UNDEFINED)))
+    return check_suspect_input(call, name, range);
+  observe(call, name, range, false);
   return true;
 }
 

@@ -2,6 +2,7 @@
 // A tree never changes once built, so any thread may read it.
 #pragma once
 #include "mpi/core/library.h"
+#include "runtime/api/runs.h"
 
 typedef enum {
   CLASS_SIGNED, // the C integers
@@ -45,6 +46,7 @@ struct Datatype {
   uint64_t hash, hash_shift;
   unsigned signature_flags;
   int references;
+  struct FlatType *flat;
   int64_t disjoint_count; // so many of it are known not to overlap each other
 };
 
@@ -64,6 +66,9 @@ bool datatype_each_run(const Datatype *type, int64_t count, uintptr_t base, RunV
 // `count` adjacent elements of one basic type.
 typedef bool ElementVisitor(uintptr_t address, const Datatype *basic, int64_t count, void *context);
 bool datatype_each_element(const Datatype *type, int64_t count, uintptr_t base, ElementVisitor *visit, void *context);
+
+// The same bytes as strided runs, in any order. `room` may become their list. False if there are too many to list.
+bool datatype_runs(Datatype *type, int64_t count, uintptr_t base, Runs *runs, StridedRun *room);
 
 Range datatype_span(const Datatype *type, int64_t count, uintptr_t base); // from the lowest byte to the highest
 bool datatype_overlaps_itself(Datatype *type, int64_t count);

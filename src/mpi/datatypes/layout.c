@@ -71,10 +71,10 @@ typedef struct {
   Range *runs;
   size_t count, room;
   bool unordered;
-} Runs;
+} RunList;
 
 static bool collect_run(Range run, void *context) {
-  Runs *list = context;
+  RunList *list = context;
   if (list->count == list->room) {
     list->room = 2 * list->room + 64;
     list->runs = rs_private_resize(list->runs, list->room * sizeof run);
@@ -89,8 +89,8 @@ static int compare_starts(const void *a, const void *b) {
   return (first > second) - (first < second);
 }
 
-static Runs sorted_runs(const Datatype *type, int64_t count, uintptr_t base) {
-  Runs list = {0};
+static RunList sorted_runs(const Datatype *type, int64_t count, uintptr_t base) {
+  RunList list = {0};
   datatype_each_run(type, count, base, collect_run, &list);
   if (list.unordered) qsort(list.runs, list.count, sizeof *list.runs, compare_starts);
   return list;
@@ -112,7 +112,7 @@ bool datatype_overlaps_itself(Datatype *type, int64_t count) {
   Range previous = {0};
   bool overlaps = false;
   if (!datatype_each_run(type, count, base, follows_previous, &previous)) {
-    Runs list = sorted_runs(type, count, base);
+    RunList list = sorted_runs(type, count, base);
     for (size_t i = 1; i < list.count && !overlaps; i++) overlaps = !ends_before(list.runs[i - 1], list.runs[i]);
     rs_private_free(list.runs);
   }
@@ -125,7 +125,7 @@ bool datatypes_overlap(const Datatype *a, int64_t a_count, uintptr_t a_base, con
   Range a_span = datatype_span(a, a_count, a_base), b_span = datatype_span(b, b_count, b_base);
   if (!a_span.size || !b_span.size || ends_before(a_span, b_span) || ends_before(b_span, a_span)) return false;
   if (datatype_is_one_run(a, a_count) && datatype_is_one_run(b, b_count)) return true;
-  Runs first = sorted_runs(a, a_count, a_base), second = sorted_runs(b, b_count, b_base);
+  RunList first = sorted_runs(a, a_count, a_base), second = sorted_runs(b, b_count, b_base);
   size_t i = 0, j = 0;
   while (i < first.count && j < second.count) {
     if (ends_before(first.runs[i], second.runs[j])) i++;

@@ -8,6 +8,7 @@ Datatype *datatype_hold(Datatype *type) {
 void datatype_drop(Datatype *type) {
   if (!type || type->name || __atomic_sub_fetch(&type->references, 1, __ATOMIC_ACQ_REL) > 0) return;
   for (size_t i = 0; i < type->member_count; i++) datatype_drop(type->members[i].type);
+  rs_private_free(type->flat);
   rs_private_free(type);
 }
 

@@ -2,6 +2,11 @@
 #pragma once
 #include "mpi/datatypes/signature.h"
 
+typedef struct FlatType {
+  size_t length; // 0 if the list would be too long
+  StridedRun list[];
+} FlatType;
+
 Datatype *node_new(size_t members, int64_t repeats, int64_t stride); // with one reference
 // Once its members, whose references it takes over, are filled in. Its extent is left as that of its data.
 Datatype *node_finish(Datatype *node);

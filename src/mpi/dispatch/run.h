@@ -1,5 +1,6 @@
 // run.h: leads one call through its stages. There is one copy of run_call for each INLINED row, and one for the rest.
 #pragma once
+#include "mpi/buffers/ownership.h"
 #include "mpi/collectives/setup_calls.h"
 #include "mpi/core/errors.h"
 #include "mpi/core/events.h"
@@ -65,10 +66,11 @@ INLINE Result run_call(const Contract *contract, const Arrival *arrival) {
   rs_skip_trampoline(&call.site);
   if (UNLIKELY(!rs_library_enter(contract->name, &call.site))) return pass_on(native_functions[contract->id], arrival);
   call.contract = contract;
-  call.plain = call.insignificant = call.stack = 0;
+  call.insignificant = call.stack = 0;
   call.fatal_error = MPI_SUCCESS;
   call.reported = call.rejected = call.altered = call.has_bad_argument = false;
   memset(call.handles, 0, sizeof call.handles);
+  memset(call.absent, 0, sizeof call.absent);
   call.scope = NULL;
   call.outer = current_call > &call ? current_call : NULL; // an error handler may have thrown, and left a dead call
   current_call = &call;
@@ -77,6 +79,7 @@ INLINE Result run_call(const Contract *contract, const Arrival *arrival) {
   Result result = {0};
   bool is_settled = contract->repeat && is_repeat(&call.site, arrival) && contract->repeat(&call);
   if (!is_settled && lifecycle_admit(&call)) result = check_and_perform(&call, contract, arrival);
+  ownership_restore_marks();
   leave_call(&call);
   rs_library_leave();
   return result;

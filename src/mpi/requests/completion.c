@@ -7,28 +7,41 @@
 enum { FEW = 8 };
 
 typedef struct {
+  MPI_Status status;
+  int code;
+  bool is_done;
+} Tested;
+
+typedef struct {
   RequestWait waiting;
   Call *call;
   Quorum quorum;
   Manner manner;
   int count, code;
-  int opaque;           // how many of the requests are
+  int opaque;           // how many of the requests are, or are unknown
   MPI_Request *handles; // the program's
   MPI_Request *shown;   // what the library is given: without those that are barred or held
   Request **requests;
   MPI_Status *statuses;
+  Tested *tested;              // by index, in a wait for all that has opaque requests
   int *flag, *found, *indices; // `found` is the index or the outcount
 } Completion;
 
 static bool needs_all(const Completion *c) { return c->quorum <= FOR_ALL; }
 static bool has_one_status(const Completion *c) { return c->quorum == FOR_ONE || c->quorum == FOR_ANY; }
 
+static bool is_opaque(const Completion *c, int index) {
+  const Request *request = c->requests[index];
+  return request ? request->active && request_is_opaque(request) : c->handles[index] != MPI_REQUEST_NULL;
+}
+
 static void look_up(Completion *c) {
   static uint64_t lists;
   uint64_t list = ++lists;
   for (int i = 0; i < c->count && !c->call->rejected; i++) {
     Request *request = c->requests[i] = request_check(c->call, c->handles[i]);
-    c->opaque += request ? request->active && request_is_opaque(request) : c->handles[i] != MPI_REQUEST_NULL;
+    c->shown[i] = request ? request->handle : c->handles[i];
+    c->opaque += is_opaque(c, i);
     if (!request_is_pending(request) || c->manner == BY_INSPECTING) continue;
     if (request->listed_in == list)
       RAISE_RECOVERABLE(c->call, REQUEST_LISTED_TWICE, .numbers = {i}, .related = {request_origin(request)});
@@ -102,12 +115,8 @@ static int call_as_given(Completion *c) {
 }
 
 static int call_as_test(Completion *c) {
-  switch (c->quorum) {
-  case FOR_ONE: return REAL(MPI_Test)(c->shown, c->flag, c->statuses);
-  case FOR_ALL: return REAL(MPI_Testall)(c->count, c->shown, c->flag, c->statuses);
-  case FOR_ANY: return REAL(MPI_Testany)(c->count, c->shown, c->found, c->flag, c->statuses);
-  default: return REAL(MPI_Testsome)(c->count, c->shown, c->found, c->indices, c->statuses);
-  }
+  return c->quorum == FOR_ANY ? REAL(MPI_Testany)(c->count, c->shown, c->found, c->flag, c->statuses)
+                              : REAL(MPI_Testsome)(c->count, c->shown, c->found, c->indices, c->statuses);
 }
 
 // Entered and left with the lock held.
@@ -126,7 +135,7 @@ static Progress screen(Completion *c) {
   for (int i = 0; i < c->count; i++) {
     Request *request = c->requests[i];
     c->shown[i] = library_handle(c, i);
-    if (!request_is_pending(request) || (c->opaque && needs_all(c))) continue;
+    if (!request_is_pending(request)) continue;
     bool barred = request_is_barred(request);
     if (!barred && !(c->manner == BY_WAITING && request_is_held(&c->waiting, request))) continue;
     c->shown[i] = MPI_REQUEST_NULL;
@@ -146,6 +155,10 @@ static Progress attempt(Wait *wait) {
   channel_lock();
   Progress hidden = screen(c);
   bool asks = hidden == PROGRESS_OVER || !needs_all(c);
+  if (!asks && c->opaque) { // they would never move on
+    for (int i = 0; i < c->count; i++) c->shown[i] = library_handle(c, i);
+    asks = true, hidden = PROGRESS_OVER;
+  }
   if (asks) ask_library(c, c->manner == BY_WAITING ? call_as_test : call_as_given);
   channel_unlock();
   if (c->code != MPI_SUCCESS) return PROGRESS_OVER;
@@ -158,21 +171,62 @@ static Progress attempt(Wait *wait) {
   return hidden == PROGRESS_HELD ? PROGRESS_HELD : PROGRESS_BLOCKED;
 }
 
-static void await(Completion *c) {
-  // ROMIO's collective requests go wrong unless a wait finishes them one after another, as only the library's does.
-  if (needs_all(c) && c->opaque != 1) {
-    if (!c->opaque) wait_for(&c->waiting.wait);
-    for (int i = 0; i < c->count; i++) c->shown[i] = library_handle(c, i);
-    *c->flag = true;
-    channel_lock();
-    ask_library(c, call_as_given);
-    channel_unlock();
-    return;
-  }
-  c->waiting.any = !needs_all(c);
+static void await_any(Completion *c) {
+  c->waiting.any = true;
   c->waiting.wait.poll = attempt;
-  if (c->opaque) c->waiting.wait.describe = NULL;
+  for (int i = 0; i < c->count && c->opaque; i++)
+    if (!c->requests[i] && is_opaque(c, i)) c->waiting.wait.describe = NULL;
   while (!wait_for(&c->waiting.wait)) continue; // released: the next round shows the library what was held
+}
+
+// ---- Waiting for all ----
+
+static bool needs_library_wait(const Request *request) { return !request || request->kind->has_wait_callback; }
+
+// Tests the opaque requests one at a time and in order: ROMIO's collective ones go wrong otherwise, and MPI_Testall may
+// run a callback twice. The test's status and error are kept for the end of the call.
+static Progress poll_with_opaque(Wait *wait) {
+  Completion *c = (Completion *)wait;
+  Progress others = requests_poll_all(wait);
+  for (; c->waiting.first_opaque < c->count; c->waiting.first_opaque++) {
+    int index = c->waiting.first_opaque, is_done = false;
+    Request *request = c->requests[index];
+    if (!is_opaque(c, index)) continue;
+    if (needs_library_wait(request) && others == PROGRESS_OVER) return PROGRESS_OVER;
+    MPI_Status *status = &c->tested[index].status;
+    *status = c->statuses[index];
+    int code = c->tested[index].code = REAL(MPI_Test)(&c->shown[index], &is_done, status);
+    if (!is_done && code == MPI_SUCCESS) return needs_library_wait(request) ? others : PROGRESS_BLOCKED;
+    c->tested[index].is_done = true;
+    if (request) request->done = true;
+  }
+  return others;
+}
+
+// The library sees the tested ones as null or inactive, and gives them an empty status.
+static int call_after_tests(Completion *c) {
+  int code = call_as_given(c), failures = 0;
+  for (int i = 0; i < c->count; i++) failures += c->tested[i].code != MPI_SUCCESS;
+  for (int i = 0; i < c->count; i++) {
+    if (c->tested[i].is_done) c->statuses[i] = c->tested[i].status;
+    if (c->quorum == FOR_ALL &&
+        (c->tested[i].is_done ? failures || code != MPI_SUCCESS : failures && code == MPI_SUCCESS))
+      c->statuses[i].MPI_ERROR = c->tested[i].code;
+  }
+  return !failures ? code : c->quorum == FOR_ALL ? MPI_ERR_IN_STATUS : c->tested[0].code;
+}
+
+static void await_all(Completion *c) {
+  if (UNLIKELY(c->opaque)) {
+    c->tested = NEW(Tested, c->count);
+    c->waiting.wait.poll = poll_with_opaque;
+  }
+  wait_for(&c->waiting.wait);
+  *c->flag = true;
+  channel_lock();
+  ask_library(c, c->opaque ? call_after_tests : call_as_given);
+  channel_unlock();
+  if (UNLIKELY(c->opaque)) rs_private_free(c->tested);
 }
 
 // ---- The call ----
@@ -200,7 +254,7 @@ static int *output(Call *call, Name name, int *otherwise) {
 static void complete(Completion *c) {
   request_wait_init(&c->waiting, c->call, c->requests, c->count);
   if (c->manner == BY_WAITING) {
-    await(c);
+    (needs_all(c) ? await_all : await_any)(c);
   } else {
     channel_serve();
     wait_tested(attempt(&c->waiting.wait) == PROGRESS_OVER);

@@ -27,7 +27,7 @@ static bool is_finished(Request *request) {
 static Progress advance(RequestWait *wait) {
   for (; wait->first_unfinished < wait->count; wait->first_unfinished++) {
     Request *request = wait->requests[wait->first_unfinished];
-    if (request_is_pending(request) && !is_finished(request)) return PROGRESS_BLOCKED;
+    if (request_is_pending(request) && !is_finished(request) && !request_is_opaque(request)) return PROGRESS_BLOCKED;
   }
   for (; wait->first_held < wait->count; wait->first_held++) {
     Request *request = wait->requests[wait->first_held];
@@ -36,7 +36,7 @@ static Progress advance(RequestWait *wait) {
   return PROGRESS_OVER;
 }
 
-static Progress poll_all(Wait *wait) {
+Progress requests_poll_all(Wait *wait) {
   channel_lock();
   Progress progress = advance((RequestWait *)wait);
   channel_unlock();
@@ -61,6 +61,8 @@ static void describe_from(const RequestWait *wait, int first, int64_t end, Depen
 static void describe(Wait *base, Dependencies *dependencies) {
   const RequestWait *wait = (RequestWait *)base;
   if (wait->any) dependencies_any(dependencies);
+  if (wait->first_opaque < wait->first_held)
+    describe_from(wait, wait->first_opaque, wait->first_opaque + 1, dependencies);
   describe_from(wait, wait->first_held, smaller(wait->first_held + DESCRIBED, wait->first_unfinished), dependencies);
   describe_from(wait, wait->first_unfinished, wait->any ? wait->count : wait->first_unfinished + DESCRIBED,
                 dependencies);
@@ -81,7 +83,7 @@ static void defer(Wait *base, const Dependency *dependency, HiddenDeadlock *dead
 }
 
 void request_wait_init(RequestWait *wait, Call *call, Request *const *requests, int count) {
-  *wait = (RequestWait){{call, poll_all, describe, .defer = defer}, .requests = requests, .count = count};
+  *wait = (RequestWait){{call, requests_poll_all, describe, .defer = defer}, .requests = requests, .count = count};
 }
 
 void requests_await(Call *call, Request *const *requests, int count) {

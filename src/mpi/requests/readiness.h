@@ -4,19 +4,18 @@
 
 typedef struct {
   Wait wait;
-  Request *const *requests; // NULL and inactive ones are passed over
+  Request *const *requests; // NULL, inactive and opaque ones are passed over
   int count;
   bool any; // one of them is enough
   int first_unfinished, first_held;
+  int first_opaque; // that the library has yet to complete; the caller moves it
 } RequestWait;
 
 void request_wait_init(RequestWait *wait, Call *call, Request *const *requests, int count);
+Progress requests_poll_all(Wait *wait); // what that sets as its Wait.poll
 
 static inline bool request_is_pending(const Request *request) { return request && request->active; }
-// Nothing is known of what it waits for, and it may move on only while the library is asked about it.
-static inline bool request_is_opaque(const Request *request) {
-  return !request->kind->foresee && !request->kind->describe;
-}
+static inline bool request_is_opaque(const Request *request) { return request->kind->is_opaque; }
 
 // These need the lock.
 bool request_is_barred(Request *request); // its kind knows that it is not complete

@@ -1,8 +1,10 @@
 #include "mpi/requests/registry.h"
+#include "base/pool.h"
 #include "mpi/core/errors.h"
 #include "mpi/requests/alias.h"
+#include <string.h>
 
-enum { MPICH_KIND_BITS = 0x3c000000, MPICH_STORAGE_SHIFT = 30 };
+enum { MPICH_KIND_BITS = 0x3c000000, MPICH_STORAGE_SHIFT = 30, SIZE_STEP = 32, SIZE_CLASSES = 32 };
 
 // It stays after its request has gone, until the library reuses the handle, so that a stale copy can be explained.
 typedef struct Entry {
@@ -13,7 +15,8 @@ typedef struct Entry {
 } Entry;
 
 static Table entries;
-static const RequestKind plain_kind = {.may_be_freed = true, .may_be_cancelled = true};
+static Pool pools[SIZE_CLASSES];
+static const RequestKind plain_kind = {.may_be_freed = true, .may_be_cancelled = true, .is_opaque = true};
 
 static Entry *entry_of(MPI_Request handle) { return table_find(&entries, (uint64_t)handle, 0); }
 
@@ -48,19 +51,24 @@ static void note_overwriting(const MPI_Request *variable, StackId stack) {
 }
 
 Request *request_new(Call *call, const RequestKind *kind, size_t size) {
-  Request *request = rs_private_alloc(size);
-  request_begin(request, call, kind);
-  if (request->scope) handle_hold(request->scope);
-  request->variable = arg_pointer(call, ARG_request);
+  size_t size_class = round_up(size, SIZE_STEP) / SIZE_STEP;
+  CHECK(size_class < SIZE_CLASSES);
+  const MPI_Request *variable = arg_pointer(call, ARG_request);
+  call_stack(call);
   channel_lock();
-  note_overwriting(request->variable, request->made);
+  Request *request = pool_take(&pools[size_class], size_class * SIZE_STEP);
+  note_overwriting(variable, call->stack);
   channel_unlock();
+  memset(request, 0, size);
+  request_begin(request, call, kind);
+  request->size_class = (uint8_t)size_class;
+  request->variable = variable;
+  if (request->scope) handle_hold(request->scope);
   return request;
 }
 
 // If the handle is still taken, another thread's call has freed it in the library and not yet come back.
-static void enter(Request *request) {
-  Entry *entry = entry_of(request->alias);
+static void enter(Request *request, Entry *entry) {
   if (!entry) entry = table_add_new(&entries, sizeof *entry, (uint64_t)request->alias, 0);
   entry->request = request;
   request->entry = entry;
@@ -68,15 +76,18 @@ static void enter(Request *request) {
 
 int request_issue(Call *call, Request *request, int code) {
   MPI_Request *variable = arg_pointer(call, ARG_request);
-  if (code != MPI_SUCCESS || *variable == MPI_REQUEST_NULL) {
+  if (UNLIKELY(code != MPI_SUCCESS || *variable == MPI_REQUEST_NULL)) {
     request_destroy(request);
     return code;
   }
   channel_lock();
   request->handle = request->alias = *variable;
-  bool is_shared = request->active && request_find(request->handle) && request_poll(request);
-  if (is_shared) *variable = request->alias = alias_take();
-  enter(request);
+  Entry *entry = entry_of(request->handle);
+  if (entry && entry->request && request->active && !request->kind->is_opaque && request_poll(request)) {
+    *variable = request->alias = alias_take();
+    entry = entry_of(request->alias);
+  }
+  enter(request, entry);
   channel_unlock();
   return code;
 }
@@ -89,7 +100,7 @@ int issue_plain_request(Call *call) {
 // ---- Using ----
 
 bool request_poll(Request *request) {
-  if (request->done || request->in_library) return request->done;
+  if (request->done || request->in_library || request->kind->is_opaque) return request->done;
   // MPICH reports the operation's error here, and again in the call that completes it, which is the one that counts.
   Call *call = call_current();
   int done = 0, fatal_error = call->fatal_error;
@@ -144,7 +155,7 @@ void request_rekey(Request *request, MPI_Request handle) {
   table_remove(&entries, &entry->by_handle);
   rs_private_free(entry);
   request->handle = request->alias = handle;
-  enter(request);
+  enter(request, entry_of(handle));
 }
 
 void request_forget(Request *request, Call *call) {
@@ -158,7 +169,9 @@ void request_destroy(Request *request) {
   if (request->owned) ownership_release(&request->owned, NULL);
   if (request->kind->destroy) request->kind->destroy(request);
   if (request->scope) handle_drop(request->scope);
-  rs_private_free(request);
+  channel_lock();
+  pool_give(&pools[request->size_class], request);
+  channel_unlock();
 }
 
 // A Fortran binding may pass a variable of its own, which says nothing about the program's.

@@ -15,10 +15,14 @@ typedef struct Request Request;
 typedef struct {
   bool may_be_freed; // MPI_Request_free is legal while it is active
   bool may_be_cancelled;
+  // The library may move it on only in a test or a wait, and may call the program back when it is asked about it.
+  // So it is never merely looked at.
+  bool is_opaque;
+  bool has_wait_callback; // only a wait is sure to move it on
   // MPI_Start is about to start it. Take its buffers here. With the lock held, so that starts keep their order.
   void (*start)(Request *request, Call *call);
   void (*started)(Request *request, Call *call, int code); // the library's answer; still with the lock held
-  // PROGRESS_BLOCKED keeps waits and tests from asking the library, except among requests of I/O and generalized ones.
+  // PROGRESS_BLOCKED keeps waits and tests from asking the library.
   // PROGRESS_OVER: it is sure to complete. If this is NULL or returns PROGRESS_HELD, the library is asked.
   Progress (*foresee)(Request *request);
   // The library is done with it, and a blocking wait asks whether to stay for the checker's sake. Tests do not ask.
@@ -49,6 +53,7 @@ struct Request {
   bool done;      // the library is known to have completed it, with `status`
   MPI_Status status;
   // Private to src/mpi/requests.
+  uint8_t size_class;
   bool delivered;      // `completed` has run, though the program still holds it
   bool in_library;     // a call that may free the handle is in progress
   MPI_Request alias;   // the program's handle
@@ -59,7 +64,7 @@ struct Request {
   Link link;
 };
 
-// `size` zeroed bytes. The request is persistent if the row is. A NULL kind has no callbacks, and may be freed.
+// `size` zeroed bytes. The request is persistent if the row is. A NULL kind is opaque, and may be freed.
 Request *request_new(Call *call, const RequestKind *kind, size_t size);
 // Takes the result of the library's call, and returns it. On success, records the request under the handle that
 // ARG_request points to; otherwise releases its buffers and destroys it.

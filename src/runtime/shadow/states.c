@@ -50,9 +50,7 @@ unsigned shadow_summary(Range range) {
     all |= unfolded(word) & low_bytes(range.size - at);
     at = skip_run(shadow, at + 8, range.size, word);
   }
-  all |= all >> 32;
-  all |= all >> 16;
-  return (uint8_t)(all | all >> 8);
+  return any_byte(all);
 }
 
 bool rs_is_plain(Range range) { return shadow_covers(range) && shadow_plain_prefix(range) == range.size; }
@@ -97,17 +95,25 @@ __attribute__((noinline)) static void change_in_pieces(Range range, uint8_t clea
   }
 }
 
-INLINE void change(Range range, uint8_t cleared, uint8_t set) {
+__attribute__((noinline)) static void change_any(Range range, uint8_t cleared, uint8_t set) {
   if (UNLIKELY(range.size >= PIECE)) change_in_pieces(range, cleared, set);
   else change_in_place(range, cleared, set);
+}
+
+// Many buffers are one word of defined bytes, with no marks but those that go.
+INLINE void change(Range range, uint8_t cleared, uint8_t set) {
+  uint8_t *shadow = shadow_of(range.start);
+  if (range.size - 1 < sizeof(Word) && (load_word(shadow) & low_bytes(range.size)) ==
+                                           (repeated(cleared & ALL_MARKS) & low_bytes(range.size)))
+    store_bytes(shadow, repeated(set), range.size);
+  else change_any(range, cleared, set);
 }
 
 bool marked_regions[MARKED_REGIONS];
 
 void rs_mark(Range range, unsigned marks) {
   range = covered_part(range);
-  for (uintptr_t region = range.start >> MARKED_REGION_BITS; region <= range_end(range) >> MARKED_REGION_BITS; region++)
-    if (!marked_regions[region % MARKED_REGIONS]) marked_regions[region % MARKED_REGIONS] = true;
+  shadow_note_marked(range);
   change(range, 0, marks & ALL_MARKS);
 }
 

@@ -9,6 +9,11 @@ INLINE uint64_t low_bytes(size_t count) { return count >= 8 ? ~0ULL : (1ULL << 8
 INLINE uint64_t nonzero(uint64_t word) {
   return (((word & repeated(0x7f)) + repeated(0x7f)) | word) >> 7 & repeated(1);
 }
+INLINE uint8_t any_byte(uint64_t word) { // all eight, ORed
+  word |= word >> 32;
+  word |= word >> 16;
+  return (uint8_t)(word | word >> 8);
+}
 INLINE uint64_t folded(uint64_t word) { return word | ~widened(nonzero(word ^ repeated(BYTE_FRESH))); }
 INLINE uint64_t forbidden_bytes(uint64_t states) { return widened(states / BYTE_FORBIDDEN & repeated(1)); }
 
@@ -38,4 +43,9 @@ INLINE uint64_t load_bytes(const uint8_t *from, size_t count) {
 INLINE uint64_t changed(uint64_t word, uint64_t cleared, uint64_t set) {
   uint64_t states = unfolded(word), kept = forbidden_bytes(states);
   return folded((states & (kept | ~cleared)) | (set & ~kept));
+}
+
+INLINE void shadow_note_marked(Range range) {
+  for (uintptr_t region = range.start >> MARKED_REGION_BITS; region <= range_end(range) >> MARKED_REGION_BITS; region++)
+    if (!marked_regions[region % MARKED_REGIONS]) marked_regions[region % MARKED_REGIONS] = true;
 }
