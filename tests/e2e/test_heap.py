@@ -79,6 +79,21 @@ class Heap(EndToEnd):
         self.assertEqual((result.kinds, result.report["complete"]), ([], False))
         self.assertIn("shmctl", result.stderr)
 
+    def test_blocks_from_mkl_malloc_are_checked_whether_it_is_linked_or_opened(self) -> None:
+        source = ROOT / "tests/e2e/programs/pooling_mkl.c"
+        library = str(build(source, "-DLIBRARY", "-shared", "-fPIC"))
+        plug_in = build(source, "-shared", "-fPIC", "-w", library)
+        host = self.write("host.c", f'#include <dlfcn.h>\nint main() {{ ((int (*)())dlsym(dlopen("{plug_in}", RTLD_NOW), '
+                          '"main"))(); }')
+        for level, program in zip(LEVELS, (build(host), build(source, "-w", library))):
+            self.assertEqual(self.check(level, program).kinds, ["invalid-write", "mismatched-free"])
+
+    def test_other_allocators_and_limits_at_the_calls_level(self) -> None:
+        program = build(CASES / "heap/jemalloc_calls.c", "-O0", "-ljemalloc")
+        self.assertEqual(sorted(self.check("--level=calls", program).kinds), ["invalid-free", "invalid-write"])
+        program = build(CASES / "heap/clean_own_memory_limit.c", "-O0", "-pthread")
+        self.check("--level=calls", program, "native").require_clean()
+
     def test_cases_at_the_calls_level(self) -> None:
         for name, count in (("wrong_releases.cpp", 13), ("leaks.cpp", 6), ("clean_replaced_operators.cpp", 0)):
             program = build(CASES / "heap" / name, "-O0", "-w", "-pthread")

@@ -53,7 +53,7 @@ static void blocks_stay_apart_and_guarded(const Site *site) {
     EXPECT_EQUAL(*(uint8_t *)memory, (uint8_t)(range - live));
     if (rig_random() % 2) {
       size = rig_random() % 2 ? size : range->size + rig_random() % 64;
-      *range = (Range){(uintptr_t)heap_resize(memory, size, site), size};
+      *range = (Range){(uintptr_t)heap_resize(memory, size, 0, FREE, site), size};
     } else {
       heap_release(memory, FREE, HEAP_ANY_SIZE, site);
       EXPECT_EQUAL(shadow_prefix_of(*range, BYTE_FORBIDDEN), range->size);
@@ -66,7 +66,7 @@ static void blocks_stay_apart_and_guarded(const Site *site) {
 static void warm_blocks_of_changing_sizes_are_guarded(const Site *site) {
   for (int round = 0; round < 150; round++) {
     size_t size = (4 << 20) + rig_random() % (3 << 20);
-    uint8_t *block = heap_allocate_zeroed(size, site);
+    uint8_t *block = heap_allocate_zeroed(size, 0, FAMILY_MALLOC, site);
     expect_guarded((Range){(uintptr_t)block, size});
     EXPECT(!block[0] && !block[size / 16] && !block[size - 1]);
     if (round % 5) block[0] = block[size / 16] = block[size - 1] = 1;
@@ -80,7 +80,7 @@ static void small_steps_seldom_move_a_block(const Site *site) {
   size_t bytes_moved = 0;
   for (int step = 1; step < 2 * STEPS - 1; step++) {
     size_t size = step < STEPS ? range.size + STEP : range.size - STEP;
-    uintptr_t start = (uintptr_t)heap_resize((void *)range.start, size, site);
+    uintptr_t start = (uintptr_t)heap_resize((void *)range.start, size, 0, FREE, site);
     if (start != range.start) bytes_moved += size;
     range = (Range){start, size};
     EXPECT_EQUAL(shadow_plain_prefix((Range){range_end(range) - STEP, 2 * STEP}), STEP);
@@ -118,7 +118,7 @@ static size_t resident_bytes(void) {
 static void untouched_blocks_cost_little(size_t size, size_t allowed_each, const Site *site) {
   static uint8_t *blocks[3000];
   size_t before = resident_bytes();
-  for (size_t i = 0; i < COUNT_OF(blocks); i++) blocks[i] = heap_allocate_zeroed(size, site);
+  for (size_t i = 0; i < COUNT_OF(blocks); i++) blocks[i] = heap_allocate_zeroed(size, 0, FAMILY_MALLOC, site);
   EXPECT(resident_bytes() < before + allowed_each * COUNT_OF(blocks));
   for (size_t i = 0; i < COUNT_OF(blocks); i++) {
     if (i % 50 == 0) expect_guarded((Range){(uintptr_t)blocks[i], size});
@@ -147,7 +147,7 @@ int main(void) {
   if (!shadow_start()) return EXIT_SKIPPED;
   check_start();
   heap_start();
-  heap_observers = (HeapObservers){check_release, check_copy_definedness};
+  heap_observers = (HeapObservers){check_release, check_copy_definedness, NULL};
   each_size_gets_the_smallest_class_that_holds_it();
   untouched_blocks_cost_little(2 * MIB, 20 * KIB, &SITE_OF_CALLER());
   untouched_blocks_cost_little(60 * KIB, 90 * KIB, &SITE_OF_CALLER());

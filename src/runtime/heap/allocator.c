@@ -224,7 +224,9 @@ void *heap_allocate(size_t size, size_t alignment, Family family, const Site *si
   return allocate(size, alignment, family, FILL_NONE, site);
 }
 
-void *heap_allocate_zeroed(size_t size, const Site *site) { return allocate(size, 0, FAMILY_MALLOC, FILL_ZERO, site); }
+void *heap_allocate_zeroed(size_t size, size_t alignment, Family family, const Site *site) {
+  return allocate(size, alignment, family, FILL_ZERO, site);
+}
 
 // ---- Releasing ----
 
@@ -345,12 +347,12 @@ static void move_huge(uintptr_t to, Range from, const Site *site) {
   }
 }
 
-void *heap_resize(void *memory, size_t size, const Site *site) {
-  Block old = block_to_release((uintptr_t)memory, (Routine){"realloc", FAMILY_MALLOC}, HEAP_ANY_SIZE, site);
+void *heap_resize(void *memory, size_t size, size_t alignment, Routine routine, const Site *site) {
+  Block old = block_to_release((uintptr_t)memory, routine, HEAP_ANY_SIZE, site);
   if (!old.record) return NULL;
-  if (resize_in_place(old, size, site)) return memory;
+  if (!(old.range.start & (max_size(alignment, 1) - 1)) && resize_in_place(old, size, site)) return memory;
   if (holds_marks(old.range)) heap_observers.releasing(old.range, site);
-  void *moved = allocate(size, 0, FAMILY_MALLOC, FILL_COPY, site);
+  void *moved = allocate(size, alignment, routine.family, FILL_COPY, site);
   if (!moved) return NULL;
   Range kept = {old.range.start, min_size(size, old.range.size)};
   if (kept.size > HUGE_BLOCK) {
@@ -359,6 +361,6 @@ void *heap_resize(void *memory, size_t size, const Site *site) {
     memcpy(moved, memory, kept.size);
     heap_observers.moved((uintptr_t)moved, kept.start, kept.size, site);
   }
-  release(old, "realloc", site);
+  release(old, routine.name, site);
   return moved;
 }

@@ -11,11 +11,11 @@ typedef struct {
 
 // The alignment is a power of two, or 0 for the usual one. Returns NULL when there is no memory.
 void *heap_allocate(size_t size, size_t alignment, Family family, const Site *site);
-void *heap_allocate_zeroed(size_t size, const Site *site);
+void *heap_allocate_zeroed(size_t size, size_t alignment, Family family, const Site *site);
 // `size` is what a sized operator delete was told, or HEAP_ANY_SIZE. A wrong release is reported and does no harm.
 #define HEAP_ANY_SIZE SIZE_MAX
 void heap_release(void *memory, Routine routine, size_t size, const Site *site);
-void *heap_resize(void *memory, size_t size, const Site *site);
+void *heap_resize(void *memory, size_t size, size_t alignment, Routine routine, const Site *site);
 size_t heap_size_of(const void *memory);
 void heap_relabel(void *memory, Family family);
 
@@ -23,5 +23,6 @@ void heap_relabel(void *memory, Family family);
 typedef struct {
   void (*releasing)(Range block, const Site *site); // only for a block that holds marks
   void (*moved)(uintptr_t to, uintptr_t from, size_t size, const Site *site);
+  bool (*release_foreign)(void *memory); // is offered what is no block, and says whether it took it
 } HeapObservers;
 extern HeapObservers heap_observers;

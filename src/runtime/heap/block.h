@@ -8,14 +8,14 @@
 typedef struct {
   StackId allocated, freed; // of two threads that free the block at once, the one that sets `freed` wins
   uint16_t slack;           // for a small block, the bytes of its slot that it leaves to the red zone
-  uint8_t used : 1, live : 1, family : 2, owner : 2;
-  uint8_t regrown : 1;          // realloc made it
+  uint8_t used : 1, live : 1, family : 3, owner : 2;
   uint8_t partly_forbidden : 1; // freed, and forbidden only where it was touched
   uint8_t : 0;                  // any thread may set the rest, which must not write `live` back
   uint8_t skips_canaries : 1;   // it has none, or see rs_expect_overrun
   uint8_t by_mpi_code : 1;      // not by libc or another library, in the course of an MPI call
   uint8_t retained : 1;         // see rs_retain
-  uint8_t reach : 5;            // the leak scan's mark
+  uint8_t regrown : 1;          // realloc made it
+  uint8_t reach : 4;            // the leak scan's mark
 } Record;
 
 typedef struct {

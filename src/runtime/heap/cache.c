@@ -1,4 +1,5 @@
 #include "runtime/heap/cache.h"
+#include "runtime/heap/limits.h"
 
 enum {
   BIN_BYTES = 64 * KIB,
@@ -43,7 +44,8 @@ static uint32_t bin_limit(unsigned pool) {
 
 uintptr_t cache_take_slowly(unsigned pool) {
   Bin *bin = &(own_cache ? own_cache : adopt_cache())->bins[pool];
-  if (!bin->count) bin->count = spans_take(pool, bin->slots, bin_limit(pool) / 2);
+  if (!bin->count && (pool >= CLASS_COUNT || limits_allow_heap(BIN_BYTES)))
+    bin->count = spans_take(pool, bin->slots, bin_limit(pool) / 2);
   uintptr_t slot = bin->count ? bin->slots[--bin->count] : 0;
   if (thread_has_ended) heap_thread_exit();
   return slot;

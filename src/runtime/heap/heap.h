@@ -3,8 +3,8 @@
 #pragma once
 #include "runtime/shadow/shadow.h"
 
-// The routine that made a block decides which one may release it.
-typedef enum { FAMILY_MALLOC, FAMILY_NEW, FAMILY_NEW_ARRAY, FAMILY_MPI } Family;
+// The routine that made a block decides which one may release it. Only a releasing routine is of FAMILY_ANY.
+typedef enum { FAMILY_MALLOC, FAMILY_NEW, FAMILY_NEW_ARRAY, FAMILY_MPI, FAMILY_MKL, FAMILY_ANY } Family;
 
 // Whose code called the allocator. What libc allocates may be meant for the program, as with strdup.
 typedef enum { OWNER_PROGRAM, OWNER_LIBC, OWNER_LOADER, OWNER_LIBRARY } Owner;

@@ -1,6 +1,7 @@
 // A freed block normally gives its pages back, and its addresses stay forbidden for long. One that a loop keeps
 // freeing stays warm instead: it keeps its pages and its shadow, so that using it again takes no page faults.
 #include "runtime/heap/large.h"
+#include "runtime/heap/limits.h"
 #include "runtime/heap/spans.h"
 #include <sys/mman.h>
 
@@ -204,8 +205,9 @@ static void count_live(size_t bytes) {
   peak_bytes = max_size(peak_bytes, live_bytes);
 }
 
-// The kernel decides, as it would for glibc's own mapping.
+// Within the program's own limits the kernel decides, as it would for glibc's own mapping.
 static bool system_would_grant(size_t size) {
+  if (!limits_allow_heap(size)) return false;
   if (size <= MAX_WARM_BLOCK) return true;
   long probe = RAW_SYSCALL(SYS_mmap, 0, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   return !syscall_failed(probe) && RAW_SYSCALL(SYS_munmap, probe, size) == 0;

@@ -4,10 +4,9 @@
 static const struct {
   const char *maker, *releaser;
 } families[] = {
-    [FAMILY_MALLOC] = {"malloc", "free"},
-    [FAMILY_NEW] = {"new", "delete"},
-    [FAMILY_NEW_ARRAY] = {"new[]", "delete[]"},
-    [FAMILY_MPI] = {"MPI_Alloc_mem", "MPI_Free_mem"},
+    [FAMILY_MALLOC] = {"malloc", "free"},       [FAMILY_NEW] = {"new", "delete"},
+    [FAMILY_NEW_ARRAY] = {"new[]", "delete[]"}, [FAMILY_MPI] = {"MPI_Alloc_mem", "MPI_Free_mem"},
+    [FAMILY_MKL] = {"mkl_malloc", "mkl_free"},
 };
 
 static Finding finding_at(Fault fault, uintptr_t address, const Site *site) {
@@ -34,6 +33,7 @@ static bool follows_array_cookie(const HeapBlock *block, uintptr_t address) {
 }
 
 void misuse_invalid_release(uintptr_t address, const char *routine, const Site *site) {
+  if (heap_observers.release_foreign && heap_observers.release_foreign((void *)address)) return;
   HeapBlock block = {0};
   bool known = heap_block_near(address, &block);
   if (follows_array_cookie(&block, address) && strcmp(routine, families[FAMILY_NEW_ARRAY].releaser) != 0) {
@@ -56,6 +56,7 @@ void misuse_invalid_release(uintptr_t address, const char *routine, const Site *
 
 void misuse_mismatch(Block block, Routine routine, size_t size, const Site *site) {
   Family family = block.record->family;
+  if (routine.family == FAMILY_ANY && family <= FAMILY_NEW_ARRAY) return;
   Finding finding = finding_at(family == routine.family ? FAULT_DELETE_OF_WRONG_SIZE : FAULT_MISMATCHED_FREE,
                                block.range.start, site);
   finding.texts[0] = routine.name;

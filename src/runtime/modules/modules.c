@@ -14,6 +14,7 @@ static Lock lock;
 static const char *program;
 static Loaded *live, *gone;
 static Range loader_code;
+static void (*on_loading)(const struct link_map *map);
 
 // Readers search without the lock. A search that meets a change may miss, and then asks again with the lock.
 static const Module **by_address;
@@ -151,6 +152,7 @@ static void follow_loader(void) {
       announce(*link);
       index_insert(&(*link)->module);
       added = true;
+      if (on_loading) on_loading(map);
     }
     if (*link && describes(*link, map)) link = &(*link)->next;
   }
@@ -162,6 +164,8 @@ static void follow_loader(void) {
 static void follow_idle_loader(void) {
   if (loader_state->r_state == RT_CONSISTENT) follow_loader();
 }
+
+void modules_on_loading(void (*hook)(const struct link_map *map)) { on_loading = hook; }
 
 void modules_refresh(void) {
   lock_acquire(&lock);

@@ -37,6 +37,8 @@ bool module_needs(const Module *user, const Module *library); // directly
 Range function_around(uintptr_t pc);
 
 void modules_start(const char *program_path);
+// For each later object, mostly before it is relocated. `hook` must not call into this file.
+void modules_on_loading(void (*hook)(const struct link_map *map));
 void modules_refresh(void); // after a dlclose
 // Visits the modules that are loaded, in the loader's order. `visit` must not call into this file.
 void modules_visit(void (*visit)(const Module *module, void *argument), void *argument);

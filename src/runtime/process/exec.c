@@ -2,6 +2,7 @@
 #include "runtime/base/channel.h"
 #include "runtime/base/thread.h"
 #include "runtime/findings/findings.h"
+#include "runtime/heap/limits.h"
 #include "runtime/modules/modules.h"
 #include "runtime/process/lifecycle.h"
 #include <errno.h>
@@ -99,6 +100,7 @@ static char *const *environment_for(bool checked, char *const envp[], void *room
 char *const *process_exec(const char *path, char *const envp[], void *room) {
   bool checked = is_followed(path, false);
   if (!process_is_vfork_child()) findings_end(END_EXEC, 0);
+  if (!strchr(path, '/') || !RAW_SYSCALL(SYS_faccessat, AT_FDCWD, path, X_OK)) limits_hand_over(checked);
   return environment_for(checked, envp, room);
 }
 

@@ -5,6 +5,7 @@
 #include "runtime/heap/usage.h"
 #include "runtime/process/interceptors/caller.h"
 #include "runtime/process/interceptors/interceptors.h"
+#include "runtime/process/interceptors/other_allocators.h"
 #include "runtime/process/process.h"
 #include <errno.h>
 #include <malloc.h>
@@ -30,7 +31,8 @@ EXPORT void *malloc(size_t size) {
 EXPORT void *calloc(size_t count, size_t size) {
   ENTER("calloc", "88");
   size_t bytes;
-  return or_out_of_memory(__builtin_mul_overflow(count, size, &bytes) ? NULL : heap_allocate_zeroed(bytes, &site));
+  return or_out_of_memory(
+      __builtin_mul_overflow(count, size, &bytes) ? NULL : heap_allocate_zeroed(bytes, 0, FAMILY_MALLOC, &site));
 }
 
 EXPORT void free(void *memory) {
@@ -40,8 +42,10 @@ EXPORT void free(void *memory) {
 
 static void *resize(void *memory, size_t size, const Site *site) {
   if (!memory) return or_out_of_memory(heap_allocate(size, 0, FAMILY_MALLOC, site));
-  if (size) return or_out_of_memory(heap_resize(memory, size, site));
-  heap_release(memory, (Routine){"realloc", FAMILY_MALLOC}, HEAP_ANY_SIZE, site);
+  Routine routine = {"realloc", FAMILY_MALLOC};
+  if (size && UNLIKELY(is_foreign_block(memory))) return or_out_of_memory(foreign_resize(memory, size, site));
+  if (size) return or_out_of_memory(heap_resize(memory, size, 0, routine, site));
+  heap_release(memory, routine, HEAP_ANY_SIZE, site);
   return NULL;
 }
 
@@ -87,7 +91,9 @@ EXPORT void *pvalloc(size_t size) {
 }
 
 // Exactly what was asked for, so that a program which uses all of it stays out of the red zone.
-EXPORT size_t malloc_usable_size(void *memory) { return ready ? heap_size_of(memory) : 0; }
+EXPORT size_t malloc_usable_size(void *memory) {
+  return !ready ? 0 : is_foreign_block(memory) ? foreign_size(memory) : heap_size_of(memory);
+}
 
 // A structure is returned through a hidden pointer, which is spelled out here so that its bytes can be defined.
 #define STATISTICS(name) \
@@ -126,8 +132,9 @@ static void note_unchecked_heap(void) {
 
 void allocation_start(void) {
   process_start_memory();
-  heap_observers = (HeapObservers){check_release, check_copy_definedness};
+  heap_observers = (HeapObservers){check_release, check_copy_definedness, foreign_release};
   ready = true;
+  other_allocators_start();
   if (is_preempted("malloc")) rs_at_exit(note_unchecked_heap);
     // A library loaded with RTLD_DEEPBIND binds to libc's own.
 #define REDIRECT(function) redirect(#function, function)

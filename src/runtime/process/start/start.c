@@ -4,6 +4,7 @@
 #include "runtime/check/check.h"
 #include "runtime/findings/findings.h"
 #include "runtime/heap/heap.h"
+#include "runtime/heap/limits.h"
 #include "runtime/modules/modules.h"
 #include "runtime/modules/stacks.h"
 #include "runtime/process/client_requests/pools.h"
@@ -68,6 +69,7 @@ void process_start_memory(void) {
   const char *given = (const char *)getauxval(AT_EXECFN);
   if (!channel_start(socket ? socket : "", program, given) || rs_settings()->start != START_CHECKED)
     process_start_again(executable, given, argv, envp);
+  limits_start();
   if (!pages_start() || !shadow_start()) start_again_with_plain_layout(argv, envp);
   private_heap_start();
   threads_start();

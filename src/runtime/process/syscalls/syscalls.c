@@ -4,6 +4,7 @@
 #include "runtime/check/check.h"
 #include "runtime/check/origins.h"
 #include "runtime/check/outside.h"
+#include "runtime/heap/limits.h"
 #include "runtime/modules/modules.h"
 #include "runtime/process/effects/syscall_effects.h"
 #include "runtime/process/process.h"
@@ -43,6 +44,7 @@ static void refuse_to_replace_ours(Range wanted) {
 static long map(const Syscall *call) {
   const long *a = call->arguments;
   if (a[3] & MAP_FIXED) refuse_to_replace_ours(pages_at(a[0], a[1]));
+  else if (!limits_allow_mapping((size_t)a[1], a[2] & PROT_WRITE && !(a[3] & MAP_SHARED))) return -ENOMEM;
   long result = pass_on(call);
   if (syscall_failed(result)) return result;
   note_replaced(pages_at(result, a[1]), a[2] & PROT_EXEC ? (int)a[2] : UNMAPPED);
@@ -176,6 +178,19 @@ static long return_from_handler(const Syscall *call) { return signal_return(call
 
 // ---- Threads and processes ----
 
+static long change_limit(const Syscall *call) {
+  const long *a = call->arguments;
+  bool names_process = call->number == SYS_prlimit64;
+  int resource = (int)a[names_process];
+  long given_at = names_process ? a[2] : call->number == SYS_setrlimit ? a[1] : 0;
+  long old_at = names_process ? a[3] : call->number == SYS_getrlimit ? a[1] : 0;
+  if (!is_memory_limit(resource) || (names_process && (int)a[0] && (int)a[0] != RAW_SYSCALL(SYS_getpid)))
+    return pass_on(call);
+  struct rlimit given, old;
+  if (!fetch(&given, given_at, sizeof given)) return -EFAULT;
+  return hand_back(limit_change(resource, given_at ? &given : NULL, &old), old_at, &old, sizeof old);
+}
+
 static long clone_task(const Syscall *call) { return threads_clone(call->number, call->arguments, call->after); }
 
 static long exit_thread(const Syscall *call) {
@@ -220,6 +235,9 @@ static long (*const handlers[])(const Syscall *) = {
     [SYS_rt_sigreturn] = return_from_handler,
     [SYS_clone] = clone_task,
     [SYS_clone3] = clone_task,
+    [SYS_getrlimit] = change_limit,
+    [SYS_setrlimit] = change_limit,
+    [SYS_prlimit64] = change_limit,
     [SYS_exit] = exit_thread,
     [SYS_exit_group] = exit_process,
     [SYS_execve] = execute,
