@@ -13,7 +13,7 @@ static const char *const handle_shorthands[] = {"COMM", "WIN",  "FILE",       "G
                                                 "OP",   "INFO", "ERRHANDLER", "KEYVAL", NULL};
 static const char *const traits[] = {"PERSISTENT", "COLLECTIVE",     "ANY_TIME",   "ANY_THREAD",
                                      "NO_CODE",    "CONVERSION",     "STANDALONE", "ANY_TIME_IN_MPI_4",
-                                     "DUPLICATES", "RETURNS_ERRORS", NULL};
+                                     "DUPLICATES", "RETURNS_ERRORS", "PURE",       NULL};
 
 // HEAD or HEAD(operands).
 typedef struct {

@@ -8,10 +8,7 @@ void commit_datatypes(Call *call); // all that the call names
 void inherit_commit(Call *call);
 void record_contents(Call *call);
 void check_status(Call *call);
-int retire_datatype(Call *call);
-void stop_retiring(Call *call); // for a call that may put an attribute on a datatype
 
 // These serve packing and unpacking alike.
 void check_packing(Call *call);
 int pack_data(Call *call);
-void quarantine_empty(void);

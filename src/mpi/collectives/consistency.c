@@ -1,11 +1,12 @@
 #include "mpi/collectives/consistency.h"
 #include "mpi/collectives/early_messages.h"
 #include "mpi/collectives/operators.h"
+#include "mpi/collectives/skipped_waits.h"
 #include "mpi/ordering/clock.h"
 
 // With 2^k <= size: in round 0 the flat ranks from 2^k on hand their round messages in, rounds 1 to k are the
 // butterfly, and round k + 1 hands the totals back.
-enum { ROUND_DETAILS = 64, ROUND_CALLED_OFF, NOBODY = -1, MAX_NEEDS = 64 };
+enum { ROUND_DETAILS = 64, ROUND_CALLED_OFF, NOBODY = -1, MAX_DEPENDENCIES = 64 };
 
 typedef struct {
   RoundKey address;
@@ -13,7 +14,7 @@ typedef struct {
   Totals totals;
   StackId stack;
 } RoundMessage; // followed by a clock
-_Static_assert(sizeof(RoundMessage) <= ONE_LINE_BYTES, "every collective call waits for a ballot");
+_Static_assert(sizeof(RoundMessage) <= ONE_LINE_BYTES, "every collective call waits for such a message");
 
 typedef struct {
   int partner; // a flat rank, or NOBODY
@@ -259,6 +260,7 @@ void consistency_begin(ConsistencyCheck *check, CollectiveContext *context) {
   channel_lock();
   check->context.calls = context->calls++;
   check->references++;
+  if (collective_note_begun(check)) check->totals.flags |= TOTALS_PRECONDITION;
   ConsistencyCheck **bucket = &running[early_message_bucket(context->id, check->context.calls)];
   check->next = *bucket;
   *bucket = check;
@@ -281,6 +283,14 @@ void consistency_conclude(ConsistencyCheck *check, Call *call) {
   }
   // The library may now fail on any rank, for the fault that one of them has reported.
   if (call && (check->reported || check->totals.flags & TOTALS_MISMATCH)) call->reported = true;
+}
+
+void consistency_note_waited(const ConsistencyCheck *check, Call *call, bool optional) {
+  bool is_over = consistency_is_over(check);
+  if (LIKELY(is_over && !(check->totals.flags & TOTALS_PRECONDITION))) return;
+  channel_lock();
+  collective_record_skipped(check, call, optional || !is_over);
+  channel_unlock();
 }
 
 void consistency_drop(ConsistencyCheck *check) {
@@ -327,7 +337,7 @@ void consistency_describe(const ConsistencyCheck *check, Dependencies *dependenc
   if (!awaits_round(check)) return;
   const CollectiveContext *context = &check->context;
   int partner = step_of(context, check->round).partner;
-  for (int i = 0; i < smaller(context->size, MAX_NEEDS); i++) {
+  for (int i = 0; i < smaller(context->size, MAX_DEPENDENCIES); i++) {
     int flat_rank = (partner + i) % context->size;
     if (flat_rank != context->flat_rank) depend_on(check, dependencies, flat_rank, added, check->stack);
   }
@@ -369,7 +379,7 @@ static void call_off(ConsistencyCheck *check) {
 void consistency_await(ConsistencyCheck *check, Call *call, bool optional) {
   if (!is_awaitable(check)) return;
   ConsistencyWait wait = {
-      {.call = call, .poll = poll_check, .describe = describe_wait, .patient = true}, check, optional};
+      {.call = call, .poll = poll_check, .describe = describe_wait, .is_always_held = true}, check, optional};
   check->awaited = true;
   if (!wait_for(&wait.wait)) call_off(check);
   int behind = wait.wait.ranks_behind; // its partner is one of them
@@ -381,6 +391,7 @@ void consistency_reach(ConsistencyCheck *check, CollectiveContext *context, Call
   if (orders_all && !on_checkpoint_entered(call, context)) check->totals.flags |= TOTALS_UNSETTLED;
   consistency_begin(check, context);
   consistency_await(check, call, optional);
+  consistency_note_waited(check, call, optional);
   consistency_conclude(check, call);
   if (orders_all)
     on_checkpoint_passed(context, consistency_is_over(check) && !(check->totals.flags & TOTALS_UNSETTLED));

@@ -18,10 +18,11 @@ typedef struct {
 } CommonArguments;
 
 typedef enum {
-  TOTALS_MISMATCH = 1,  // common arguments differ, and that has been reported
-  TOTALS_ROOTED = 2,    // the root takes itself for the root
-  TOTALS_UNDEFINED = 4, // undefined bytes are on their way
-  TOTALS_UNSETTLED = 8, // see on_checkpoint_entered
+  TOTALS_MISMATCH = 1,      // common arguments differ, and that has been reported
+  TOTALS_ROOTED = 2,        // the root takes itself for the root
+  TOTALS_UNDEFINED = 4,     // undefined bytes are on their way
+  TOTALS_UNSETTLED = 8,     // see on_checkpoint_entered
+  TOTALS_PRECONDITION = 16, // a rank has begun it behind a skipped wait
 } TotalsFlag;
 
 typedef struct __attribute__((packed, aligned(4))) {
@@ -58,7 +59,8 @@ struct ConsistencyCheck {
   ConsistencyCheck *next;
 };
 
-// `size` zeroed bytes that begin with an Agreement, on nothing but the function, and ordering every rank after all.
+// `size` zeroed bytes that begin with a ConsistencyCheck, which compares nothing but the function, and orders every
+// rank after all.
 ConsistencyCheck *consistency_new(Call *call, const CollectiveContext *context, const ConsistencyKind *kind,
                                   size_t size);
 void consistency_begin(ConsistencyCheck *check, CollectiveContext *context);
@@ -72,9 +74,11 @@ void consistency_describe(const ConsistencyCheck *check, Dependencies *dependenc
 void consistency_describe_call(uint64_t context, uint64_t sequence,
                                Dependencies *dependencies);     // likewise, if it still runs
 void consistency_conclude(ConsistencyCheck *check, Call *call); // for the call that completes the operation
+// Likewise, if that call has waited for it and for nothing else instead. `optional` is as above.
+void consistency_note_waited(const ConsistencyCheck *check, Call *call, bool optional);
 void consistency_drop(ConsistencyCheck *check);
 
-// For AgreementKind's callbacks.
+// For ConsistencyKind's callbacks.
 void consistency_send(ConsistencyCheck *check, int flat_rank, Range head, Range tail);
 // Fills in the stacks, and texts[0]. Does not return from a finding with FINDING_ENDS_JOB.
 void consistency_raise(ConsistencyCheck *check, Finding *finding, int other, StackId other_stack);

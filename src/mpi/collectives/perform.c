@@ -102,6 +102,8 @@ static void completed(Request *request, Call *call, const MPI_Status *status, bo
   // way.
   if (call && is_undecided(request) && pending->data->shape->flow == FLOW_NONE)
     consistency_await(&pending->data_check->check, call, false);
+  if (call && pending->data_check && !request->was_optional)
+    consistency_note_waited(&pending->data_check->check, call, pending->data->needs_nobody);
   if (pending->data_check) consistency_conclude(&pending->data_check->check, call);
   mark_results(pending->data, intact ? pending->data_check : NULL);
   drop_data_check(pending);

@@ -44,6 +44,7 @@ typedef enum {
   TRAIT_INNER = 256,                     // a NAMED row: its arguments are not those that the program wrote
   TRAIT_DUPLICATES = 512,                // MPI_Comm_dup and its kin
   TRAIT_RETURNS_ERRORS = 1024,           // no error handler is called, as in the tool interface
+  TRAIT_PURE = 2048,                     // changes nothing, and gives the same for the same arguments
   TRAIT_ANY_TIME_IN_MPI_4 = LIBRARY_HAS_SESSIONS ? TRAIT_ANY_TIME : 0,
 } Trait;
 

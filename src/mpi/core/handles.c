@@ -40,9 +40,11 @@ static const struct {
 };
 
 ENROLLED_LOCK(lock, ORDER_MPI_TABLES)
+static size_t live[HANDLE_KIND_COUNT];
 
 const char *handle_noun(HandleKind kind) { return kinds[kind].noun; }
 Word handle_null(HandleKind kind) { return kinds[kind].null; }
+size_t handles_live(HandleKind kind) { return __atomic_load_n(&live[kind], __ATOMIC_RELAXED); }
 
 static void let_go(Handle *handle) {
   if (__atomic_sub_fetch(&handle->keepers, 1, __ATOMIC_ACQ_REL) == 0) rs_private_free(handle);
@@ -117,6 +119,7 @@ Handle *handle_made(Call *call, HandleKind kind, Word value) {
     handle = new_record(kind, value);
     handle->made = creation.stack;
     handle->made_by = creation.function;
+    live[kind]++;
   }
   if (!handle->constant) {
     creation.earlier = handle->creations;
@@ -157,6 +160,7 @@ void handle_freed(Call *call, Handle *handle) {
   bool was_last = has_one_holder(handle);
   end_creation(handle, variable_of(call, ROLE_FREE));
   if (was_last) handle->is_freed = true, handle->freed = stack;
+  if (was_last && handle->made_by) live[handle->kind]--;
   lock_release(&lock);
   if (was_last) handle_drop(handle);
 }

@@ -1,5 +1,5 @@
 // handles.h: a record for each handle that the program holds. Any thread may call; finding one takes no lock.
-// A freed handle's record stays until the library reuses the value, so that a later use can say where it was freed.
+// A freed handle's record stays until the library reuses the value, which chapters/quarantine.h puts off.
 #pragma once
 #include "mpi/core/call.h"
 
@@ -55,6 +55,7 @@ void handle_freed(Call *call, Handle *handle);
 // For a handle that the program need not free. `constant` is its name, if it has one.
 Handle *handle_adopt(HandleKind kind, Word value, const char *constant);
 Word handle_null(HandleKind kind);
+size_t handles_live(HandleKind kind); // that the program has made and not freed
 
 // Keeps the record, not the library's object, past the program's freeing it.
 Handle *handle_hold(Handle *handle);

@@ -1,14 +1,15 @@
 #include "mpi/deadlock/budget.h"
 #include "base/table.h"
-#include "mpi/deadlock/wait.h"
 
-#define SITE_CREDIT SECOND
-#define TOTAL_CREDIT (6 * SECOND)
-#define LONGEST_PATIENCE (2 * SECOND)
-#define SHORTEST_PATIENCE (SECOND / 2) // still enough to find a deadlock
-#define FEE (50 * MICROSECOND)         // for each hold however short, so that a busy site soon falls back to samples
-enum { SITE_INCOME_DIVISOR = 50, TOTAL_INCOME_DIVISOR = 20, CALLS_PER_PAYDAY = 16, MOST_HALVINGS = 8 };
+#define HOLD_LIMIT (SECOND / 2)
+#define FIRST_COLLECTIVE_LIMIT (2 * SECOND)
+#define SITE_CREDIT (SECOND / 2)
+#define TOTAL_CREDIT (2 * SECOND)
+#define FEE (250 * MICROSECOND) // for each hold however short, so that a busy site soon falls back to samples
+enum { SITE_INCOME_DIVISOR = 50, TOTAL_INCOME_DIVISOR = 20, REFUSALS_PER_CLOCK_READ = 16, MOST_HALVINGS = 8 };
+enum { SKIPS_PER_SITE = 4096, SKIPS_PER_EXPIRY = 256 };
 
+// A leaky bucket: holding adds to the debt, and a share of the passing time pays it off.
 typedef struct {
   Time debt, paid_until;
 } Account;
@@ -16,16 +17,17 @@ typedef struct {
 typedef struct {
   Keyed by_stack;
   Account account;
-  unsigned refusals, timeouts;
+  unsigned refusals, halvings;
+  int skips;
   bool retired;
-} HeldSite;
+} SiteBudget;
 
 static Table sites;
 static Account total;
-static Time patience = LONGEST_PATIENCE;
+static int allowance;
 
-static HeldSite *site_of(StackId stack) {
-  HeldSite *site = table_find(&sites, stack, 0);
+static SiteBudget *site_of(StackId stack) {
+  SiteBudget *site = table_find(&sites, stack, 0);
   if (site) return site;
   site = table_add_new(&sites, sizeof *site, stack, 0);
   site->account.paid_until = time_now();
@@ -33,35 +35,72 @@ static HeldSite *site_of(StackId stack) {
   return site;
 }
 
+// ---- Holds ----
+
 static void pay_in(Account *account, Time now, int divisor) {
   account->debt = larger(account->debt - (now - account->paid_until) / divisor, 0);
   account->paid_until = now;
 }
 
-static bool has_credit(const HeldSite *site) { return site->account.debt < SITE_CREDIT && total.debt < TOTAL_CREDIT; }
+static void pay_off(SiteBudget *site) {
+  Time now = time_now();
+  pay_in(&site->account, now, SITE_INCOME_DIVISOR);
+  pay_in(&total, now, TOTAL_INCOME_DIVISOR);
+}
 
-bool wait_may_hold(StackId stack) {
-  HeldSite *site = site_of(stack);
+static bool has_credit(const SiteBudget *site) { return site->account.debt < SITE_CREDIT && total.debt < TOTAL_CREDIT; }
+
+static bool may_hold(SiteBudget *site) {
   if (site->retired) return false;
-  if (!has_credit(site) && site->refusals++ % CALLS_PER_PAYDAY == 0) {
-    Time now = time_now();
-    pay_in(&site->account, now, SITE_INCOME_DIVISOR);
-    pay_in(&total, now, TOTAL_INCOME_DIVISOR);
-  }
+  if (!has_credit(site) && site->refusals++ % REFUSALS_PER_CLOCK_READ == 0) pay_off(site);
   if (!has_credit(site)) return false;
   site->account.debt += FEE;
   return true;
 }
 
-Time budget_patience(void) { return patience; }
+bool wait_may_hold(StackId stack) { return may_hold(site_of(stack)); }
 
-Time budget_dwindling_patience(StackId stack) { return patience >> smaller(site_of(stack)->timeouts, MOST_HALVINGS); }
-
-void budget_spend(StackId stack, Time held) {
-  site_of(stack)->timeouts += held >= budget_dwindling_patience(stack);
-  site_of(stack)->account.debt += held;
-  total.debt += held;
-  if (held >= patience) patience = larger(patience / 2, SHORTEST_PATIENCE);
+// Many sends may have been chosen for a hold before the first of them has used up the credit. Those that follow are
+// held for no longer than it takes to notice that.
+Time budget_hold_limit(const Wait *wait) {
+  SiteBudget *site = site_of(wait_holder(wait));
+  if (wait->is_always_held) return FIRST_COLLECTIVE_LIMIT >> site->halvings;
+  pay_off(site);
+  return site->account.debt < 2 * SITE_CREDIT && total.debt < 2 * TOTAL_CREDIT ? HOLD_LIMIT : 0;
 }
 
+void budget_spend(const Wait *wait, Time held, bool expired) {
+  SiteBudget *site = site_of(wait_holder(wait));
+  if (expired) allowance = SKIPS_PER_EXPIRY + 4 * world.size; // enough for a cycle through every rank
+  if (!wait->is_always_held) {
+    site->account.debt += held;
+    total.debt += held;
+  } else if (expired) {
+    site->halvings += site->halvings < MOST_HALVINGS;
+  } else if (site->halvings && held > budget_hold_limit(wait) / 2) {
+    site->halvings--; // a rank was only late
+  }
+}
+
+// ---- Skipped waits ----
+
+static bool may_skip(SiteBudget *site, int waits) {
+  if (site->retired || (site->skips >= SKIPS_PER_SITE && allowance <= 0)) return false;
+  if (site->skips < SKIPS_PER_SITE) site->skips += waits;
+  else allowance -= waits;
+  return true;
+}
+
+bool budget_may_skip(StackId stack, int waits) { return may_skip(site_of(stack), waits); }
+
+Tracking budget_for_send(StackId stack, bool is_holdable) {
+  SiteBudget *site = site_of(stack);
+  return is_holdable && may_hold(site) ? TRACK_BY_HOLDING : may_skip(site, 1) ? TRACK_BY_SKIPPING : TRACK_NOTHING;
+}
+
+// It shrinks with each rank that it passes, so two ranks cannot keep each other's allowance alive.
+int budget_allowance_to_pass_on(void) { return allowance - 1; }
+void budget_take_allowance(int given) { allowance = (int)larger(allowance, given); }
+
 void budget_retire(StackId stack) { site_of(stack)->retired = true; }
+bool budget_is_retired(StackId stack) { return site_of(stack)->retired; }

@@ -1,11 +1,27 @@
-// budget.h: how long the checker may hold the program up to bring out hidden deadlocks. All of it needs the lock.
-// A site that has used up its time runs as it does natively, but for a sample of its calls, until it has earned more.
+// budget.h: how much the search for hidden deadlocks may cost the program. All of it needs the lock.
+// A site is a call stack. One that has used up its budget runs as it does natively, but for a sample of its calls.
 #pragma once
+#include "mpi/deadlock/wait.h"
 #include "mpi/transport/time.h"
-#include "runtime/api/api.h"
 
-Time budget_patience(void); // the longest that one wait is held
-// For a site that is held at every call, and not for a sample. It halves each time that it is used up.
-Time budget_dwindling_patience(StackId site);
-void budget_spend(StackId site, Time held); // held for the whole of that patience, it makes the patience shorter
-void budget_retire(StackId site);           // its deadlock is known
+// ---- Holds; see also wait_may_hold ----
+
+Time budget_hold_limit(const Wait *wait);
+void budget_spend(const Wait *wait, Time held, bool expired);
+
+// ---- Skipped waits (skipped.h) ----
+
+// These are counted, not timed, so a late rank uses nothing up.
+bool budget_may_skip(StackId site, int waits);
+// A hold that expires pays for more of them at any site, on this rank and on those that come to depend on it.
+int budget_allowance_to_pass_on(void);
+void budget_take_allowance(int allowance);
+
+// Asks wait_may_hold, if `is_holdable`, and then budget_may_skip.
+typedef enum { TRACK_NOTHING, TRACK_BY_SKIPPING, TRACK_BY_HOLDING } Tracking;
+Tracking budget_for_send(StackId site, bool is_holdable);
+
+// ---- A site whose hidden deadlock is known gets neither ----
+
+void budget_retire(StackId site);
+bool budget_is_retired(StackId site);

@@ -6,7 +6,7 @@
 // For every turn of a wait that has lasted, without the lock. May release waits, or end the job.
 void deadlock_watch(Wait *wait, Time now);
 
-// A rank of a knot, as its finder saw it.
+// A rank of a knot, as the searching rank saw it.
 typedef struct {
   int rank;
   uint32_t clause;

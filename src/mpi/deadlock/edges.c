@@ -1,10 +1,9 @@
 #include "mpi/deadlock/edges.h"
 #include <string.h>
 
-enum { OPEN_QUESTIONS = 8, WILDCARDS_PER_WAIT = 4 };
-#define POLLER_MEMORY (200 * MILLISECOND) // longer than the time between two reviews
+enum { MAX_OPEN_QUERIES = 8, WILDCARDS_PER_WAIT = 4 };
 
-// That one rank has not met a need.
+// An edge that is yet to be proved: that one rank cannot satisfy a dependency in its present generation.
 typedef struct {
   int rank;
   uint32_t dependency;
@@ -22,7 +21,7 @@ struct Dependencies {
   Candidate *candidates;
   Clause *clauses;
   uint32_t dependency_count, candidate_count, clause_count, wait_count;
-  uint64_t fingerprint;
+  uint64_t fingerprint; // equal for two reviews that found the same dependencies
   size_t offered;
   // About the wait that is being described.
   Wait *wait;
@@ -34,52 +33,37 @@ struct Dependencies {
 typedef struct {
   uint64_t review;
   uint32_t clause, candidate;
-} Ticket;
+} QueryId;
 
 typedef struct {
-  Ticket ticket;
+  QueryId id;
   Question question;
 } DependencyQuery;
 
 typedef struct {
-  Ticket ticket;
+  QueryId id;
   Generation generation;
-  bool from_poller; // or from a rank that waits for one
-} Answer;
+} DependencyAnswer;
 
 static Dependencies current;
 static uint64_t review; // of `current`
 static Generation reviewed_in;
 static WaitEdges *published;
-static uint8_t *open_questions; // by rank
+static uint8_t *open_queries; // by rank
 
-bool may_question(int rank) {
-  if (!open_questions) open_questions = NEW(uint8_t, world.size);
-  if (open_questions[rank] == OPEN_QUESTIONS) return false;
-  open_questions[rank]++;
+bool may_query(int rank) {
+  if (!open_queries) open_queries = NEW(uint8_t, world.size);
+  if (open_queries[rank] == MAX_OPEN_QUERIES) return false;
+  open_queries[rank]++;
   return true;
 }
 
-void question_answered(int rank) { open_questions[rank]--; }
-
-// ---- Pollers ----
-
-static bool has_tested_in_vain; // since this rank's last answer
-static Time poller_seen_at;
-
-void edges_note_vain_test(void) { __atomic_store_n(&has_tested_in_vain, true, __ATOMIC_RELAXED); }
-static void note_poller(void) { __atomic_store_n(&poller_seen_at, time_now(), __ATOMIC_RELAXED); }
-
-bool edges_waits_for_poller(Time now) {
-  return now - __atomic_load_n(&poller_seen_at, __ATOMIC_RELAXED) < POLLER_MEMORY;
+void query_answered(int rank) {
+  CHECK(open_queries && open_queries[rank] > 0);
+  open_queries[rank]--;
 }
 
-static bool passes_for_poller(void) {
-  return __atomic_exchange_n(&has_tested_in_vain, false, __ATOMIC_RELAXED) ||
-         (blocked_thread_list()->first && edges_waits_for_poller(time_now()));
-}
-
-// ---- Collecting needs ----
+// ---- Collecting dependencies ----
 
 void dependencies_any(Dependencies *dependencies) { dependencies->any = true; }
 void dependencies_unknown(Dependencies *dependencies) { dependencies->unknown = true; }
@@ -92,13 +76,14 @@ static bool is_first_mention(Dependencies *dependencies, int rank, bool added) {
 }
 
 static void add_candidate(Dependencies *dependencies, int rank) {
+  CHECK(rank >= 0 && rank < world.size);
   dependencies->candidates = with_room(dependencies->candidates, dependencies->candidate_count, sizeof(Candidate));
   dependencies->candidates[dependencies->candidate_count++] =
       (Candidate){.rank = rank, .dependency = dependencies->dependency_count};
   dependencies->fingerprint = hash_words(dependencies->fingerprint, rank);
 }
 
-// Each need of an all-of wait is a clause, and one for each rank is enough. An any-of wait is a single clause.
+// Each dependency of an all-of wait is a clause, and one for each rank is enough. An any-of wait is a single clause.
 void dependencies_add(Dependencies *dependencies, const Dependency *dependency) {
   dependencies->offered++;
   if (dependency->added && dependencies->wait->released) {
@@ -158,7 +143,7 @@ static void free_dependencies(Dependencies *dependencies) {
 // The candidates of a clause are taken one after another, since the first rank that is running settles it.
 static void query_rank(uint32_t clause, uint32_t candidate_index) {
   const Candidate *candidate = &current.candidates[candidate_index];
-  current.clauses[clause].querying = may_question(candidate->rank);
+  current.clauses[clause].querying = may_query(candidate->rank);
   if (!current.clauses[clause].querying) return;
   DependencyQuery message = {{review, clause, candidate_index}, current.dependencies[candidate->dependency].question};
   channel_post(candidate->rank, TOPIC_DEPENDENCY_QUERY, &message, sizeof message);
@@ -166,7 +151,7 @@ static void query_rank(uint32_t clause, uint32_t candidate_index) {
 
 void answer_dependency_query(int from, const void *bytes, size_t size __attribute__((unused))) {
   const DependencyQuery *message = bytes;
-  Answer answer = {message->ticket, blocked_generation(), passes_for_poller()};
+  DependencyAnswer answer = {message->id, blocked_generation()};
   QuestionKind kind = message->question.kind;
   if (answer.generation != RUNNING && kind != QUESTION_NONE && answerers[kind](from, &message->question))
     answer.generation = RUNNING;
@@ -174,18 +159,19 @@ void answer_dependency_query(int from, const void *bytes, size_t size __attribut
 }
 
 void take_dependency_answer(int from, const void *bytes, size_t size __attribute__((unused))) {
-  const Answer *answer = bytes;
-  Ticket ticket = answer->ticket;
-  question_answered(from);
-  if (ticket.review != review) return;
-  if (answer->from_poller) note_poller();
-  current.candidates[ticket.candidate].generation = answer->generation;
-  current.clauses[ticket.clause].querying = false;
-  bool goes_on = answer->generation != RUNNING && ticket.candidate + 1 < current.clauses[ticket.clause].end;
-  if (goes_on && blocked_generation() == reviewed_in) query_rank(ticket.clause, ticket.candidate + 1);
+  const DependencyAnswer *answer = bytes;
+  QueryId id = answer->id;
+  query_answered(from);
+  if (id.review != review) return;
+  CHECK(id.clause < current.clause_count && id.candidate < current.candidate_count);
+  CHECK(current.candidates[id.candidate].rank == from);
+  current.candidates[id.candidate].generation = answer->generation;
+  current.clauses[id.clause].querying = false;
+  bool goes_on = answer->generation != RUNNING && id.candidate + 1 < current.clauses[id.clause].end;
+  if (goes_on && blocked_generation() == reviewed_in) query_rank(id.clause, id.candidate + 1);
 }
 
-// ---- The wait_edges ----
+// ---- The proved edges ----
 
 static bool is_proved(const Clause *clause) {
   for (uint32_t i = clause->first; i < clause->end; i++)
@@ -209,10 +195,7 @@ static void publish(void) {
 
 void edges_review(void) {
   Generation generation = blocked_generation();
-  if (generation == RUNNING) {
-    if (world.concurrent) note_poller();
-    return;
-  }
+  if (generation == RUNNING) return;
   Dependencies fresh = collect_dependencies();
   if (generation == reviewed_in && fresh.fingerprint == current.fingerprint) {
     free_dependencies(&fresh);

@@ -1,11 +1,11 @@
-// graph.h: decides from the edges of some ranks whether one of them is deadlocked.
+// graph.h: finds a knot in the wait-for graph: a set of ranks of which each can go on only after another of them.
 #pragma once
 #include "mpi/deadlock/edges.h"
 
 typedef struct {
   Keyed by_rank;
   WaitEdges *wait_edges; // NULL until it has come
-  bool asked;
+  bool asked;            // a query for them is on its way
   // Set by graph_find_knot.
   bool stuck, reached;
   bool held;       // a clause that the checker added keeps it stuck
@@ -13,11 +13,11 @@ typedef struct {
 } Node;
 
 typedef enum {
-  KNOT_REAL,   // without the needs that the checker added
+  KNOT_REAL,   // without the dependencies that the checker added
   KNOT_HIDDEN, // with them
 } KnotKind;
 
-// The ranks that keep one another stuck, beginning with the one that looked, each after one that waits for it.
+// The ranks that keep one another stuck, beginning with the searching rank, each after one that waits for it.
 typedef struct {
   const Node **nodes; // for rs_private_free
   size_t count;       // 0 if there is no knot

@@ -1,36 +1,26 @@
-// Turns a knot into one finding. For a real deadlock every rank is called, so that the finding also shows those that
-// wait behind the knot, and so that no other rank reports it again.
+// Turns a knot into one finding. For a real deadlock every rank is asked for its position, so that the finding also
+// shows those that wait behind the knot, and so that no other rank reports it again.
 #include "mpi/deadlock/budget.h"
 #include "mpi/deadlock/deadlock.h"
+#include "mpi/deadlock/finding.h"
 #include "mpi/transport/connection.h"
 #include <sched.h>
-#include <stdio.h>
 
+// The deadlock is proved by now. These only limit the wait for more stacks to show.
 #define TIME_FOR_BYSTANDERS (100 * MILLISECOND) // a rank that is computing never replies
-#define TIME_FOR_PARTICIPANTS (5 * SECOND)      // nor need one that was released meanwhile
-enum { NAME_TEXT = 48, NOBODY = -1 };
+#define TIME_FOR_PARTICIPANTS (5 * SECOND)      // nor does one that was released meanwhile
+enum { NOBODY = -1 };
 
 typedef struct {
-  uint64_t roll;
+  uint64_t report;
   uint32_t clause;
   KnotKind kind;
 } PositionQuery;
 
 typedef struct {
-  uint64_t roll;
-  Label label; // LABEL_NONE: it is running
-  int peer;
-  StackId stack, started;
-  Related clue;
-  char text[2 * NAME_TEXT + DEPENDENCY_TEXT];
-} Position;
-
-struct HiddenDeadlock {
-  Finding finding;
-  char texts[FINDING_RELATED][sizeof(((Position *)NULL)->text)], what[DEPENDENCY_TEXT];
-  size_t shown;
-};
-typedef HiddenDeadlock Draft;
+  uint64_t report;
+  Position position;
+} PositionAnswer;
 
 typedef struct {
   Keyed by_rank;
@@ -38,56 +28,38 @@ typedef struct {
   bool shown;
 } Reply;
 
-static uint64_t roll;
-static bool calling;
+static uint64_t report; // counts this rank's reports, so that a late answer to an earlier one is known
+static bool gathering;
 static int reporter = NOBODY; // the lowest rank that is known to be reporting a real deadlock
 static Table replies;
 
-bool deadlock_is_being_reported(void) { return calling || reporter != NOBODY; }
+bool deadlock_is_being_reported(void) { return gathering || reporter != NOBODY; }
 
 // ---- Replying ----
 
 static Position own_position(uint32_t clause) {
+  if (blocked_is_finishing())
+    return (Position){.rank = world.rank, .label = LABEL_FINISHING, .stack = blocked_finishing_at()};
   WaitReason reason = edges_reason(clause);
-  const Dependency *dependency = reason.dependency;
-  Position position = {0};
-  if (blocked_is_finishing()) return (Position){.label = LABEL_FINISHING, .stack = blocked_finishing_at()};
-  if (!reason.wait) return position;
-  position.stack = reason.wait->call->stack;
-  position.label = !dependency ? LABEL_WAITS : reason.held ? LABEL_HELD_FOR : LABEL_WAITS_FOR;
-  char whom[NAME_TEXT] = "";
-  if (dependency) {
-    position.peer = dependency->any_of ? member_at(dependency->any_of, 0) : dependency->rank;
-    position.started = dependency->started;
-    if (dependency->clue) position.clue = dependency->clue(dependency);
-    if (reason.one_of_several && !reason.held) position.label = LABEL_WAITS_FOR_ANY;
-    if (dependency->any_of && dependency->any_of->count > 1) snprintf(whom, sizeof whom, " for any rank ");
-    else snprintf(whom, sizeof whom, " for rank %d%s ", position.peer, reason.one_of_several ? ", or another," : "");
-  }
-  snprintf(position.text, sizeof position.text, "%s%s%s", call_name(reason.wait->call), whom,
-           dependency ? dependency->what : "");
-  return position;
+  if (!reason.wait) return (Position){.rank = world.rank};
+  const Call *call = reason.wait->call;
+  return position_in(call_name(call), call->stack, reason.dependency, reason.held, reason.one_of_several);
 }
 
 void answer_position_query(int from, const void *bytes, size_t size __attribute__((unused))) {
   const PositionQuery *query = bytes;
   if (query->kind == KNOT_REAL && (reporter == NOBODY || from < reporter)) reporter = from;
-  Position position = own_position(query->clause);
-  position.roll = query->roll;
-  channel_share_stack(from, position.stack);
-  channel_share_stack(from, position.started);
-  channel_share_stack(from, position.clue.stack);
-  channel_post(from, TOPIC_POSITION, &position, sizeof position);
+  PositionAnswer answer = {query->report, own_position(query->clause)};
+  position_share_stacks(from, &answer.position);
+  channel_post(from, TOPIC_POSITION, &answer, sizeof answer);
 }
 
 void take_position(int from, const void *bytes, size_t size __attribute__((unused))) {
-  const Position *position = bytes;
-  if (!calling || position->roll != roll) return;
+  const PositionAnswer *answer = bytes;
+  if (!gathering || answer->report != report) return;
+  CHECK(!table_find(&replies, from, 0));
   Reply *reply = table_add_new(&replies, sizeof *reply, from, 0);
-  reply->position = *position;
-  reply->position.stack = channel_stack_from(from, position->stack);
-  reply->position.started = channel_stack_from(from, position->started);
-  reply->position.clue.stack = channel_stack_from(from, position->clue.stack);
+  reply->position = position_from(from, &answer->position);
 }
 
 static void release(Wait *wait) {
@@ -102,19 +74,19 @@ void take_release(int from __attribute__((unused)), const void *bytes, size_t si
   if (reason.held) release(reason.wait);
 }
 
-// ---- Calling ----
+// ---- Gathering positions ----
 
 static void ask_positions(const Participant *participants, size_t count, KnotKind kind) {
-  Table summoned = {0};
+  Table asked = {0};
   for (size_t i = 0; i < count; i++) {
-    table_add_new(&summoned, sizeof(Keyed), participants[i].rank, 0);
-    channel_post(participants[i].rank, TOPIC_POSITION_QUERY, &(PositionQuery){roll, participants[i].clause, kind},
+    table_add_new(&asked, sizeof(Keyed), participants[i].rank, 0);
+    channel_post(participants[i].rank, TOPIC_POSITION_QUERY, &(PositionQuery){report, participants[i].clause, kind},
                  sizeof(PositionQuery));
   }
   for (int rank = 0; kind == KNOT_REAL && rank < world.size; rank++)
-    if (!table_find(&summoned, rank, 0))
-      channel_post(rank, TOPIC_POSITION_QUERY, &(PositionQuery){roll, NO_CLAUSE, kind}, sizeof(PositionQuery));
-  table_free(&summoned);
+    if (!table_find(&asked, rank, 0))
+      channel_post(rank, TOPIC_POSITION_QUERY, &(PositionQuery){report, NO_CLAUSE, kind}, sizeof(PositionQuery));
+  table_free(&asked);
 }
 
 // Entered and left with the lock held.
@@ -132,53 +104,33 @@ static void await_replies(const Participant *participants, size_t count, KnotKin
 
 // ---- The finding ----
 
-static void relate(Draft *draft, Related related) {
-  if (draft->shown < FINDING_RELATED) draft->finding.related[draft->shown++] = related;
-}
-
-static void show_position(Draft *draft, int rank, bool is_participant) {
+static void show_position(DeadlockFinding *draft, int rank, bool is_participant) {
   Reply *reply = table_find(&replies, rank, 0);
   if (!reply || reply->shown || reply->position.label == LABEL_NONE) return;
-  const Position *position = &reply->position;
-  if (position->label == LABEL_FINISHING && !is_participant) return;
-  draft->finding.numbers[1] += position->label != LABEL_FINISHING;
+  if (reply->position.label == LABEL_FINISHING && !is_participant) return;
   reply->shown = true;
-  if (draft->shown == FINDING_RELATED) return;
-  char *text = draft->texts[draft->shown];
-  snprintf(text, sizeof *draft->texts, "%s", position->text);
-  relate(draft, (Related){position->label, position->stack, true, rank, position->peer, text, {0}});
+  deadlock_finding_show_wait(draft, &reply->position);
 }
 
-static void show_causes(Draft *draft, int rank) {
-  const Reply *reply = table_find(&replies, rank, 0);
-  if (!reply) return;
-  const Position *position = &reply->position;
-  if (position->started) relate(draft, (Related){LABEL_STARTED_BY, position->started, .remote = true, .rank = rank});
-  if (position->clue.label != LABEL_NONE) relate(draft, position->clue);
-}
-
-static Draft *draft_finding(const Participant *participants, size_t count, KnotKind kind, WaitReason own) {
-  Draft *draft = NEW(Draft, 1);
+static Fault fault_of(KnotKind kind, WaitReason own) {
   const Reply *peer = own.one_of_several ? NULL : table_find(&replies, own.dependency->rank, 0);
-  bool abandoned = !own.dependency->any_of && peer && peer->position.label == LABEL_FINISHING;
-  Fault usual = kind == KNOT_HIDDEN ? FAULT_HIDDEN_DEADLOCK : abandoned ? FAULT_PEER_FINISHED : FAULT_DEADLOCK;
-  snprintf(draft->what, sizeof draft->what, "%s", own.dependency->what);
-  draft->finding = (Finding){.fault = abandoned && own.dependency->if_finished ? own.dependency->if_finished : usual,
-                             .flags = kind == KNOT_REAL ? FINDING_ENDS_JOB : 0,
-                             .stack = own.wait->call->stack,
-                             .numbers = {own.dependency->rank},
-                             .texts = {call_name(own.wait->call), draft->what}};
+  bool peer_finished = !own.dependency->any_of && peer && peer->position.label == LABEL_FINISHING;
+  if (peer_finished && own.dependency->if_finished) return own.dependency->if_finished;
+  if (kind == KNOT_HIDDEN) return FAULT_HIDDEN_DEADLOCK;
+  return peer_finished ? FAULT_PEER_FINISHED : own.wait->is_polling_loop ? FAULT_ENDLESS_POLLING : FAULT_DEADLOCK;
+}
+
+static DeadlockFinding *draft_finding(const Participant *participants, size_t count, KnotKind kind, WaitReason own) {
+  const Call *call = own.wait->call;
+  DeadlockFinding *draft = deadlock_finding_new(fault_of(kind, own), call_name(call), call->stack, own.dependency);
+  if (kind == KNOT_REAL) draft->finding.flags = FINDING_ENDS_JOB;
   for (size_t i = 0; i < count; i++) show_position(draft, participants[i].rank, true);
-  for (size_t i = 0; i < count; i++) show_causes(draft, participants[i].rank);
+  for (size_t i = 0; i < count; i++) {
+    const Reply *reply = table_find(&replies, participants[i].rank, 0);
+    if (reply) deadlock_finding_show_causes(draft, &reply->position);
+  }
   for (int rank = 0; kind == KNOT_REAL && rank < world.size; rank++) show_position(draft, rank, false);
   return draft;
-}
-
-void hidden_deadlock_drop(HiddenDeadlock *deadlock) { rs_private_free(deadlock); }
-
-void hidden_deadlock_raise(HiddenDeadlock *deadlock) {
-  rs_raise(&deadlock->finding);
-  hidden_deadlock_drop(deadlock);
 }
 
 static bool others_are_blocked(const Participant *participants, size_t count) {
@@ -193,7 +145,7 @@ static void conclude(const Participant *participants, size_t count, KnotKind kin
   WaitReason own = edges_reason(participants[0].clause);
   bool is_ours = kind == KNOT_REAL ? reporter == world.rank : reporter == NOBODY;
   if (!is_ours || !own.dependency) return;
-  Draft *draft = draft_finding(participants, count, kind, own);
+  DeadlockFinding *draft = draft_finding(participants, count, kind, own);
   if (kind == KNOT_REAL) {
     rs_raise(&draft->finding);
     job_end();
@@ -207,13 +159,14 @@ static void conclude(const Participant *participants, size_t count, KnotKind kin
 }
 
 void report_deadlock(const Participant *participants, size_t count, KnotKind kind) {
+  CHECK(count > 0 && participants[0].rank == world.rank);
   channel_lock();
-  calling = true;
-  roll++;
+  gathering = true;
+  report++;
   ask_positions(participants, count, kind);
   await_replies(participants, count, kind);
   conclude(participants, count, kind);
   table_free(&replies);
-  calling = false;
+  gathering = false;
   channel_unlock();
 }

@@ -1,15 +1,15 @@
-// A blocked rank reviews its wait_edges at growing intervals, and gathers the edges of those it waits for.
+// A blocked rank reviews its own edges at growing intervals, and gathers the edges of those it waits for.
 #include "mpi/deadlock/deadlock.h"
 #include <string.h>
 
 #define FIRST_INTERVAL (2 * MILLISECOND)
 #define LONGEST_INTERVAL (64 * MILLISECOND)
 
-enum { REST_PER_EFFORT = 4 }; // so that reviewing a huge wait does not slow its messages down
+enum { PAUSE_PER_EFFORT = 4 }; // so that reviewing a huge wait does not slow its messages down
 
 static Table nodes;
 static Generation searched_in;
-static bool is_held; // this rank's own wait_edges
+static bool is_held; // this rank's own edges include an added one
 static Time interval, next_review;
 static uint64_t changes_seen;
 
@@ -19,7 +19,7 @@ static Node *node_of(int rank) {
 }
 
 static void ask(Node *node) {
-  if (node->asked || node_rank(node) == world.rank || !may_question(node_rank(node))) return;
+  if (node->asked || node_rank(node) == world.rank || !may_query(node_rank(node))) return;
   node->asked = true;
   channel_post(node_rank(node), TOPIC_EDGES_QUERY, NULL, 0);
 }
@@ -42,8 +42,9 @@ void answer_edges_query(int from, const void *bytes __attribute__((unused)), siz
   channel_post(from, TOPIC_EDGES, wait_edges, edges_size(wait_edges));
 }
 
-void take_edges(int from, const void *bytes, size_t size __attribute__((unused))) {
-  question_answered(from);
+void take_edges(int from, const void *bytes, size_t size) {
+  CHECK(size == edges_size(bytes));
+  query_answered(from);
   Node *node = table_find(&nodes, from, 0);
   if (!node || blocked_is_finishing() || blocked_generation() != searched_in) return;
   node->asked = false;
@@ -69,7 +70,7 @@ static Knot search(KnotKind *kind) {
   return knot;
 }
 
-// Of several threads, the one that has slept longest does the searching.
+// Of several threads, the one that has been blocked longest does the searching.
 static bool is_due(const Wait *wait, Time now) {
   const List *blocked_threads = blocked_thread_list();
   if (!channel_is_open() || blocked_is_finishing() || deadlock_is_being_reported()) return false;
@@ -91,7 +92,7 @@ void deadlock_watch(Wait *wait, Time now) {
   if (is_due(wait, now)) {
     Time before = time_worked();
     knot = search(&kind);
-    next_review += REST_PER_EFFORT * (time_worked() - before);
+    next_review += PAUSE_PER_EFFORT * (time_worked() - before);
   }
   Participant *participants = knot.count ? NEW(Participant, knot.count) : NULL;
   for (size_t i = 0; i < knot.count; i++)

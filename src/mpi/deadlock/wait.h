@@ -11,22 +11,23 @@ typedef enum {
 
 typedef struct Dependency Dependency;
 typedef struct Dependencies Dependencies;
-typedef struct HiddenDeadlock HiddenDeadlock;
+typedef struct DeadlockFinding HiddenDeadlock;
 
 // Make it the first member of a struct to give the callbacks their context.
 typedef struct Wait Wait;
 struct Wait {
   Call *call;
   Progress (*poll)(Wait *wait); // runs without the channel's lock
-  // Says, with the lock held and only once the wait has lasted, whom it waits for. If it is NULL or adds no need, the
-  // rank counts as running.
+  // Says, with the lock held and only once the wait has lasted, whom it waits for. If it is NULL or adds no dependency,
+  // the rank counts as running.
   void (*describe)(Wait *wait, Dependencies *dependencies);
   StackId holder; // the operation for whose sake it is held; 0 is the call itself
   // Takes a hidden deadlock in which this wait stands, to raise or drop it later. If NULL, it is raised at once.
   void (*defer)(Wait *wait, const Dependency *dependency, HiddenDeadlock *deadlock);
-  bool patient;     // time counts against its hold only while it waits for an poller (edges.h)
-  bool released;    // from then on PROGRESS_HELD counts as over
-  int ranks_behind; // if it alone was released from a hidden deadlock: how many others cannot go on before it
+  bool is_always_held;  // and not only for a sample of its calls, so it has a time limit of its own (budget.h)
+  bool is_polling_loop; // it stands for a loop of tests (polling_loop.h)
+  bool released;        // from then on PROGRESS_HELD counts as over
+  int ranks_behind;     // if it alone was released from a hidden deadlock: how many others cannot go on before it
 };
 
 // Returns true when the wait is over; false when it was held and has been released, after a hidden deadlock or
@@ -34,11 +35,11 @@ struct Wait {
 bool wait_for(Wait *wait);
 // For calls that test without blocking: answers other ranks, and yields if the program seems to be polling in vain.
 void wait_tested(bool found);
-// Whether the operation at `site` may be held this time. Holding has a budget of time for each site. Dependencies the
-// lock.
+// Whether the operation at `site` may be held this time. Each site has a budget (budget.h). Needs the lock.
 bool wait_may_hold(StackId site);
 
 void wait_count_duplications(int more); // those of MPI_Comm_idup that are pending
+bool wait_has_duplications(void);
 
 static inline StackId wait_holder(const Wait *wait) { return wait->holder ? wait->holder : call_stack(wait->call); }
 
@@ -47,9 +48,9 @@ void hidden_deadlock_drop(HiddenDeadlock *deadlock);
 
 // ---- Whom a wait waits for ----
 
-// A need that a channel message will meet takes no question: a message on its way is never taken for a deadlock.
-// That holds only if the other rank posts the message from a call of its own. If a handler may post it, or the library
-// will meet the need, ask whether the other rank has done its part already.
+// A dependency that a channel message will satisfy takes no question: a message on its way is never taken for a
+// deadlock. That holds only if the other rank posts the message from a call of its own. If a handler may post it, or
+// the library will satisfy the dependency, ask whether the other rank has done its part already.
 typedef enum {
   QUESTION_NONE,
   QUESTION_RECEIVED,
@@ -82,8 +83,8 @@ struct Dependency {
       const Dependency *dependency); // may be NULL; gives one more stack for the finding, with no text, or LABEL_NONE
 };
 
-// A wait goes on until all of its needs are met, or after dependencies_any, until one is. Leaving a need out of an
-// all-of wait is safe. An any-of wait that may also end in some other way must call dependencies_unknown.
+// A wait goes on until all of its dependencies are satisfied, or after dependencies_any, until one is. Leaving one out
+// of an all-of wait is safe. An any-of wait that may also end in some other way must call dependencies_unknown.
 void dependencies_add(Dependencies *dependencies, const Dependency *dependency);
 void dependencies_any(Dependencies *dependencies);
 void dependencies_unknown(Dependencies *dependencies);

@@ -1,14 +1,20 @@
 // Who hears of each event, and in which order. lifecycle.c has the order of MPI_Init and MPI_Finalize.
 #include "mpi/chapters/files.h"
+#include "mpi/chapters/quarantine.h"
 #include "mpi/collectives/consistency.h"
+#include "mpi/collectives/skipped_waits.h"
 #include "mpi/datatypes/handles.h"
 #include "mpi/deadlock/deadlock.h"
 #include "mpi/deadlock/finalize_barrier.h"
+#include "mpi/deadlock/polling_loop.h"
+#include "mpi/deadlock/skipped.h"
 #include "mpi/dispatch/run.h"
 #include "mpi/p2p/matching.h"
 #include "mpi/p2p/partitioned.h"
+#include "mpi/p2p/probe.h"
 #include "mpi/p2p/send.h"
 #include "mpi/p2p/unreceived.h"
+#include "mpi/requests/completion.h"
 #include "mpi/requests/registry.h"
 #include "mpi/rma/forwarding.h"
 #include "mpi/typecheck/variables.h"
@@ -17,6 +23,7 @@
 
 void on_handle_made(Call *call, Handle *handle) {
   catch_errors_of(handle);
+  quarantine_note_made(call, handle);
   if (handle->kind == HANDLE_COMM) handle->communicator = communicator_new(call, handle);
   handle->collectives = context_new(call, handle);
 }
@@ -55,6 +62,12 @@ void on_buffer_received(const Buffer *buffer, int64_t bytes) { watch_buffer_rece
 
 void on_idle(void) { matching_serve_held_senders(); }
 
+// Another rank may write a window while the loop's tests let the library work, so no loop is endless for sure then.
+bool on_traced_call(Call *call) {
+  if (call->reported || call->rejected || handles_live(HANDLE_WIN)) return false;
+  return call_is(call, TRAIT_CONVERSION) || call_is(call, TRAIT_PURE) || trace_test(call) || trace_probe(call);
+}
+
 bool on_checkpoint_entered(Call *call, const CollectiveContext *context) {
   return windows_enter_checkpoint(call, context);
 }
@@ -77,6 +90,11 @@ const TopicRow topics[TOPIC_COUNT] = {
     [TOPIC_RELEASE] = {take_release},
     [TOPIC_POSITION_QUERY] = {answer_position_query},
     [TOPIC_POSITION] = {take_position},
+    [TOPIC_PRECONDITION] = {take_precondition},
+    [TOPIC_ENDED_COUNT] = {take_ended_count},
+    [TOPIC_CYCLE_PROBE] = {take_cycle_probe},
+    [TOPIC_BEGUN_QUERY] = {answer_begun_query},
+    [TOPIC_BEGUN_ANSWER] = {take_begun_answer},
     [TOPIC_CONSISTENCY] = {take_consistency_message, .unblocks = true},
     [TOPIC_RMA_ACCESSES] = {take_rma_accesses, .unblocks = true},
     [TOPIC_RMA_ACK] = {take_rma_ack, .unblocks = true},

@@ -1,12 +1,13 @@
 // When the program may call MPI.
 #include "mpi/dispatch/lifecycle.h"
 #include "mpi/buffers/ownership.h"
-#include "mpi/chapters/datatypes.h"
+#include "mpi/chapters/quarantine.h"
 #include "mpi/collectives/setup_calls.h"
 #include "mpi/core/threading.h"
 #include "mpi/datatypes/datatype.h"
 #include "mpi/deadlock/blocked.h"
 #include "mpi/deadlock/finalize_barrier.h"
+#include "mpi/deadlock/skipped.h"
 #include "mpi/dispatch/run.h"
 #include "mpi/p2p/buffered.h"
 #include "mpi/p2p/matching.h"
@@ -94,6 +95,7 @@ static void close_modules(Call *call) {
   check_finalize_call(call);
   windows_close();
   report_unreceived_messages(call);
+  if (channel_is_open()) skipped_settle(call);
   report_probed_messages();
   report_leaked_requests();
   destroy_freed_requests();
@@ -202,6 +204,7 @@ int finish_world(Call *call) {
 
 int finish_session(Call *call) {
   if (world.sessions == 1 && world.phase != PHASE_RUNNING) close_modules(call);
+  quarantine_empty(); // the objects may be this session's
   int code = call_real(call);
   __atomic_sub_fetch(&world.sessions, 1, __ATOMIC_RELAXED);
   finish_library(call);

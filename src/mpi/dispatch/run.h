@@ -5,6 +5,7 @@
 #include "mpi/core/errors.h"
 #include "mpi/core/events.h"
 #include "mpi/core/threading.h"
+#include "mpi/deadlock/polling_loop.h"
 #include "mpi/dispatch/results.h"
 
 // dispatch.c
@@ -80,6 +81,7 @@ INLINE Result run_call(const Contract *contract, const Arrival *arrival) {
   bool is_settled = contract->repeat && is_repeat(&call.site, arrival) && contract->repeat(&call);
   if (!is_settled && lifecycle_admit(&call)) result = check_and_perform(&call, contract, arrival);
   ownership_restore_marks();
+  if (UNLIKELY(polling_loop_is_traced)) polling_loop_after_call(&call);
   leave_call(&call);
   rs_library_leave();
   return result;

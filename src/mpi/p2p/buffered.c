@@ -4,6 +4,8 @@
 #include "mpi/p2p/buffered.h"
 #include "base/table.h"
 #include "mpi/buffers/ownership.h"
+#include "mpi/deadlock/budget.h"
+#include "mpi/deadlock/skipped.h"
 #include "mpi/p2p/unconfirmed.h"
 
 // Owning the start is enough to see the buffer freed or go out of scope; owning all of it would touch all its shadow.
@@ -23,6 +25,8 @@ static size_t large_occupants;
 static StackId attached; // 0 while there is no buffer
 static bool has_other_space;
 static Owned *owned;
+static int last_receiver; // of the messages whose receive had a precondition
+static Precondition last_precondition;
 
 void buffered_check_space(Call *call, const Buffer *message, const Handle *comm) {
   int64_t bytes = buffer_bytes(message), needed = bytes + MPI_BSEND_OVERHEAD;
@@ -50,6 +54,8 @@ bool buffered_occupy(Dependency receiver, const Buffer *message) {
 void buffered_ack(const Ack *ack) {
   Occupant *occupant = table_find(&occupants, ack->serial, 0);
   if (!occupant || (!ack->received && is_large(occupant))) return;
+  if (skipped_announced(occupant->receiver))
+    last_receiver = occupant->receiver, last_precondition = skipped_announced(occupant->receiver);
   large_occupants -= is_large(occupant);
   occupied -= occupant->space;
   table_remove(&occupants, &occupant->by_serial);
@@ -126,6 +132,7 @@ static void forget_buffer(Call *call) {
   channel_lock();
   attached = 0;
   occupied = 0;
+  last_precondition = 0;
   table_free(&occupants);
   if (owned) ownership_release(&owned, call);
   channel_unlock();
@@ -138,11 +145,25 @@ static void await_confirmation(Wait *wait __attribute__((unused)), const Depende
   else hidden_deadlock_raise(deadlock);
 }
 
+static void record_skipped_waits(Call *call) {
+  SkippedWait wait = {dependency_of(&(Occupant){.receiver = last_receiver}, true), last_precondition,
+                      .site = call_stack(call)};
+  channel_lock();
+  if (last_precondition && budget_may_skip(wait.site, 1)) skipped_record(call, &wait);
+  EACH_IN_TABLE(Occupant, occupant, &occupants) {
+    if (!budget_may_skip(wait.site, 1)) break;
+    skipped_record(call,
+                   &(SkippedWait){dependency_of(occupant, true), 0, serial_in(&occupant->question), wait.site, false});
+  }
+  channel_unlock();
+}
+
 int detach_buffer(Call *call) {
   channel_lock();
   bool may_hold = occupants.count && wait_may_hold(call_stack(call));
   channel_unlock();
   wait_for(&(Wait){call, poll_emptying, describe_emptying, .defer = await_confirmation, .released = !may_hold});
+  record_skipped_waits(call);
   int code = call_real(call);
   if (code == MPI_SUCCESS) forget_buffer(call);
   return code;

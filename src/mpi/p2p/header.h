@@ -37,7 +37,7 @@ typedef struct {
   uint64_t serial;
 } Retraction;
 
-// The words of a QUESTION_RECEIVED, and of the need of a receive.
+// The words of a QUESTION_RECEIVED, and of the dependency of a receive.
 static inline Question question_about(QuestionKind kind, Envelope envelope, uint64_t serial) {
   return (Question){kind,
                     {envelope.context, (uint64_t)(uint32_t)envelope.source << 32 | (uint32_t)envelope.tag, serial}};

@@ -71,7 +71,7 @@ static PostedReceive *first_that_fits(Envelope envelope, const MatchQueue *exact
 
 // ---- Pairing ----
 
-static void send_ack(ArrivedHeader *arrival, bool received) {
+static void send_ack(ArrivedHeader *arrival, bool received, Precondition precondition) {
   if (!(arrival->header.flags & HEADER_WANTS_ACK)) return;
   arrival->header.flags &= ~HEADER_WANTS_ACK;
   list_remove(&awaiting_ack, &arrival->awaiting_ack);
@@ -79,6 +79,7 @@ static void send_ack(ArrivedHeader *arrival, bool received) {
   size_t clock_size = received && arrival->header.clock_size ? clock_release(&clock) : 0;
   Ack ack = {arrival->header.serial, received};
   const Range parts[] = {range_at(&ack, sizeof ack), range_at(clock, clock_size)};
+  skipped_announce(arrival->sender, precondition);
   channel_post_parts(arrival->sender, TOPIC_ACK, parts, COUNT_OF(parts));
 }
 
@@ -89,13 +90,19 @@ void matching_withdraw(PostedReceive *posting) {
   posting->queue = NULL;
 }
 
+void matching_note_match(const ArrivedHeader *arrival, Envelope wanted, Precondition own) {
+  skipped_note_match(&(SkippedMatch){wanted.context, arrival->sender, arrival->header.envelope.tag, wanted.tag,
+                                     wanted.source == MPI_ANY_SOURCE, arrival->precondition, own});
+}
+
 static void pair(PostedReceive *posting, MatchQueue *queue) {
   posting->arrival = first_arrival(queue);
   list_remove(&queue->arrivals, &posting->arrival->in_queue);
   unpaired_arrivals--;
   matching_withdraw(posting);
   if (posting->paired) posting->paired(posting); // first, since the sender may go on to end the job
-  send_ack(posting->arrival, true);
+  if (UNLIKELY(skipped.has_heard)) matching_note_match(posting->arrival, posting->envelope, posting->precondition);
+  send_ack(posting->arrival, true, posting->precondition);
 }
 
 static bool was_cancelled(const Request *request) {
@@ -158,6 +165,7 @@ void matching_post(PostedReceive *posting) {
   if (given_up) return;
   known_settled = false;
   posting->order = postings_made++;
+  posting->precondition = skipped_precondition();
   posting->queue = queue_of(posting->envelope);
   list_append(&posting->queue->postings, &posting->in_queue);
   wildcards += has_wildcard(posting->envelope);
@@ -193,12 +201,13 @@ static void report_early_ready_send(const ArrivedHeader *arrival) {
 void take_header(int from, const void *bytes, size_t size) {
   ArrivedHeader *arrival = rs_private_alloc(offsetof(ArrivedHeader, header) + size);
   arrival->sender = from;
+  arrival->precondition = skipped_announced(from);
   arrival->size = size;
   memcpy(&arrival->header, bytes, size);
   bool is_ready = arrival->header.flags & HEADER_READY;
   if (arrival->header.flags & HEADER_WANTS_ACK) list_append(&awaiting_ack, &arrival->awaiting_ack);
   if (given_up) {
-    send_ack(arrival, true);
+    send_ack(arrival, true, 0);
     rs_private_free(arrival);
     return;
   }
@@ -208,7 +217,7 @@ void take_header(int from, const void *bytes, size_t size) {
   unpaired_arrivals++;
   if (!settle(queue) || !queue->arrivals.first) return;
   if (is_ready) report_early_ready_send(arrival);
-  if (dismissing) send_ack(arrival, false);
+  if (dismissing) send_ack(arrival, false, 0);
 }
 
 void take_retraction(int from __attribute__((unused)), const void *bytes, size_t size __attribute__((unused))) {
@@ -219,7 +228,7 @@ void take_retraction(int from __attribute__((unused)), const void *bytes, size_t
     if (arrival->header.serial != retraction->serial) continue;
     list_remove(&queue->arrivals, link);
     unpaired_arrivals--;
-    send_ack(arrival, true);
+    send_ack(arrival, true, 0);
     rs_private_free(arrival);
     return;
   }
@@ -246,7 +255,7 @@ void matching_serve_held_senders(void) {
     list_append(&awaiting_ack, &arrival->awaiting_ack);
     MatchQueue *queue = find_queue(arrival->header.envelope);
     bool is_left = settle(queue) && awaiting_ack.last == &arrival->awaiting_ack;
-    if (is_left && (dismissing || given_up)) send_ack(arrival, given_up);
+    if (is_left && (dismissing || given_up)) send_ack(arrival, given_up, 0);
   }
   channel_unlock();
 }

@@ -4,12 +4,14 @@
 // posted first of those that fit. Only which message a wildcard took, and whether a cancel was in time, has to be
 // learnt from the library.
 #pragma once
+#include "mpi/deadlock/skipped.h"
 #include "mpi/p2p/header.h"
 #include "mpi/requests/request.h"
 
 typedef struct {
   Link in_queue, awaiting_ack;
   int sender; // a world rank
+  Precondition precondition;
   size_t size;
   Header header;
   char tail[];
@@ -35,9 +37,12 @@ struct PostedReceive {
   MatchQueue *queue; // NULL unless it is posted and unpaired
   Link in_queue;
   uint64_t order;
+  Precondition precondition;
 };
 
 void matching_post(PostedReceive *posting); // just after the library has been given the receive
+// For skipped.h: a receive or probe that asked for `wanted`, under its `own` precondition, has found this message.
+void matching_note_match(const ArrivedHeader *arrival, Envelope wanted, Precondition own);
 void matching_withdraw(PostedReceive *posting);
 bool matching_may_have_message(const PostedReceive *posting); // false only if the library cannot have completed it
 // Pairs or withdraws it, if enough is known by now, and says whether it is no longer posted.

@@ -194,6 +194,7 @@ static Partitioned *partitioned_of(Call *call, bool sends) {
   MPI_Request handle = ARG_AS(MPI_Request, call, ARG_request);
   Request *request = sends ? request_require(call, handle) : request_check(call, handle);
   if (!request) return NULL;
+  set_arg(call, ARG_request, (Word)request->handle); // not its alias
   if (request->kind == &partitioned_kind && ((Partitioned *)request)->sends == sends && (request->active || !sends))
     return (Partitioned *)request;
   RAISE_RECOVERABLE(call, NOT_PARTITIONED,

@@ -1,9 +1,10 @@
 #include "mpi/p2p/probe.h"
 #include "mpi/core/errors.h"
+#include "mpi/deadlock/polling_loop.h"
 #include "mpi/ordering/clock.h"
 #include "mpi/p2p/receive.h"
 
-// It stays after its message has been received, until the library reuses the handle.
+// It stays after its message has been received, until its handle is used again.
 typedef struct {
   Keyed by_handle;
   ArrivedHeader *arrival; // NULL if it came from outside the world
@@ -14,6 +15,7 @@ typedef struct {
 typedef struct {
   Wait wait;
   PostedReceive posting; // a matched probe takes its message's header, as a receive would
+  Envelope wanted;
   const Members *senders;
   MPI_Message *message; // NULL for a plain probe
   MPI_Status *status;
@@ -46,20 +48,30 @@ static bool fits(const ArrivedHeader *arrival, const void *context) {
          (wanted->source == MPI_ANY_SOURCE || wanted->source == envelope->source);
 }
 
-static void describe_probe(Wait *wait, Dependencies *dependencies) {
-  const Probe *probe = (Probe *)wait;
-  const Envelope *envelope = &probe->posting.envelope;
-  if (envelope->context && !probe->found && matching_is_settled() && !matching_find(fits, envelope))
-    receive_dependency(dependencies, *envelope, probe->senders, 0);
+static void describe_wanted(Envelope wanted, const Members *senders, Dependencies *dependencies) {
+  if (wanted.context && matching_is_settled() && !matching_find(fits, &wanted))
+    receive_dependency(dependencies, wanted, senders, 0);
 }
 
-static void learn_from(const ArrivedHeader *arrival) {
-  if (arrival) clock_acquire(arrival->tail, arrival->header.clock_size);
+static void describe_probe(Wait *wait, Dependencies *dependencies) {
+  const Probe *probe = (Probe *)wait;
+  if (!probe->found) describe_wanted(probe->wanted, probe->senders, dependencies);
+}
+
+static void learn_from(const ArrivedHeader *arrival, const Probe *probe, Call *call) {
+  if (!arrival) return;
+  clock_acquire(arrival->tail, arrival->header.clock_size);
+  if (LIKELY(!arrival->precondition)) return;
+  channel_lock();
+  matching_note_match(arrival, probe->wanted, skipped_precondition());
+  receive_record_skipped_wait(call, arrival, probe->wanted,
+                              &(Request){.started = call_stack(call), .was_optional = has_arg(call, ARG_flag)});
+  channel_unlock();
 }
 
 static void record_match(Probe *probe, Call *call) {
   receive_await_header(&probe->posting, call);
-  learn_from(probe->posting.arrival);
+  learn_from(probe->posting.arrival, probe, call);
   channel_lock();
   uint64_t key = (uint64_t)*probe->message;
   Matched *matched = table_find(&matched_messages, key, 0);
@@ -75,7 +87,7 @@ int probe_for_message(Call *call) {
   Probe probe = {.wait = {.call = call, .poll = poll_probe, .describe = describe_probe},
                  .message = has_arg(call, ARG_message) ? arg_pointer(call, ARG_message) : NULL,
                  .status = given == MPI_STATUS_IGNORE ? &own_status : given};
-  probe.posting.envelope = receive_envelope(call, &probe.senders);
+  probe.wanted = probe.posting.envelope = receive_envelope(call, &probe.senders);
   if (has_arg(call, ARG_flag)) {
     wait_tested(poll_probe(&probe.wait) == PROGRESS_OVER);
     *ARG_AS(int *, call, ARG_flag) = probe.found;
@@ -89,10 +101,39 @@ int probe_for_message(Call *call) {
     channel_serve();
     channel_lock();
     learn_from(
-        matching_first((Envelope){probe.posting.envelope.context, probe.status->MPI_SOURCE, probe.status->MPI_TAG}));
+        matching_first((Envelope){probe.posting.envelope.context, probe.status->MPI_SOURCE, probe.status->MPI_TAG}),
+        &probe, call);
     channel_unlock();
   }
   return MPI_SUCCESS;
+}
+
+// ---- In a loop that may be endless ----
+
+static const Communicator *probed_communicator(const TestCondition *condition) {
+  const Handle *comm = handle_find(HANDLE_COMM, condition->handle);
+  return comm->is_freed ? NULL : communicator_of(comm);
+}
+
+static bool may_find(Call *call __attribute__((unused)), const TestCondition *condition) {
+  int found = true;
+  if (probed_communicator(condition))
+    REAL(MPI_Iprobe)(condition->source, condition->tag, (MPI_Comm)condition->handle, &found, MPI_STATUS_IGNORE);
+  return found;
+}
+
+static void describe_condition(Call *call __attribute__((unused)), const TestCondition *condition,
+                               Dependencies *dependencies) {
+  const Communicator *comm = probed_communicator(condition);
+  if (comm) describe_wanted((Envelope){comm->id, condition->source, condition->tag}, &comm->peers, dependencies);
+}
+
+bool trace_probe(Call *call) {
+  if (call->contract->perform != probe_for_message || !has_arg(call, ARG_flag) || *ARG_AS(int *, call, ARG_flag))
+    return false;
+  polling_loop_add_condition(&(TestCondition){may_find, describe_condition, call->scope->value,
+                                              (int)arg(call, ARG_source), (int)arg(call, ARG_tag)});
+  return true;
 }
 
 // ---- Receiving ----

@@ -7,4 +7,5 @@
 int probe_for_message(Call *call);
 int receive_matched_message(Call *call);
 
+bool trace_probe(Call *call);      // as on_traced_call; false for other functions
 void report_probed_messages(void); // those that were never received

@@ -1,4 +1,5 @@
 #include "mpi/p2p/receive.h"
+#include "mpi/deadlock/budget.h"
 #include "mpi/ordering/clock.h"
 #include "mpi/transport/time.h"
 #include <stdio.h>
@@ -94,16 +95,33 @@ static Related message_that_does_not_fit(const Dependency *dependency) {
                    arrival->sender, .number = arrival->header.envelope.tag};
 }
 
+static void say_what(Dependency *dependency, int tag) {
+  snprintf(dependency->what, sizeof dependency->what, "to send a message");
+  if (tag != MPI_ANY_TAG) snprintf(dependency->what, sizeof dependency->what, "to send a message with tag %d", tag);
+}
+
+void receive_record_skipped_wait(Call *call, const ArrivedHeader *arrival, Envelope wanted, const Request *request) {
+  channel_lock();
+  if (request->was_optional) skipped_note_choice(arrival->sender, arrival->precondition);
+  if (!skipped_holds(arrival->sender, arrival->precondition) && budget_may_skip(request->started, 1)) {
+    SkippedWait wait = {{.rank = arrival->sender, .started = request_start_to_show(request)},
+                        arrival->precondition,
+                        .site = request->started,
+                        .is_wildcard = wanted.source == MPI_ANY_SOURCE};
+    say_what(&wait.dependency, arrival->header.envelope.tag);
+    skipped_record(call, &wait);
+  }
+  channel_unlock();
+}
+
 void receive_dependency(Dependencies *dependencies, Envelope envelope, const Members *senders, StackId started) {
   bool from_any = envelope.source == MPI_ANY_SOURCE;
   Dependency dependency = {.rank = member_at(senders, from_any ? 0 : envelope.source),
                            .any_of = from_any && senders->count > 1 ? senders : NULL,
                            .question = question_about(QUESTION_NONE, envelope, 0),
-                           .what = "to send a message",
                            .started = started,
                            .clue = message_that_does_not_fit};
-  if (envelope.tag != MPI_ANY_TAG)
-    snprintf(dependency.what, sizeof dependency.what, "to send a message with tag %d", envelope.tag);
+  say_what(&dependency, envelope.tag);
   dependencies_add(dependencies, &dependency);
 }
 
@@ -131,6 +149,7 @@ static void completed(Request *request, Call *call, const MPI_Status *status __a
   if (arrival) {
     size_t clock_size = arrival->header.clock_size, rest = arrival->size - sizeof(Header) - clock_size;
     clock_acquire(arrival->tail, clock_size);
+    if (UNLIKELY(arrival->precondition)) receive_record_skipped_wait(call, arrival, receive->posting.envelope, request);
     if (rest && !receive->truncated) undefined = (Undefined){arrival->tail + clock_size, rest};
   }
   int64_t room = intact ? buffer_bytes(&receive->buffer) : 0;
@@ -159,7 +178,11 @@ static void restarted(Request *request, Call *call __attribute__((unused)), int 
 }
 
 // A receive that has its header is sure to get the message, which might otherwise lose the race against the cancel.
-static bool cancel(Request *request) { return !((Receive *)request)->posting.arrival; }
+static bool cancel(Request *request) {
+  if (((Receive *)request)->posting.arrival) return false;
+  skipped_forget();
+  return true;
+}
 
 // The program may learn in some other way that the message has come, so it counts as there from now on.
 static bool abandon(Request *request) {

@@ -1,6 +1,7 @@
 // A standard send is the library's own, so that it buffers what it always would. To bring out a deadlock that this
 // hides, the call that completes it is then held until the receiver's ack says that a receive has taken it.
 #include "mpi/p2p/send.h"
+#include "mpi/deadlock/budget.h"
 #include "mpi/ordering/clock.h"
 #include "mpi/p2p/buffered.h"
 #include "mpi/p2p/unconfirmed.h"
@@ -36,9 +37,11 @@ void take_ack(int from, const void *bytes, size_t size) {
   if (!expectation) {
     unconfirmed_settle(from, ack);
     buffered_ack(ack);
+    skipped_take_ack(from, ack->serial);
     return;
   }
   stop_expecting(expectation);
+  expectation->precondition = skipped_announced(from);
   Send *send = RECORD_OF(expectation, Send, ack);
   size_t clock_size = size - sizeof *ack;
   if (send->mode != SEND_SYNCHRONOUS || !clock_size) return;
@@ -57,10 +60,14 @@ static void defer_deadlock(Request *request, HiddenDeadlock *deadlock) {
 }
 
 // Sends that follow one that stood in a hidden deadlock would only find the same fault again.
-static bool wants_ack(const Send *send, bool has_clock) {
-  if (send->mode == SEND_SYNCHRONOUS) return has_clock;
-  return send->mode == SEND_STANDARD && !unconfirmed_depends_on(send->ack.receiver) &&
-         wait_may_hold(send->request.started);
+static bool wants_ack(Send *send, bool has_clock) {
+  bool is_standard = send->mode == SEND_STANDARD, is_synchronous = send->mode == SEND_SYNCHRONOUS;
+  send->may_be_held = is_synchronous && has_clock;
+  if (send->may_be_held) return true;
+  if ((!is_standard && !is_synchronous) || unconfirmed_depends_on(send->ack.receiver)) return false;
+  Tracking tracking = budget_for_send(send->request.started, is_standard);
+  send->may_be_held = tracking == TRACK_BY_HOLDING;
+  return tracking != TRACK_NOTHING;
 }
 
 static Dependency dependency_of(const Send *send, bool added) {
@@ -98,6 +105,7 @@ void send_announce(Send *send, Call *call, unsigned flags) {
   const Range parts[] = {range_at(&header, sizeof header), range_at(clock, clock_size),
                          range_at(undefined.bytes, undefined.size)};
   channel_share_stack(send->ack.receiver, header.stack);
+  skipped_announce(send->ack.receiver, skipped_precondition());
   channel_post_parts(send->ack.receiver, TOPIC_HEADER, parts, COUNT_OF(parts));
   if (undefined.bytes) rs_private_free(undefined.bytes);
 }
@@ -133,8 +141,10 @@ static void restart(Request *request, Call *call) {
 
 // Without buffering, that test would have failed until the receiver had come to the later message. A program that
 // waits for the earlier ones only then is safe, and is here early only because the test could not be held.
+static bool precedes_tested(const Send *send) { return last_tested && last_tested[send->ack.receiver] > send->serial; }
+
 static bool is_worth_holding(const Send *send) {
-  return send->ack.awaited && !(last_tested && last_tested[send->ack.receiver] > send->serial);
+  return send->ack.awaited && send->may_be_held && !precedes_tested(send);
 }
 
 static void note_tested(const Send *send) {
@@ -144,11 +154,23 @@ static void note_tested(const Send *send) {
 
 static bool holds(Request *request) { return is_worth_holding((Send *)request) && !request->cancelled; }
 
+static Dependency dependency_to_show(const Send *send, bool added) {
+  Dependency dependency = dependency_of(send, added);
+  snprintf(dependency.what, sizeof dependency.what, "to receive its message with tag %d", send->envelope.tag);
+  return dependency;
+}
+
+// The wait for it ends, although without buffering no receive would have taken it yet.
+static void record_skipped_wait(const Send *send, Call *call) {
+  if (send->request.was_optional || send->request.cancelled || precedes_tested(send)) return;
+  skipped_record(call, &(SkippedWait){dependency_to_show(send, send->mode == SEND_STANDARD), send->ack.precondition,
+                                      send->ack.awaited ? send->serial : 0, .site = send->request.started});
+}
+
 static void describe(Request *request, Dependencies *dependencies, bool added) {
   const Send *send = (Send *)request;
   if (!send->envelope.context || send->mode == SEND_BUFFERED || (added && !is_worth_holding(send))) return;
-  Dependency dependency = dependency_of(send, added);
-  snprintf(dependency.what, sizeof dependency.what, "to receive its message with tag %d", send->envelope.tag);
+  Dependency dependency = dependency_to_show(send, added);
   dependencies_add(dependencies, &dependency);
 }
 
@@ -165,12 +187,14 @@ static bool cancel(Request *request) {
   return false;
 }
 
-static void completed(Request *request, Call *call __attribute__((unused)),
-                      const MPI_Status *status __attribute__((unused)), bool intact __attribute__((unused))) {
+static void completed(Request *request, Call *call, const MPI_Status *status __attribute__((unused)),
+                      bool intact __attribute__((unused))) {
   Send *send = (Send *)request;
   channel_lock();
   if (request->cancelled) retract_if_cancelled(send);
   else if (request->tested && send->mode == SEND_STANDARD && send->envelope.context) note_tested(send);
+  if (UNLIKELY(send->ack.awaited || send->ack.precondition)) record_skipped_wait(send, call);
+  send->ack.precondition = 0;
   stop_expecting(&send->ack);
   channel_unlock();
   if (!send->receiver_clock) return;

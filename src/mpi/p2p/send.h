@@ -1,5 +1,6 @@
 // send.h: the sending side of a message, in every mode.
 #pragma once
+#include "mpi/deadlock/skipped.h"
 #include "mpi/p2p/header.h"
 #include "mpi/requests/request.h"
 
@@ -10,6 +11,7 @@ typedef struct {
   Keyed by_serial;
   int receiver;
   bool awaited;
+  Precondition precondition; // of the receive, once the ack has come
 } Expectation;
 
 typedef struct {
@@ -20,7 +22,7 @@ typedef struct {
   Envelope envelope; // the context is 0 if the message has no header
   int destination;   // a rank of the communicator
   uint64_t serial;
-  bool retracted;
+  bool retracted, may_be_held;
   Expectation ack;
   void *receiver_clock;
   size_t receiver_clock_size;
@@ -31,7 +33,7 @@ extern const RequestKind send_kind;
 // Fills in all but `request` from the call's arguments. The tag is ARG_tag or ARG_sendtag.
 void send_prepare(Send *send, Call *call, Name buffer, SendMode mode);
 void send_announce(Send *send, Call *call, unsigned flags); // posts its header; needs the lock
-// Announces it, and gives the library `data` to send, with the handle going to send->request. Dependencies the lock.
+// Announces it, and gives the library `data` to send, with the handle going to send->request. Needs the lock.
 int send_begin(Send *send, Call *call, const void *data, Word count, MPI_Datatype datatype);
 int send_finish(Send *send, Call *call); // for one that the program has no handle of; waits for it
 

@@ -122,6 +122,7 @@ static void describe(Request *request, Dependencies *dependencies, bool added) {
 static bool abandon(Request *request) { return receive_kind.abandon(request); }
 
 static void completed(Request *request, Call *call, const MPI_Status *status, bool intact) {
+  send_of(request)->was_optional = request->was_optional;
   send_finish(&((Sendrecv *)request)->send, call);
   receive_kind.completed(request, call, status, intact);
 }

@@ -7,10 +7,12 @@
 // Where handles are integers, bindings pass them on unread, and real requests are scarce: MPICH has 2^18. The values
 // after MPI_REQUEST_NULL are none of the library's. Other bindings look into the request, so it must be a real one.
 static const bool IS_INVENTED = sizeof(MPI_Request) == sizeof(int);
-enum { INVENTED_VALUES = 1 << 26 };
+enum { INVENTED_VALUES = 1 << 26, QUARANTINE_LENGTH = 64 };
 
 static MPI_Request *spares;
 static size_t spare_count, made;
+static MPI_Request quarantine[QUARANTINE_LENGTH]; // 0 for none
+static size_t given_back;
 
 MPI_Request alias_take(void) {
   COUNT(ALIASES);
@@ -25,8 +27,13 @@ MPI_Request alias_take(void) {
   return alias;
 }
 
-void alias_give_back(MPI_Request alias) { spares[spare_count++] = alias; }
+void alias_give_back(MPI_Request alias) {
+  MPI_Request *oldest = &quarantine[given_back++ % QUARANTINE_LENGTH];
+  if (*oldest) spares[spare_count++] = *oldest;
+  *oldest = alias;
+}
 
 void aliases_free(void) {
+  for (int i = 0; i < QUARANTINE_LENGTH; i++) alias_give_back(0);
   while (spare_count && !IS_INVENTED) REAL(MPI_Wait)(&spares[--spare_count], MPI_STATUS_IGNORE);
 }

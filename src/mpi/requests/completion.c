@@ -18,7 +18,8 @@ typedef struct {
   Quorum quorum;
   Manner manner;
   int count, code;
-  int opaque;           // how many of the requests are, or are unknown
+  int pending;          // how many of the requests are
+  int opaque;           // how many are, or are unknown
   MPI_Request *handles; // the program's
   MPI_Request *shown;   // what the library is given: without those that are barred or held
   Request **requests;
@@ -42,6 +43,7 @@ static void look_up(Completion *c) {
     Request *request = c->requests[i] = request_check(c->call, c->handles[i]);
     c->shown[i] = request ? request->handle : c->handles[i];
     c->opaque += is_opaque(c, i);
+    c->pending += request_is_pending(request);
     if (!request_is_pending(request) || c->manner == BY_INSPECTING) continue;
     if (request->listed_in == list)
       RAISE_RECOVERABLE(c->call, REQUEST_LISTED_TWICE, .numbers = {i}, .related = {request_origin(request)});
@@ -90,6 +92,7 @@ static void conclude(Completion *c, int index, const MPI_Status *status __attrib
   Request *request = c->requests[index];
   if (!request_is_pending(request)) return;
   request->tested = c->manner != BY_WAITING;
+  request->was_optional = request->tested || (!needs_all(c) && c->pending > 1);
   request_deliver(request, c->call);
   if (c->manner == BY_INSPECTING) return;
   request->active = false;
@@ -257,7 +260,8 @@ static void complete(Completion *c) {
     (needs_all(c) ? await_all : await_any)(c);
   } else {
     channel_serve();
-    wait_tested(attempt(&c->waiting.wait) == PROGRESS_OVER);
+    bool found = attempt(&c->waiting.wait) == PROGRESS_OVER;
+    if (c->pending || c->opaque) wait_tested(found); // a loop may well go on testing a request that is null by now
   }
   each_completed(c, conclude);
 }
@@ -270,7 +274,7 @@ int complete_requests(Call *call) {
   c.manner = variant & ~QUORUM_BITS;
   c.count = 1;
   c.code = MPI_SUCCESS;
-  c.opaque = 0;
+  c.opaque = c.pending = 0;
   MPI_Request by_value = c.quorum == FOR_ONE ? ARG_AS(MPI_Request, call, ARG_request) : MPI_REQUEST_NULL;
   if (c.quorum == FOR_ONE) {
     c.handles = c.manner == BY_INSPECTING ? &by_value : arg_pointer(call, ARG_request);

@@ -8,3 +8,4 @@ typedef enum { BY_WAITING = 0, BY_TESTING = 4, BY_INSPECTING = 8 } Manner;
 
 int complete_requests(Call *call);
 bool test_in_vain(Call *call); // REPEAT; in polling.c
+bool trace_test(Call *call);   // as on_traced_call; false for other functions

@@ -35,8 +35,10 @@ static int start(Call *call, MPI_Request *handle) {
   request->started = call_stack(call);
   request->done = request->delivered = request->cancelled = false;
   if (request->kind->start) request->kind->start(request, call);
-  int code = REAL(MPI_Start)(handle);
-  if (*handle != request->handle) request_rekey(request, *handle); // Open MPI may replace a request that it still uses
+  MPI_Request started = request->handle;
+  int code = REAL(MPI_Start)(&started);
+  if (started != request->handle) request_rekey(request, started); // Open MPI may replace a request that it still uses
+  *handle = request->alias;
   request->active = code == MPI_SUCCESS;
   if (request->kind->started) request->kind->started(request, call, code);
   if (!request->active && request->owned) ownership_release(&request->owned, NULL);
@@ -64,6 +66,8 @@ int cancel_request(Call *call) {
   bool tracked = request && request->active && !call->rejected;
   bool in_time = !tracked || !request->kind->cancel || request->kind->cancel(request);
   if (tracked) request->cancelled = true;
+  MPI_Request handle = request ? request->handle : MPI_REQUEST_NULL; // not its alias
+  if (request) set_arg(call, ARG_request, (Word)&handle);
   channel_unlock();
   return in_time ? call_real(call) : MPI_SUCCESS;
 }
@@ -128,6 +132,7 @@ int free_request(Call *call) {
   if (request->owned) ownership_release(&request->owned, NULL);
   *handle = MPI_REQUEST_NULL;
   if (!is_needed) return bury(request);
+  request->was_optional = true;
   channel_lock();
   list_append(&orphans, &request->link);
   channel_unlock();

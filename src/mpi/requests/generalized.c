@@ -3,7 +3,8 @@
 
 static Progress foresee(Request *request) { return request->done ? PROGRESS_OVER : PROGRESS_BLOCKED; }
 
-static const RequestKind generalized_kind = {.may_be_freed = true, .may_be_cancelled = true, .foresee = foresee};
+static const RequestKind generalized_kind = {
+    .may_be_freed = true, .may_be_cancelled = true, .keeps_handle = true, .foresee = foresee};
 
 int start_generalized(Call *call) {
   Request *request = request_new(call, &generalized_kind, sizeof *request);

@@ -3,6 +3,6 @@
 #pragma once
 #include "mpi/core/call.h"
 
-int start_generalized(Call *call);           // BY
-int start_with_poll_and_wait(Call *call);    // BY, for MPICH's kind, which callbacks complete
+int start_generalized(Call *call);          // BY
+int start_with_poll_and_wait(Call *call);   // BY, for MPICH's kind, which callbacks complete
 void note_generalized_complete(Call *call); // CHECK, since the request may be gone afterwards

@@ -6,7 +6,7 @@
 
 enum { MPICH_KIND_BITS = 0x3c000000, MPICH_STORAGE_SHIFT = 30, SIZE_STEP = 32, SIZE_CLASSES = 32 };
 
-// It stays after its request has gone, until the library reuses the handle, so that a stale copy can be explained.
+// It stays after its request has gone, until its handle is used again, so that a stale copy can be explained.
 typedef struct Entry {
   Keyed by_handle;
   Request *request;
@@ -83,7 +83,7 @@ int request_issue(Call *call, Request *request, int code) {
   channel_lock();
   request->handle = request->alias = *variable;
   Entry *entry = entry_of(request->handle);
-  if (entry && entry->request && request->active && !request->kind->is_opaque && request_poll(request)) {
+  if (entry && !request->kind->is_opaque && !request->kind->keeps_handle) {
     *variable = request->alias = alias_take();
     entry = entry_of(request->alias);
   }
@@ -151,11 +151,13 @@ void request_deliver(Request *request, Call *call) {
 // ---- Ending ----
 
 void request_rekey(Request *request, MPI_Request handle) {
-  Entry *entry = entry_of(request->alias);
-  table_remove(&entries, &entry->by_handle);
-  rs_private_free(entry);
-  request->handle = request->alias = handle;
-  enter(request, entry_of(handle));
+  if (request->alias == request->handle) { // the library may hand that one out again
+    table_remove(&entries, &request->entry->by_handle);
+    rs_private_free(request->entry);
+    request->alias = alias_take();
+    enter(request, entry_of(request->alias));
+  }
+  request->handle = handle;
 }
 
 void request_forget(Request *request, Call *call) {

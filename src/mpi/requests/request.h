@@ -18,6 +18,7 @@ typedef struct {
   // The library may move it on only in a test or a wait, and may call the program back when it is asked about it.
   // So it is never merely looked at.
   bool is_opaque;
+  bool keeps_handle;      // the program shows it to the library itself, so it gets no alias
   bool has_wait_callback; // only a wait is sure to move it on
   // MPI_Start is about to start it. Take its buffers here. With the lock held, so that starts keep their order.
   void (*start)(Request *request, Call *call);
@@ -27,7 +28,7 @@ typedef struct {
   Progress (*foresee)(Request *request);
   // The library is done with it, and a blocking wait asks whether to stay for the checker's sake. Tests do not ask.
   bool (*holds)(Request *request);
-  // As Wait.describe, with the lock held. `added`: the library is done with it. It may add no need.
+  // As Wait.describe, with the lock held. `added`: the library is done with it. It may add no dependency.
   void (*describe)(Request *request, Dependencies *dependencies, bool added);
   void (*defer)(Request *request, HiddenDeadlock *deadlock); // as Wait.defer
   bool (*cancel)(Request *request); // before MPI_Cancel, with the lock held; false if the library is to be left alone
@@ -48,9 +49,10 @@ struct Request {
   StackId started;    // the latest MPI_Start, or else `made`
   MPI_Request handle; // the library's
   bool persistent, active;
-  bool cancelled; // MPI_Cancel was called
-  bool tested;    // it is being completed by a test, which is never held
-  bool done;      // the library is known to have completed it, with `status`
+  bool cancelled;    // MPI_Cancel was called
+  bool tested;       // it is being completed by a test, which is never held
+  bool was_optional; // the call that completes it might have returned without it
+  bool done;         // the library is known to have completed it, with `status`
   MPI_Status status;
   // Private to src/mpi/requests.
   uint8_t size_class;
@@ -71,7 +73,7 @@ Request *request_new(Call *call, const RequestKind *kind, size_t size);
 int request_issue(Call *call, Request *request, int code);
 // The record of a live handle, or NULL.
 Request *request_find(MPI_Request handle);
-// Asks the library whether it is done, and leaves the handle as it is. Dependencies the lock.
+// Asks the library whether it is done, and leaves the handle as it is. Needs the lock.
 bool request_poll(Request *request);
 
 // ---- For a blocking call, which keeps its requests on the stack and shows the program no handle ----

@@ -25,6 +25,7 @@ void rs_at_library_crash(void (*hook)(void));
 // The live threads that the MPI library did not start. Returns their number, which may exceed `room`.
 // One that has not run yet has the id 0.
 size_t rs_program_threads(int *tids, size_t room);
+bool rs_program_handles(int signal); // the program, not the MPI library, has set a handler
 
 // ---- Stacks ----
 
@@ -92,6 +93,23 @@ void rs_withdraw_absent_functions(void);
 // ENTRY_LIBRARY runs a function of the library itself checked, for --mpi-internals. Equal arguments give equal results.
 typedef enum { ENTRY_CALLBACK, ENTRY_REDUCTION, ENTRY_LIBRARY } EntryKind;
 void *rs_checked_entry(void *function, EntryKind kind);
+
+// ---- Loops that poll. All but the last are about the calling thread, at the end of an MPI call. ----
+
+// A trace follows the program from one MPI call to the next, one instruction at a time, and for at most that many.
+bool rs_loop_trace_begin(size_t instructions); // false at --level=calls
+void rs_loop_trace_resume(void);               // after each call, to go on to the next
+void rs_loop_trace_end(void);
+
+typedef struct LoopTrace LoopTrace;
+typedef struct {
+  // LOOP_REPEATS: the program is back at the trace's first test with the same registers and memory, and took no input.
+  enum { LOOP_UNPROVABLE, LOOP_UNDECIDED, LOOP_REPEATS } state;
+  bool sleeps;
+  const LoopTrace *trace;
+} LoopVerdict;
+LoopVerdict rs_loop_trace_call(bool is_test);
+bool rs_loop_memory_has_changed(const LoopTrace *loop); // any that the loop touches
 
 // ---- Addressable and defined memory ----
 

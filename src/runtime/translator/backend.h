@@ -31,6 +31,26 @@ void rule_apply(const Operation *op, const Registers *registers);
 typedef enum { INLINE_CACHE_MADE, INLINE_CACHE_WORTH_RETRYING, INLINE_CACHE_FAILED } InlineCacheResult;
 InlineCacheResult rule_apply_and_cache(Exit *step, const Registers *registers);
 
+// ---- Tracing a loop ----
+
+typedef struct {
+  uintptr_t next_pc;
+  Range ranges[2]; // that it may read or write
+  size_t range_count;
+  bool is_unpredictable; // it takes input, or touches other memory than that
+  bool is_syscall;
+  long syscall;
+  bool selects_nothing; // it is select or poll, with no descriptor
+} InstructionEffects;
+void instruction_effects(const Registers *registers, InstructionEffects *effects); // needs the vector state saved
+
+// All that a caller keeps in registers across a call.
+typedef struct {
+  uintptr_t function, return_address, caller_sp;
+  uint64_t preserved[NO_REG];
+} CallState;
+void call_state(const Registers *registers, CallState *state); // at a function's first instruction; needs no lock
+
 // ---- Between the cache and the dispatcher ----
 
 // Fails the run if the processor cannot run translated code. Emits the two routines.

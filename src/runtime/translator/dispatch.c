@@ -6,6 +6,7 @@
 #include "runtime/shadow/shadow.h"
 #include "runtime/translator/code.h"
 #include "runtime/translator/counters.h"
+#include "runtime/translator/loop_trace.h"
 
 enum { LOCK_ORDER = -10, MAX_INLINE_CACHES = 10, MAX_BACKOFF = 10, LARGE_FRAME = 16 << 20 };
 
@@ -101,6 +102,23 @@ static bool invalidate_at(uintptr_t pc) {
   return is_code;
 }
 
+// A signal handler shows as a pc that has moved.
+static const void *step_traced_loop(Registers *registers) {
+  uintptr_t next_pc = registers->pc;
+  hooks.deliver_signal(registers);
+  while (registers->pc == next_pc) {
+    StepKind kind = loop_trace_step(registers, &next_pc);
+    if (kind == STEP_NO_MORE) return path_at(registers->pc, PATH_FAST);
+    if (kind == STEP_INSTRUCTION) {
+      dirty_add(SLOT(SLOT_SIGNAL_PENDING));
+      return path_at(registers->pc, PATH_SINGLE);
+    }
+    hooks.syscall(registers, next_pc);
+  }
+  loop_trace_abandon();
+  return path_at(registers->pc, PATH_FAST);
+}
+
 static const void *dispatch_rare(Exit *exit, Registers *registers) {
   switch (exit->kind) {
   case EXIT_RESUME: return path_at(cpu.target, PATH_FAST);
@@ -118,8 +136,15 @@ static const void *dispatch_rare(Exit *exit, Registers *registers) {
     COUNT(COUNTER_DIRTY_TRAMPOLINES, 1);
     trampoline_take_arguments();
     return exit->stub;
-  case EXIT_INTERRUPTED: registers->pc = cpu.target; __attribute__((fallthrough));
-  case EXIT_SIGNAL_PENDING: hooks.deliver_signal(registers); break;
+  case EXIT_INTERRUPTED:
+    if (loop_trace_is_stepping()) loop_trace_abandon();
+    registers->pc = cpu.target;
+    hooks.deliver_signal(registers);
+    break;
+  case EXIT_SIGNAL_PENDING:
+    if (loop_trace_is_stepping()) return step_traced_loop(registers);
+    hooks.deliver_signal(registers);
+    break;
   case EXIT_CODE_CHANGED:
     COUNT(COUNTER_CODE_CHANGES, 1);
     invalidate_at(exit->pc);

@@ -68,6 +68,13 @@ bool signal_take_action(int signal, SignalAction *action) {
   return true;
 }
 
+bool rs_program_handles(int signal) {
+  SignalAction action;
+  if (signal_action_change(signal, NULL, &action) || !is_handler(&action)) return false;
+  const Module *module = module_at((uintptr_t)action.handler);
+  return !module || (module->role != MODULE_MPI && module->role != MODULE_RANKSAN);
+}
+
 bool signal_has_default_action(int signal) { return !actions[signal].handler; }
 
 long signal_stack_change(const stack_t *given, stack_t *old, uintptr_t sp) {

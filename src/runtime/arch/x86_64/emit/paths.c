@@ -115,6 +115,7 @@ static void emit_slow_tests(Trace *trace, unsigned index) {
 
 // A jump through the GOT reads no register, and the trace that it reaches has a guard of its own.
 static bool needs_guard(const Trace *trace) {
+  if (trace->path == PATH_SINGLE) return false;
   const Instruction *first = &trace->positions[0].instruction;
   return !trace->count || first->flow != FLOW_JUMP_INDIRECT || first->operand.base != RIP || trace->path != PATH_FAST;
 }
@@ -149,7 +150,9 @@ bool emit_path(Trace *trace) {
   }
   const Position *end = &trace->positions[trace->count];
   emit_dead_stack(trace, trace->count);
-  if (trace->ends_irregular || falls_through(&end[-1].instruction))
+  if (trace->path == PATH_SINGLE && falls_through(&end[-1].instruction)) // as a guard would, with nothing to translate
+    emit_exit(trace->hot, (Exit){.kind = EXIT_SIGNAL_PENDING, .pc = end->instruction.pc});
+  else if (trace->ends_irregular || falls_through(&end[-1].instruction))
     emit_branch_to(trace->chunk, trace->hot, ALWAYS, end->instruction.pc,
                    trace->ends_irregular ? PATH_SLOW : PATH_FAST);
   return false;

@@ -9,7 +9,7 @@ static bool may_include(const Trace *trace, CodeSpan span, uintptr_t pc) {
 }
 
 static bool goes_on_after(const Trace *trace, const Instruction *instruction, unsigned *branches) {
-  if (trace->path == PATH_STEP) return false;
+  if (trace->path == PATH_STEP || trace->path == PATH_SINGLE) return false;
   // Such a store may change the very next instruction.
   if (trace->code == CODE_VOLATILE && instruction->modrm_at && instruction->access == ACCESS_STORE) return false;
   if (!is_branch(instruction)) return true;

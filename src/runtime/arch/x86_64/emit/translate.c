@@ -43,7 +43,7 @@ static bool is_library_trampoline(uintptr_t function) {
 
 static void emit_trampoline(Trace *trace, uintptr_t function) {
   Emitter *e = trace->hot;
-  emit_guard(trace, trace->positions, CALLER_SAVED_SLOTS);
+  if (trace->path != PATH_SINGLE) emit_guard(trace, trace->positions, CALLER_SAVED_SLOTS);
   if (trace->path != PATH_FAST) {
     Exit *exit = emit_exit(e, (Exit){.kind = EXIT_TRAMPOLINE_ARGUMENTS});
     exit->stub = e->at;
@@ -124,7 +124,7 @@ void translate(Block *block, EntryPoint entry) {
   uintptr_t landing =
       entry < PATHS ? translate_path(chunk, block, entry) : translate_branch_entry(chunk, block, entry, true);
   for (unsigned chain = 0; landing; chain++)
-    landing =
-        translate_branch_entry(chunk, block_for(landing), VIA_RETURN_LOOKUP, chain < MAX_CHAIN && entry != PATH_STEP);
+    landing = translate_branch_entry(chunk, block_for(landing), VIA_RETURN_LOOKUP,
+                                     chain < MAX_CHAIN && entry != PATH_STEP && entry != PATH_SINGLE);
   publish();
 }
