@@ -13,8 +13,8 @@ static Table expectations;
 static uint64_t serials;
 static uint64_t *last_tested; // by receiver: the serial of the latest standard send that a test found complete
 
-void send_prepare(Send *send, Call *call, Name buffer, SendMode mode) {
-  send->buffer = call_buffer(call, buffer);
+void send_prepare(Send *send, Call *call, Buffer buffer, SendMode mode) {
+  send->buffer = buffer;
   send->mode = mode;
   send->function = call->contract->id;
   send->destination = (int)arg(call, ARG_dest);
@@ -250,7 +250,7 @@ int send_finish(Send *send, Call *call) {
 static int send_and_wait(Call *call) {
   Send send = {0};
   request_begin(&send.request, call, &send_kind);
-  send_prepare(&send, call, ARG_buf, call->contract->variant);
+  send_prepare(&send, call, call_buffer(call, ARG_buf), call->contract->variant);
   channel_lock();
   int code = send_begin(&send, call, arg_pointer(call, ARG_buf), arg(call, ARG_count),
                         ARG_AS(MPI_Datatype, call, ARG_datatype));
@@ -265,7 +265,7 @@ static int send_and_wait(Call *call) {
 int send_message(Call *call) {
   if (!has_arg(call, ARG_request)) return arg(call, ARG_dest) == MPI_PROC_NULL ? call_real(call) : send_and_wait(call);
   Send *send = (Send *)request_new(call, &send_kind, sizeof *send);
-  send_prepare(send, call, ARG_buf, call->contract->variant);
+  send_prepare(send, call, call_buffer(call, ARG_buf), call->contract->variant);
   if (send->request.persistent) {
     if (send->buffer.type) datatype_hold(send->buffer.type);
     return request_issue(call, &send->request, call_real(call));

@@ -58,7 +58,7 @@ static int begin(Sendrecv *sendrecv, Call *call, MPI_Request *handle) {
 
 static void prepare(Sendrecv *sendrecv, Call *call) {
   request_begin(&sendrecv->send.request, call, &send_kind);
-  send_prepare(&sendrecv->send, call, replaces(call) ? ARG_buf : ARG_sendbuf, SEND_STANDARD);
+  send_prepare(&sendrecv->send, call, call_buffer(call, replaces(call) ? ARG_buf : ARG_sendbuf), SEND_STANDARD);
   receive_prepare(&sendrecv->receive, call, replaces(call) ? ARG_buf : ARG_recvbuf);
   if (arg(call, ARG_source) == MPI_PROC_NULL) sendrecv->receive.buffer.count = 0;
 }

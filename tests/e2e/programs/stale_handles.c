@@ -38,9 +38,9 @@ static void make_receive(MPI_Request *request) {
 }
 
 static void make_message(MPI_Message *message) {
-  MPI_Request request;
+  static MPI_Request request = MPI_REQUEST_NULL;
+  MPI_Wait(&request, MPI_STATUS_IGNORE);
   MPI_Isend(NULL, 0, MPI_INT, 0, 0, SELF, &request);
-  MPI_Request_free(&request);
   MPI_Mprobe(0, 0, SELF, message, MPI_STATUS_IGNORE);
 }
 
