@@ -1,8 +1,11 @@
 // Routes each of the checker's messages by inbox or by relay, and hands those that arrive to their topic's handler.
 #include "mpi/transport/connection.h"
+#include "mpi/transport/inbox.h"
 #include "mpi/transport/node.h"
-#include "mpi/transport/transport.h"
+#include "mpi/transport/relay.h"
 #include <string.h>
+
+_Static_assert((int)TOPIC_COUNT <= (int)MAX_TOPICS, "a packet has room for the topic");
 
 static bool is_open, uses_relay, serving;
 static bool *addressed; // by rank

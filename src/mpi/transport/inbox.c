@@ -3,23 +3,26 @@
 //
 // A writer that finds the ring full closes it, and goes on in a larger one, to which the closed one leads. So a packet
 // is in the reader's reach as soon as it is posted, whatever the writer does next.
+#include "mpi/transport/inbox.h"
+#include "base/table.h"
+#include "mpi/core/counters.h"
+#include "mpi/core/world.h"
 #include "mpi/transport/node.h"
-#include "mpi/transport/transport.h"
+#include "runtime/api/api.h"
 #include <sched.h>
 #include <stdalign.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/shm.h>
 
-enum { LINE = 64, USUAL_CAPACITY = 256 << 10, HEAD_STEPS = 16 };
-enum { SKIP = TOPIC_COUNT, GO_TO_NEXT_RING };         // in place of a topic
+enum { LINE = CACHE_LINE_BYTES, USUAL_CAPACITY = 256 << 10, HEAD_STEPS = 16 };
+enum { SKIP = MAX_TOPICS, GO_TO_NEXT_RING };          // in place of a topic
 static const uint64_t STAMP_KEY = 0xb5ad4eceda1ce2a9; // so that old packets' bodies do not pass for stamps
 static const uint64_t CLOSED = 1;                     // in a tail, which is a multiple of LINE
 
 typedef struct {
   uint64_t stamp;
 } Cell; // a Packet follows
-_Static_assert(sizeof(Cell) + sizeof(Packet) + ONE_LINE_BYTES == LINE, "see channel.h");
 
 typedef struct {
   alignas(2 * LINE) uint64_t tail;

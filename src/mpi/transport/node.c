@@ -15,7 +15,7 @@ enum { CORES = 512 };
 
 // Which of the job's threads last waited on a core, and since when.
 typedef struct {
-  alignas(64) uint64_t waiter;
+  alignas(CACHE_LINE_BYTES) uint64_t waiter;
   Time since;
 } Core;
 

@@ -1,6 +1,7 @@
 // The packets for one rank form a stream of bytes, which the library carries in fragments.
+#include "mpi/transport/relay.h"
+#include "base/table.h"
 #include "mpi/core/call.h"
-#include "mpi/transport/transport.h"
 #include <stdalign.h>
 #include <string.h>
 
