@@ -3,6 +3,7 @@
 // sources: src/runtime/modules/*.c src/runtime/findings/*.c src/runtime/arch/x86_64/*.c
 // libraries: runtime_options pthread
 #include "runtime/shadow/reclaim.h"
+#include "runtime/shadow/runs.h"
 #include "runtime/shadow/states.h"
 #include "runtime_rig.h"
 #include <sys/mman.h>
@@ -100,11 +101,33 @@ static void compare(size_t first, size_t size) {
   EXPECT_EQUAL(shadow_summary(range) & ALL_MARKS, marks);
 }
 
+static void mark_runs_of_both(void) {
+  StridedRun list[2];
+  for (size_t i = 0; i < COUNT_OF(list); i++)
+    list[i] = (StridedRun){(int64_t)(rig_random() % 50), (int64_t)(rig_random() % 80) - 40,
+                           rig_random() % 2 ? sizeof(Word) : 1 + rig_random() % 40, 1 + rig_random() % 4};
+  Runs runs = {(uintptr_t)memory + SIZE / 2, list, COUNT_OF(list), 2, (int64_t)(rig_random() % 200) - 100};
+  Change change = rig_random() % 2 ? MARK : UNMARK;
+  unsigned marks = rig_random() & ALL_MARKS, summary = 0;
+  (change == MARK ? rs_mark_runs : rs_unmark_runs)(test_range(0, SIZE), &runs, marks);
+  for (int64_t copy = 0; copy < runs.copies; copy++) {
+    for (const StridedRun *run = list; run < list + COUNT_OF(list); run++) {
+      for (int64_t i = 0; i < (int64_t)run->count; i++) {
+        size_t first = SIZE / 2 + copy * runs.extent + run->offset + i * run->stride;
+        for (size_t at = first; at < first + run->size; at++) change_model(change, at, marks, 0);
+        summary |= shadow_summary(test_range(first, run->size));
+      }
+    }
+  }
+  EXPECT_EQUAL(shadow_summary_of_runs(&runs), summary);
+}
+
 static void agrees_with_the_model(void) {
   for (OriginId round = 1; round < 40000; round++) {
     size_t first = rig_random() % SIZE, size = rig_random() % (SIZE - first + 1);
     change_both(first, round % 3 ? size % 24 : size, round);
     first = rig_random() % SIZE;
+    if (round % 5 == 0) mark_runs_of_both();
     if (round % 7 == 0) copy_both(first, rig_random() % (SIZE - first + 1));
     compare(first, rig_random() % (SIZE - first + 1));
   }

@@ -109,6 +109,23 @@ static bool gather(Range run, void *used) {
   return true;
 }
 
+// The flat list must name the same runs, in any order.
+static void compare_flat(Datatype *type, int count, unsigned char *seen, Range span) {
+  static unsigned char by_tree[SPACE];
+  Runs runs;
+  StridedRun room;
+  size_t used = 0;
+  memcpy(by_tree, seen, span.size);
+  memset(seen, 0, span.size);
+  EXPECT(datatype_runs(type, count, (uintptr_t)base, &runs, &room));
+  for (int64_t copy = 0; copy < runs.copies; copy++)
+    for (const StridedRun *run = runs.list; run < runs.list + runs.length; run++)
+      for (int64_t i = 0; i < (int64_t)run->count; i++)
+        gather((Range){runs.base + copy * runs.extent + run->offset + i * run->stride, run->size}, &used);
+  EXPECT_EQUAL(used, count * type->size);
+  EXPECT(memcmp(by_tree, seen, span.size) == 0);
+}
+
 static void compare_bytes(MPI_Datatype handle, Datatype *type, int count) {
   int position = 0;
   size_t used = 0;
@@ -123,6 +140,7 @@ static void compare_bytes(MPI_Datatype handle, Datatype *type, int count) {
   int probe = between(0, (int)span.size - 1);
   EXPECT_EQUAL(datatypes_overlap(type, count, (uintptr_t)base, datatype_of(MPI_BYTE), 1, span.start + probe),
                seen[probe] != 0);
+  compare_flat(type, count, seen, span);
   memset(seen, 0, span.size);
 }
 
