@@ -20,8 +20,10 @@ typedef enum {
 typedef enum {
   CODE_UNKNOWN, // the module is stripped
   CODE_ELSEWHERE,
-  CODE_OF_LIBRARY, // the language's run-time library, linked statically
-  CODE_OF_UNOPTIMISED_MAIN,
+  CODE_OF_LIBRARY,          // the language's run-time library, linked statically
+  CODE_FOR_ALLOCATABLE,     // elsewhere, in a statement that names an allocatable variable and no pointer
+  CODE_FOR_RESULT,          // elsewhere, in a function whose result may hold what it allocates
+  CODE_OF_UNOPTIMISED_MAIN, // this and the rest lie in the main program's frame
   CODE_OF_MAIN,
   CODE_INLINED,           // of a routine that was inlined into the main program
   CODE_FOR_LOCAL_POINTER, // likewise, and what it allocates cannot reach a variable of the main program

@@ -43,6 +43,10 @@ class Heap(EndToEnd):
         program = build(CASES / "heap/fortran_routines_inlined_into_main.f90", "-O2")
         self.assertEqual([len(self.check(program, *stop).findings) for stop in ((), ("stop",))], [2, 2])
 
+    def test_only_the_result_that_a_subroutine_loses_is_a_leak(self) -> None:
+        findings = self.check(build(CASES / "heap/fortran_results_kept_by_main.f90", "-O2", "-fno-inline")).findings
+        self.assertEqual(["makers::lose" in str(finding["stack"]) for finding in findings], [True])
+
     def test_what_an_interpreter_loses_is_not_reported(self) -> None:
         self.check("perl", "-e", "print 1").require_clean()
 

@@ -68,7 +68,7 @@ static MainProgramCode ask_about(CodeRef code) {
     MainProgramCode answer;
   } known[1024];
   __auto_type entry = &known[hash_words(code, 0) % COUNT_OF(known)];
-  if (!code || !candidates[MAIN].code || code_module(code) != code_module(candidates[MAIN].code)) return CODE_ELSEWHERE;
+  if (!code || !candidates[MAIN].code) return CODE_ELSEWHERE;
   if (entry->code == code) return entry->answer;
   VariableAnswer answer = {0};
   rs_ask(RECORD_VARIABLE, &(VariableQuestion){.topic = ASK_MAIN_PROGRAM, .code = code}, sizeof(VariableQuestion),
@@ -78,32 +78,35 @@ static MainProgramCode ask_about(CodeRef code) {
   return entry->answer = answer.yes != CODE_UNKNOWN ? answer.yes : may_be_main ? CODE_OF_MAIN : CODE_ELSEWHERE;
 }
 
-// About the statement that allocated, which may have left that to the language's library.
+static bool is_in_main_frame(MainProgramCode answer) { return answer >= CODE_OF_UNOPTIMISED_MAIN; }
+
+// About the statement that allocated, which may have left that to the language's library or to a function.
 static MainProgramCode ask_about_stack(StackId stack) {
   const CodeRef *frames;
+  bool is_result = false;
   for (size_t i = 0, count = rs_stack_frames(stack, &frames); i < count; i++) {
     const Module *module = module_of_code(frames[i]);
     if (module && module->kind == LIBRARY_LANGUAGE_RUNTIME && module->key != code_module(candidates[MAIN].code))
       continue;
     MainProgramCode answer = ask_about(frames[i]);
-    if (answer != CODE_OF_LIBRARY) return answer;
+    if (is_result && answer == CODE_FOR_ALLOCATABLE) break; // assignment copies a pointer's target, and loses it
+    is_result |= answer == CODE_FOR_RESULT;
+    if (answer != CODE_OF_LIBRARY && answer != CODE_FOR_RESULT) return answer;
   }
   return CODE_ELSEWHERE;
 }
 
 Range main_frame_pointers(void) {
-  size_t first = ask_about(candidates[MAIN].code) == CODE_ELSEWHERE ? candidates[MAIN].saved_end : 0;
-  size_t end = candidates[ask_about(candidates[CALLEE].code) == CODE_ELSEWHERE ? MAIN : CALLEE].saved_end;
+  size_t first = is_in_main_frame(ask_about(candidates[MAIN].code)) ? 0 : candidates[MAIN].saved_end;
+  size_t end = candidates[is_in_main_frame(ask_about(candidates[CALLEE].code)) ? CALLEE : MAIN].saved_end;
   return range_at(pointers + first, (end - first) * sizeof *pointers);
 }
 
 // For a program that ends by a call, as with STOP: whether the main program's own statement made it.
 static bool stopped_in_main_program(void) {
-  for (const Candidate *candidate = candidates; candidate < candidates + CANDIDATES; candidate++) {
-    if (!candidate->code) continue;
+  for (const Candidate *candidate = candidates; candidate < candidates + CANDIDATES && candidate->code; candidate++) {
     MainProgramCode answer = ask_about(code_ref_of(load_word((void *)(candidate->frame.start - sizeof(void *))) - 1));
-    if (answer == CODE_OF_MAIN) return true;
-    if (answer != CODE_ELSEWHERE) return false;
+    if (is_in_main_frame(answer)) return answer == CODE_OF_MAIN;
   }
   return false;
 }
@@ -116,6 +119,7 @@ bool main_frame_pointer_is_stale(uintptr_t place, StackId allocated) {
 
 bool main_frame_may_have_dropped(StackId allocated) {
   MainProgramCode answer = ask_about_stack(allocated);
+  if (answer == CODE_FOR_ALLOCATABLE) return ask_about(candidates[CALLEE].code) != CODE_OF_UNOPTIMISED_MAIN;
   return answer == CODE_OF_MAIN || answer == CODE_INLINED ||
          (answer == CODE_FOR_LOCAL_POINTER && !has_returned && !stopped_in_main_program());
 }

@@ -53,6 +53,7 @@ static const struct {
     {"JNI_CreateJavaVM", LIBRARY_VIRTUAL_MACHINE},
     {"JLI_Launch", LIBRARY_VIRTUAL_MACHINE},
     {"jl_repl_entrypoint", LIBRARY_VIRTUAL_MACHINE},
+    {"scm_boot_guile", LIBRARY_VIRTUAL_MACHINE},
     {"perl_run", LIBRARY_VIRTUAL_MACHINE},
     {"malloc", LIBRARY_ALLOCATOR},
 };

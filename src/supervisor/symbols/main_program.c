@@ -54,7 +54,9 @@ static bool sets_pointers_of_host(Symbols *symbols, Dwarf_Die *program, int firs
   return false;
 }
 
-static unsigned storage_named(Symbols *symbols, const SourceFrame *statement, Dwarf_Die *scope) {
+static unsigned storage_named(Symbols *symbols, CodeRef code, Dwarf_Die *scope) {
+  const SourceFrame *statement;
+  symbols_frames(symbols, code, &statement);
   Dwarf_Die declaration = declaration_of(scope);
   unsigned held = 0;
   FOR_EACH_CHILD(child, &declaration) {
@@ -65,17 +67,37 @@ static unsigned storage_named(Symbols *symbols, const SourceFrame *statement, Dw
   return held;
 }
 
+static unsigned storage_named_in(Symbols *symbols, CodeRef code, Scopes *scopes, size_t outermost) {
+  unsigned held = 0;
+  for (size_t i = outermost; i < scopes->depth; i++) held |= storage_named(symbols, code, &scopes->chain[i]);
+  return held;
+}
+
 // The optimiser keeps no place for most of these variables, so only their declarations can tell. It holds if the
 // statement fills a pointer, and the routine that the main program called has no way to pass a pointer back.
 static bool fills_local_pointer(Symbols *symbols, CodeRef code, Scopes *scopes, size_t program_at, size_t routine_at) {
   Dwarf_Die program = declaration_of(&scopes->chain[program_at]), routine = declaration_of(&scopes->chain[routine_at]);
   int first_line = start_of_internal_procedures(&program, &routine);
   if (returns_pointers(&routine) || (first_line && sets_pointers_of_host(symbols, &program, first_line))) return false;
-  const SourceFrame *statement;
-  symbols_frames(symbols, code, &statement);
-  unsigned held = first_line ? storage_named(symbols, statement, &program) : 0;
-  for (size_t i = routine_at; i < scopes->depth; i++) held |= storage_named(symbols, statement, &scopes->chain[i]);
-  return held == HOLDS_POINTER;
+  unsigned of_host = first_line ? storage_named(symbols, code, &program) : 0;
+  return (of_host | storage_named_in(symbols, code, scopes, routine_at)) == HOLDS_POINTER;
+}
+
+// gfortran passes an array result as a hidden argument.
+static unsigned storage_returned_by(Dwarf_Die *function) {
+  Dwarf_Die declaration = declaration_of(function);
+  unsigned held = storage_held_by(&declaration, 0);
+  FOR_EACH_CHILD(child, &declaration) {
+    if (dwarf_tag(&child) == DW_TAG_formal_parameter && dwarf_hasattr(&child, DW_AT_artificial))
+      held |= storage_held_by(&child, 0);
+  }
+  return held;
+}
+
+static MainProgramCode judge_procedure(Symbols *symbols, CodeRef code, Scopes *scopes) {
+  unsigned named = storage_named_in(symbols, code, scopes, 0), returned = storage_returned_by(scopes->chain);
+  if (named == HOLDS_ALLOCATABLE || (!named && returned == HOLDS_ALLOCATABLE)) return CODE_FOR_ALLOCATABLE;
+  return returned & HOLDS_POINTER ? CODE_FOR_RESULT : CODE_ELSEWHERE;
 }
 
 // GCC lists its options with its name, and the last -O counts. Any other compiler may have optimised.
@@ -105,7 +127,11 @@ MainProgramCode main_program_code(Symbols *symbols, CodeRef code) {
   scopes_at(symbols, image, code_offset(code), &scopes);
   size_t program = 0;
   while (program < scopes.depth && !dwarf_hasattr_integrate(&scopes.chain[program], DW_AT_main_subprogram)) program++;
-  if (program == scopes.depth) return judge_by_symbol(image_symbol_at(image, code_offset(code)), scopes.depth);
+  if (program == scopes.depth) {
+    MainProgramCode judged = judge_by_symbol(image_symbol_at(image, code_offset(code)), scopes.depth);
+    bool is_fortran = scopes.depth && die_language(scopes.chain) == LANGUAGE_FORTRAN;
+    return judged == CODE_ELSEWHERE && is_fortran ? judge_procedure(symbols, code, &scopes) : judged;
+  }
   if (is_unoptimised(&scopes.chain[program])) return CODE_OF_UNOPTIMISED_MAIN;
   size_t routine = program + 1;
   while (routine < scopes.depth && dwarf_tag(&scopes.chain[routine]) != DW_TAG_inlined_subroutine) routine++;
