@@ -47,14 +47,14 @@ static void allow_for(Window *window, size_t *allowed, size_t records) {
   *allowed = records;
 }
 
-static void accept_records(Window *window, uint64_t fences, Record *records, size_t count, int from) {
+static void accept_records(Window *window, uint64_t fences, Record *records, size_t count, int from, bool is_last) {
   size_t complete = 0;
   for (size_t i = 0; i < count; i++) {
     check_no_put(window, fences, &records[i], from);
     if (records[i].when.end.time) records[complete++] = records[i];
     else records_push(&window->exposed, &records[i]);
   }
-  window_memory_add_remote(window->memory, records, complete);
+  window_memory_add_remote(window->memory, records, complete, is_last);
   for (size_t i = 0; i < complete; i++) vector_clock_drop(records[i].when.begin.known);
 }
 
@@ -74,8 +74,7 @@ void take_rma_accesses(int from, const void *bytes, size_t size) {
       records[i].what.stack = channel_stack_from(from, records[i].what.stack);
       entries += larger(length, 0);
     }
-    accept_records(window, batch->fences, records, batch->count, from);
-    if (batch->is_last) window_memory_search_if_due(window->memory);
+    accept_records(window, batch->fences, records, batch->count, from, batch->is_last);
   }
   if (!batch->wants_answer) return;
   Acknowledgement answer = {batch->window, batch->serial, batch->target};
@@ -169,8 +168,7 @@ void forward_later(Window *window, Peer *peer, Records *records) {
   forwarding->largest_sent = max_size(forwarding->largest_sent, records->count);
   if (peer->rank == window->rank) {
     allow_for(window, &forwarding->largest_received, records->count);
-    accept_records(window, window->fences, records->items, records->count, world.rank);
-    window_memory_search_if_due(window->memory);
+    accept_records(window, window->fences, records->items, records->count, world.rank, true);
   } else {
     hold_records(forwarding, records);
   }

@@ -154,8 +154,7 @@ static void close_exposure(Window *window, Call *call) {
   Timestamp end = thread_tick();
   Records *exposed = &window->exposed;
   for (size_t i = 0; i < exposed->count; i++) exposed->items[i].when.end = end;
-  window_memory_add_remote(window->memory, exposed->items, exposed->count);
-  window_memory_search_if_due(window->memory);
+  window_memory_add_remote(window->memory, exposed->items, exposed->count, true);
   records_clear(exposed);
   for (Peer *peer = window->used; peer; peer = peer->next) {
     if (peer->is_exposed_to) consume(&peer->complete);

@@ -163,7 +163,7 @@ static int by_start(const void *a, const void *b) {
 
 // Two loads or stores never conflict, and there may be very many, so they are kept on a list of their own.
 static void sweep(Series *const *sorted, size_t count, const Search *search) {
-  Series **room = NEW(Series *, 2 * count);
+  Series *few[64], **room = 2 * count <= COUNT_OF(few) ? few : NEW(Series *, 2 * count);
   Open own = {room, 0}, others = {room + count, 0};
   for (size_t i = 0; i < count; i++) {
     Series *series = sorted[i];
@@ -174,7 +174,7 @@ static void sweep(Series *const *sorted, size_t count, const Search *search) {
     Open *open = is_own ? &own : &others;
     open->items[open->count++] = series;
   }
-  rs_private_free(room);
+  if (room != few) rs_private_free(room);
 }
 
 // How many series begin within the bounds of the one at `index`.

@@ -7,6 +7,7 @@ Lock regions_lock;
 __attribute__((constructor)) static void enrol_lock(void) { lock_enrol(&regions_lock, ORDER_MPI_WINDOWS); }
 Intervals regions;
 static List remembering;
+static uintptr_t lowest, highest; // no region lies outside, so most buffers are passed without the lock
 
 // ---- Regions ----
 
@@ -39,6 +40,8 @@ static Region *add_region(WindowMemory *memory, Range range, Call *call) {
                      .memory = memory,
                      .attached = call_stack(call),
                      .attached_by = call_name(call)};
+  lowest = regions.count ? min_size(lowest, range.start) : range.start;
+  highest = regions.count ? max_size(highest, range_end(range)) : range_end(range);
   intervals_add(&regions, &region->interval);
   list_append(&memory->regions, &region->link);
   watch_arm(region);
@@ -177,7 +180,7 @@ void window_memory_allow(WindowMemory *memory, size_t records) {
   __atomic_add_fetch(&memory->history.allowance, 2 * records, __ATOMIC_RELAXED);
 }
 
-void window_memory_add_remote(WindowMemory *memory, const Record *records, size_t count) {
+void window_memory_add_remote(WindowMemory *memory, const Record *records, size_t count, bool is_last) {
   if (!count) return;
   lock_acquire(&regions_lock);
   granularity_note_remote_access(&memory->granularity);
@@ -186,13 +189,7 @@ void window_memory_add_remote(WindowMemory *memory, const Record *records, size_
     record.what.bytes.start += (int64_t)memory->base;
     window_memory_remember(memory, &record);
   }
-  lock_release(&regions_lock);
-}
-
-void window_memory_search_if_due(WindowMemory *memory) {
-  if (!history_is_due(&memory->history)) return;
-  lock_acquire(&regions_lock);
-  window_memory_search(memory);
+  if (is_last && history_is_due(&memory->history)) window_memory_search(memory);
   lock_release(&regions_lock);
 }
 
@@ -259,6 +256,7 @@ static bool note_use_of_region(Interval *interval, void *context) {
 static void note_buffer(BufferUse use) {
   if (!use.call || use.bytes <= 0) return;
   Range span = datatype_span(use.buffer->type, use.buffer->count, use.buffer->address);
+  if (range_end(span) <= lowest || span.start >= highest) return;
   lock_acquire(&regions_lock);
   intervals_find(&regions, span, note_use_of_region, &use);
   lock_release(&regions_lock);

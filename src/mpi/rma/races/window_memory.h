@@ -25,8 +25,8 @@ void window_memory_set_epoch(WindowMemory *memory, Epoch epoch, bool polls);
 StackId window_memory_take_store(WindowMemory *memory); // the first store into it since this was last asked, or 0
 
 void window_memory_allow(WindowMemory *memory, size_t records); // the history must keep that many more exactly
-void window_memory_add_remote(WindowMemory *memory, const Record *records, size_t count);
-void window_memory_search_if_due(WindowMemory *memory);
+// `is_last`: no more are about to follow, so this is the time to search.
+void window_memory_add_remote(WindowMemory *memory, const Record *records, size_t count, bool is_last);
 
 enum { ALL_GROUPS = 0 };
 void window_memories_forget_past(uint64_t group); // every access of every rank so far has been added
