@@ -148,7 +148,6 @@ static void begin_access(Call *call, const Operands *operands, Window *window, P
   if (epoch == EPOCH_FENCE && !window->first_in_fence) window->first_in_fence = call_stack(call);
   if (epoch == EPOCH_PSCW && operands->writes && peer->no_put_post) report_false_no_put(call, window, peer);
   if (operation) {
-    if (epoch < EPOCH_UNCHECKED_LOCK) RAISE(call, REQUEST_IN_ACTIVE_EPOCH, .numbers = {peer->rank});
     operation->window = window;
     operation->peer = peer;
     list_append(&peer->operations, &operation->link);
