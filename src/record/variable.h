@@ -1,21 +1,49 @@
 // variable.h: what a checked process asks about the program's variables, in a RECORD_VARIABLE, and the answers.
-// The supervisor only reads DWARF. The process keeps each answer and judges buffers itself, so it asks nothing twice.
+// The supervisor only reads DWARF. The process keeps each answer and does the checking itself, so it asks nothing
+// twice.
 #pragma once
 #include "record/record.h"
 
 typedef enum {
-  ASK_MODULE,   // yes if the module of `code` has debug information
-  ASK_FRAME,    // the variables that are in scope at `code`
-  ASK_DORMANT,  // the others in that function's frame, any of which may share its slot with one that is
-  ASK_STATIC,   // yes if one variable holds the address `code`: that variable, with its size in the answer's type
-  ASK_POINTERS, // the static variables in the module of `code` that may hold pointers
-  ASK_TYPE,     // the type with the id `number`, and its members
-  ASK_IN_USE,   // no if the source shows that variable `number` of ASK_FRAME cannot have been used yet at `code`
+  ASK_MODULE,       // yes if the module of `code` has debug information
+  ASK_FRAME,        // the variables that are in scope at `code`
+  ASK_OUT_OF_SCOPE, // the others in that function's frame, any of which may share its slot with one that is
+  ASK_STATIC,       // yes if one variable holds the address `code`: that variable, with its size in the answer's type
+  ASK_POINTERS,     // the static variables in the module of `code` that may hold pointers
+  ASK_TYPE,         // the type with the id `number`, and its members
+  ASK_LIVENESS,     // `yes` is the Liveness at `code` of variable `number` of ASK_FRAME
+  // `yes` is the FunctionKind of the function at `code`. Its ranges of code follow, the entry's first, and then the
+  // variables of all its scopes that keep one place in memory.
+  ASK_FUNCTION,
+  // The linker's symbol that holds the address `code`, joined with all that overlap it, or else the gap between two:
+  // one variable, with its size in the answer's type. `yes` is a StaticExtent.
+  ASK_EXTENT,
+  // Yes if the type `number` is an array or a descriptor, in the function at `code`. The answer's type has the element
+  // as its target, and the element's size. Each variable is a dimension, fastest first, whose bounds are the lower and
+  // the upper.
+  ASK_DIMENSIONS,
+  // Yes if the source of the statement at `code` can be read: its names, with the variables that they stand for.
+  ASK_STATEMENT,
+  ASK_LINKAGE_NAME, // of the function at `code`, in the answer's type
   // About the Fortran statement at `code`, if it is a call of `callee`:
   ASK_ARGUMENTS,    // yes, with the routine's name in the answer's type, whose size is the number of arguments
   ASK_STATUS,       // yes, with the variable, if its status is a scalar in the common block at the address `number`
   ASK_MAIN_PROGRAM, // what `code` is to a Fortran main program: `yes` is a MainProgramCode
+  ASK_TOPICS
 } VariableTopic;
+
+typedef enum { LANGUAGE_C, LANGUAGE_FORTRAN, LANGUAGE_OTHER } Language;
+
+// GCC lets a temporary borrow the slot of a variable that is in scope but has not been used yet. Only the source tells.
+typedef enum { LIVENESS_UNUSED, LIVENESS_LIVE, LIVENESS_NO_SOURCE } Liveness;
+
+typedef enum { FUNCTION_UNDESCRIBED, FUNCTION_OPTIMISED, FUNCTION_UNOPTIMISED } FunctionKind;
+
+typedef enum {
+  EXTENT_UNKNOWN, // a section whose symbols may be walked as one table, or none at all
+  EXTENT_GAP,
+  EXTENT_SYMBOL,
+} StaticExtent;
 
 typedef enum {
   CODE_UNKNOWN, // the module is stripped
@@ -43,21 +71,26 @@ typedef enum {
   BASE_MODULE,   // the offset is an address in the module's file
   BASE_PARENT,   // a member: the start of what holds it
   BASE_ARGUMENT, // its first word is in a register, and equals the offset plus an argument of the call being made
+  BASE_REGISTER, // the value, not its address, is the offset plus the register whose DWARF number is `argument`
+  BASE_CONSTANT, // the value is the offset
 } LocationBase;
 
 typedef struct {
   uint8_t base;
   uint8_t argument; // which one, from 0
   bool indirect;    // base + offset holds the address, not the thing itself
-  int32_t bias;     // for the bound of an array: added to its value, it gives the number of elements
+  int32_t bias;     // added to the value of an array's bound; in a variable, that gives the number of elements
   int64_t offset;
 } Location;
 
 typedef uint32_t TypeId; // 0 is void, or unknown
-enum { MAX_VARIABLE_NAME = 64, MAX_VARYING_BOUNDS = 3 };
+enum { MAX_VARIABLE_NAME = 64, MAX_VARYING_BOUNDS = 3, MAX_RANK = 7 };
 
 typedef enum {
-  VARIABLE_DUMMY = 1, // a Fortran dummy argument or pointee: one view of memory that something else owns
+  VARIABLE_DUMMY = 1,      // a Fortran dummy argument or pointee: one view of memory that something else owns
+  VARIABLE_CODE = 2,       // no variable, but a range of a function's code
+  VARIABLE_OPEN_ENDED = 4, // it may be larger than `size`, as a descriptor may
+  VARIABLE_ARTIFICIAL = 8, // the compiler made it up
 } VariableFlag;
 
 typedef struct {
@@ -65,6 +98,8 @@ typedef struct {
   Location at;
   TypeId type;
   uint32_t flags;
+  int64_t size;                    // 0 if unknown
+  uint64_t scope_start, scope_end; // for ASK_FUNCTION: it is in scope nowhere outside this code
   // A variable-length array takes `unit` bytes times each of its bounds. `unit` is 0 for any other variable.
   int64_t unit;
   Location bounds[MAX_VARYING_BOUNDS];
@@ -86,7 +121,7 @@ typedef enum {
 
 typedef struct {
   char name[MAX_VARIABLE_NAME];
-  uint32_t kind;
+  uint16_t kind, language;
   TypeId target; // of a pointer; the element of an array
   int64_t size;  // 0 if unknown
 } TypeFacts;

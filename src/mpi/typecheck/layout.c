@@ -5,7 +5,7 @@ enum { ELEMENTS_COMPARED = 4, RUNS_COMPARED = 256, MAX_DEPTH = 32 };
 
 typedef struct {
   const View *view;
-  Clash *clash;
+  Mismatch *mismatch;
   int runs;
   // The run being compared, cut to the view.
   uintptr_t origin, start, end;
@@ -29,7 +29,7 @@ static bool class_agrees(BasicClass class, TypeKind kind) {
 }
 
 // A complex number counts as two reals, on either side.
-static bool scalar_clashes(Comparison *comparison, const TypeFacts *type, uintptr_t at, const char *member) {
+static bool scalar_mismatches(Comparison *comparison, const TypeFacts *type, uintptr_t at, const char *member) {
   const Datatype *basic = comparison->basic;
   int64_t unit = basic->basic_class == CLASS_COMPLEX ? basic->size / 2 : basic->size;
   int64_t declared_unit = type->kind == TYPE_COMPLEX ? type->size / 2 : type->size;
@@ -37,33 +37,33 @@ static bool scalar_clashes(Comparison *comparison, const TypeFacts *type, uintpt
       class_agrees(basic->basic_class, type->kind))
     return false;
   uintptr_t first = larger(at, comparison->start);
-  *comparison->clash = (Clash){first - (first - comparison->origin) % basic->size, basic, member, type};
+  *comparison->mismatch = (Mismatch){first - (first - comparison->origin) % basic->size, basic, member, type};
   return true;
 }
 
-static bool type_clashes(Comparison *comparison, TypeId id, uintptr_t at, const char *member, int depth);
+static bool type_mismatches(Comparison *comparison, TypeId id, uintptr_t at, const char *member, int depth);
 
-static bool elements_clash(Comparison *comparison, TypeId id, Range bytes, const char *member, int depth) {
-  size_t size = inquire_type(id)->type.size;
+static bool elements_mismatch(Comparison *comparison, TypeId id, Range bytes, const char *member, int depth) {
+  size_t size = query_type(id)->type.size;
   if (size == 0) return false;
   size_t offset = comparison->start > bytes.start ? (comparison->start - bytes.start) / size * size : 0;
   for (int i = 0; i < ELEMENTS_COMPARED && offset < bytes.size; i++, offset += size)
-    if (type_clashes(comparison, id, bytes.start + offset, member, depth)) return true;
+    if (type_mismatches(comparison, id, bytes.start + offset, member, depth)) return true;
   return false;
 }
 
-static bool type_clashes(Comparison *comparison, TypeId id, uintptr_t at, const char *member, int depth) {
+static bool type_mismatches(Comparison *comparison, TypeId id, uintptr_t at, const char *member, int depth) {
   if (at >= comparison->end || depth == MAX_DEPTH) return false;
-  const VariableAnswer *answer = inquire_type(id);
+  const VariableAnswer *answer = query_type(id);
   const TypeFacts *type = &answer->type;
   if (type->kind == TYPE_OPAQUE || (type->kind != TYPE_COMMON && (!type->size || at + type->size <= comparison->start)))
     return false;
   if (type->kind == TYPE_ARRAY)
-    return elements_clash(comparison, type->target, (Range){at, type->size}, member, depth + 1);
-  if (type->kind != TYPE_STRUCT && type->kind != TYPE_COMMON) return scalar_clashes(comparison, type, at, member);
+    return elements_mismatch(comparison, type->target, (Range){at, type->size}, member, depth + 1);
+  if (type->kind != TYPE_STRUCT && type->kind != TYPE_COMMON) return scalar_mismatches(comparison, type, at, member);
   for (const Variable *inner = answer->variables; inner < answer->variables + answer->count; inner++) {
-    if (type_clashes(comparison, inner->type, at + inner->at.offset, is_nameable(inner) ? inner->name : member,
-                     depth + 1))
+    if (type_mismatches(comparison, inner->type, at + inner->at.offset, is_nameable(inner) ? inner->name : member,
+                        depth + 1))
       return true;
   }
   return false;
@@ -77,42 +77,41 @@ static bool run_agrees(uintptr_t address, const Datatype *basic, int64_t count, 
   comparison->start = larger(address, view->start);
   comparison->end = smaller(address + count * basic->size, view->start + view->size);
   if (comparison->start < comparison->end && !is_raw(basic)) {
-    const TypeFacts *type = &inquire_type(view->type)->type;
+    const TypeFacts *type = &query_type(view->type)->type;
     TypeId element = type->kind == TYPE_ARRAY ? type->target : view->type;
-    if (type->kind == TYPE_COMMON ? type_clashes(comparison, view->type, view->start, NULL, 0)
-                                  : elements_clash(comparison, element, (Range){view->start, view->size}, NULL, 0))
+    if (type->kind == TYPE_COMMON ? type_mismatches(comparison, view->type, view->start, NULL, 0)
+                                  : elements_mismatch(comparison, element, (Range){view->start, view->size}, NULL, 0))
       return false;
   }
   return ++comparison->runs < RUNS_COMPARED;
 }
 
-bool layout_clashes(const View *view, const Buffer *buffer, Clash *clash) {
-  *clash = (Clash){0};
-  Comparison comparison = {.view = view, .clash = clash};
+bool layout_mismatches(const View *view, const Buffer *buffer, Mismatch *mismatch) {
+  *mismatch = (Mismatch){0};
+  Comparison comparison = {.view = view, .mismatch = mismatch};
   datatype_each_element(buffer->type, buffer->count, buffer->address, run_agrees, &comparison);
-  return clash->basic != NULL;
+  return mismatch->basic != NULL;
 }
 
 static const Variable *member_holding(const VariableAnswer *parent, int64_t offset) {
   for (const Variable *member = parent->variables; member < parent->variables + parent->count; member++)
-    if (offset >= member->at.offset && offset < member->at.offset + inquire_type(member->type)->type.size)
-      return member;
+    if (offset >= member->at.offset && offset < member->at.offset + query_type(member->type)->type.size) return member;
   return NULL;
 }
 
 bool layout_member_at(const View *view, uintptr_t address, MemberAt *found) {
-  const VariableAnswer *type = inquire_type(view->type);
+  const VariableAnswer *type = query_type(view->type);
   uintptr_t start = view->start;
   *found = (MemberAt){0};
   for (int depth = 0; depth < MAX_DEPTH; depth++) {
     if (type->type.kind == TYPE_ARRAY) {
-      type = inquire_type(type->type.target);
+      type = query_type(type->type.target);
       if (type->type.size) start = address - (address - start) % type->type.size;
       continue;
     }
     const Variable *member = member_holding(type, address - start);
     if (!member) break;
-    const VariableAnswer *inner = inquire_type(member->type);
+    const VariableAnswer *inner = query_type(member->type);
     if (is_nameable(member))
       *found = (MemberAt){.name = member->name,
                           .bytes = {start + member->at.offset, inner->type.size},
@@ -133,20 +132,20 @@ bool layout_splits_sibling(const MemberAt *member, uintptr_t end) {
 }
 
 const TypeFacts *layout_first_word(TypeId id) {
-  const VariableAnswer *answer = inquire_type(id);
+  const VariableAnswer *answer = query_type(id);
   for (const Variable *member = answer->variables; member < answer->variables + answer->count; member++)
-    if (member->at.offset == 0 && inquire_type(member->type)->type.size >= (int64_t)sizeof(void *))
+    if (member->at.offset == 0 && query_type(member->type)->type.size >= (int64_t)sizeof(void *))
       return layout_first_word(member->type);
   return &answer->type;
 }
 
-bool layout_takes_pointer_for_text(const View *view, const Buffer *buffer, Clash *clash) {
+bool layout_takes_pointer_for_text(const View *view, const Buffer *buffer, Mismatch *mismatch) {
   const Datatype *basic = buffer->type->uniform;
   if (!basic || basic->basic_class != CLASS_CHARACTER || buffer->address != view->start ||
       buffer_bytes(buffer) == view->size)
     return false;
   const TypeFacts *first = layout_first_word(view->type);
-  if (first->kind != TYPE_POINTER || inquire_type(first->target)->type.size != basic->size) return false;
-  *clash = (Clash){view->start, basic, NULL, first};
+  if (first->kind != TYPE_POINTER || query_type(first->target)->type.size != basic->size) return false;
+  *mismatch = (Mismatch){view->start, basic, NULL, first};
   return true;
 }

@@ -1,15 +1,7 @@
 // layout.h: compares the elements of a buffer with the declared type of the memory that they lie in.
 #pragma once
 #include "mpi/buffers/buffer.h"
-#include "mpi/typecheck/inquiry.h"
-
-// Memory as one declaration sees it: `type`, over and over, for `size` bytes.
-typedef struct {
-  const char *name;
-  uintptr_t start;
-  int64_t size;
-  TypeId type;
-} View;
+#include "runtime/api/debuginfo.h"
 
 // The first element that contradicts a declaration.
 typedef struct {
@@ -17,16 +9,13 @@ typedef struct {
   const Datatype *basic;
   const char *member;        // the innermost member there; NULL if there is none
   const TypeFacts *declared; // of the scalar there
-} Clash;
-
-// False for a base class and for the insides of a standard container, which mean nothing to the user.
-static inline bool is_nameable(const Variable *member) { return member->name[0] && member->name[0] != '_'; }
+} Mismatch;
 
 // Only what lies inside the view is compared. Bytes and characters agree with everything.
-bool layout_clashes(const View *view, const Buffer *buffer, Clash *clash);
+bool layout_mismatches(const View *view, const Buffer *buffer, Mismatch *mismatch);
 
 // Whether the buffer is characters, and the view a char pointer or a string object that it does not copy as a whole.
-bool layout_takes_pointer_for_text(const View *view, const Buffer *buffer, Clash *clash);
+bool layout_takes_pointer_for_text(const View *view, const Buffer *buffer, Mismatch *mismatch);
 const TypeFacts *layout_first_word(TypeId id); // a vector's is the pointer to its elements
 
 // The innermost member that holds an address.

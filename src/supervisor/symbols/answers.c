@@ -11,72 +11,90 @@ typedef struct {
   VariableQuestion question;
   VariableAnswer *answer;
   uint32_t seen;
-} Inquiry;
+} Query;
 
 static void append(const Variable *variable, Dwarf_Die *die, void *context) {
   (void)die;
-  Inquiry *inquiry = context;
-  APPEND(inquiry->symbols->listed, inquiry->answer->total, *variable);
+  Query *query = context;
+  APPEND(query->symbols->listed, query->answer->total, *variable);
 }
 
-static void judge_use(const Variable *variable, Dwarf_Die *die, void *context) {
+static void note_liveness(const Variable *variable, Dwarf_Die *die, void *context) {
   (void)variable;
-  Inquiry *inquiry = context;
-  if (inquiry->seen++ == inquiry->question.number)
-    inquiry->answer->yes = may_be_in_use(inquiry->symbols, inquiry->question.code, die);
+  Query *query = context;
+  if (query->seen++ == query->question.number)
+    query->answer->yes = liveness_at(query->symbols, query->question.code, die);
 }
 
-static void answer_about_call(Inquiry *inquiry) {
-  const VariableQuestion *question = &inquiry->question;
-  VariableAnswer *answer = inquiry->answer;
+static void answer_about_call(Query *query) {
+  const VariableQuestion *question = &query->question;
+  VariableAnswer *answer = query->answer;
   FortranCall call;
   Dwarf_Die module;
-  if (!fortran_call_at(inquiry->symbols, question->code, question->callee, &call)) return;
+  if (!fortran_call_at(query->symbols, question->code, question->callee, &call)) return;
   if (question->topic == ASK_ARGUMENTS) {
     *answer = (VariableAnswer){.yes = true, .type.size = call.argument_count};
     snprintf(answer->type.name, sizeof answer->type.name, "%s", call.routine);
     for (uint32_t i = 0; i < call.argument_count; i++) {
-      Variable argument = {.unit = fortran_integer_size(inquiry->symbols, question->code, call.arguments[i])};
+      Variable argument = {.unit = fortran_integer_size(query->symbols, question->code, call.arguments[i])};
       memcpy(argument.name, call.arguments[i], sizeof argument.name);
-      append(&argument, NULL, inquiry);
+      append(&argument, NULL, query);
     }
     return;
   }
   if (call.argument_count < 2) return;
   const char *name = call.arguments[call.argument_count - 2]; // a status comes just before ierror
   CodeRef address = question->code - code_offset(question->code) + question->number;
-  if (!module_declaring_common(inquiry->symbols, address, &module) ||
-      !is_scalar_integer_in(inquiry->symbols, &module, name))
+  if (!module_declaring_common(query->symbols, address, &module) ||
+      !is_scalar_integer_in(query->symbols, &module, name))
     return;
   Variable status = {0};
   memcpy(status.name, name, sizeof status.name);
-  append(&status, NULL, inquiry);
+  append(&status, NULL, query);
   answer->yes = true;
 }
 
-static void answer_topic(Inquiry *inquiry) {
-  Symbols *symbols = inquiry->symbols;
-  VariableAnswer *answer = inquiry->answer;
-  CodeRef code = inquiry->question.code;
-  switch (inquiry->question.topic) {
+static void answer_topic(Query *query) {
+  Symbols *symbols = query->symbols;
+  VariableAnswer *answer = query->answer;
+  CodeRef code = query->question.code;
+  switch (query->question.topic) {
   case ASK_MODULE: {
     const Image *image = image_of(symbols, code);
     answer->yes = image && image->dwarf;
     break;
   }
   case ASK_FRAME:
-  case ASK_DORMANT: locals_list(symbols, code, inquiry->question.topic == ASK_FRAME, append, inquiry); break;
+  case ASK_OUT_OF_SCOPE: locals_list(symbols, code, query->question.topic == ASK_FRAME, append, query); break;
   case ASK_STATIC: {
     Variable variable;
     answer->yes = static_at(symbols, code, &variable, &answer->type.size);
-    if (answer->yes) append(&variable, NULL, inquiry);
+    if (answer->yes) append(&variable, NULL, query);
     break;
   }
-  case ASK_POINTERS: statics_list_pointers(symbols, code, append, inquiry); break;
-  case ASK_TYPE: type_describe(symbols, inquiry->question.number, &answer->type, append, inquiry); break;
-  case ASK_IN_USE: locals_list(symbols, code, true, judge_use, inquiry); break;
+  case ASK_POINTERS: statics_list_pointers(symbols, code, append, query); break;
+  case ASK_TYPE: type_describe(symbols, query->question.number, &answer->type, append, query); break;
+  case ASK_LIVENESS: locals_list(symbols, code, true, note_liveness, query); break;
+  case ASK_FUNCTION: answer->yes = function_describe(symbols, code, &answer->type, append, query); break;
+  case ASK_EXTENT: {
+    Variable extent = {0};
+    answer->yes = extent_at(symbols, code, &extent);
+    answer->type.size = extent.size;
+    if (extent.size) append(&extent, NULL, query);
+    break;
+  }
+  case ASK_DIMENSIONS:
+    answer->yes = dimensions_list(symbols, query->question.number, code, &answer->type, append, query);
+    break;
+  case ASK_STATEMENT: answer->yes = mentions_list(symbols, code, append, query); break;
+  case ASK_LINKAGE_NAME: {
+    Image *image = image_of(symbols, code);
+    const Span *symbol = image ? image_symbol_at(image, code_offset(code)) : NULL;
+    if (symbol) snprintf(answer->type.name, sizeof answer->type.name, "%s", (const char *)symbol->detail);
+    break;
+  }
   case ASK_ARGUMENTS:
-  case ASK_STATUS: answer_about_call(inquiry); break;
+  case ASK_STATUS: answer_about_call(query); break;
   case ASK_MAIN_PROGRAM: answer->yes = main_program_code(symbols, code); break;
   default: break;
   }
@@ -88,18 +106,18 @@ static bool continues(const VariableQuestion *question, const VariableQuestion *
 }
 
 size_t symbols_answer(Symbols *symbols, const void *question, size_t size, void *answer) {
-  Inquiry inquiry = {.symbols = symbols, .answer = memset(answer, 0, sizeof(VariableAnswer))};
-  if (size != sizeof inquiry.question) return sizeof(VariableAnswer);
-  memcpy(&inquiry.question, question, size);
+  Query query = {.symbols = symbols, .answer = memset(answer, 0, sizeof(VariableAnswer))};
+  if (size != sizeof query.question) return sizeof(VariableAnswer);
+  memcpy(&query.question, question, size);
   if (!symbols->answered) symbols->answered = symbols_alloc(symbols, sizeof(VariableAnswer));
-  if (!continues(&inquiry.question, &symbols->asked)) {
-    answer_topic(&inquiry);
-    symbols->asked = inquiry.question;
-    *symbols->answered = *inquiry.answer;
+  if (!continues(&query.question, &symbols->asked)) {
+    answer_topic(&query);
+    symbols->asked = query.question;
+    *symbols->answered = *query.answer;
   }
-  VariableAnswer *page = inquiry.answer;
+  VariableAnswer *page = query.answer;
   *page = *symbols->answered;
-  for (uint32_t i = inquiry.question.first; i < page->total && page->count < VARIABLES_PER_ANSWER; i++)
+  for (uint32_t i = query.question.first; i < page->total && page->count < VARIABLES_PER_ANSWER; i++)
     page->variables[page->count++] = symbols->listed[i];
   return sizeof *page + page->count * sizeof(Variable);
 }

@@ -19,6 +19,8 @@ int64_t die_number(Dwarf_Die *die, unsigned attribute) {
   return die_constant(die, attribute, &value) ? value : 0;
 }
 
+bool die_is_artificial(Dwarf_Die *die) { return dwarf_hasattr_integrate(die, DW_AT_artificial); }
+
 bool die_follow(Dwarf_Die *die, unsigned attribute, Dwarf_Die *target) {
   Dwarf_Attribute found;
   return dwarf_formref_die(dwarf_attr_integrate(die, attribute, &found), target) != NULL;

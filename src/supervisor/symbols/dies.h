@@ -12,12 +12,12 @@ enum { MAX_NESTING = 128 }; // bounds every walk, so that a corrupt file cannot 
 const char *die_text(Dwarf_Die *die, unsigned attribute); // NULL if absent
 bool die_constant(Dwarf_Die *die, unsigned attribute, int64_t *value);
 int64_t die_number(Dwarf_Die *die, unsigned attribute); // 0 if absent
+bool die_is_artificial(Dwarf_Die *die);
 bool die_follow(Dwarf_Die *die, unsigned attribute, Dwarf_Die *target);
 const char *unit_split_name(Dwarf_Die *skeleton);                           // of its .dwo file, or NULL
 const char *die_file(Symbols *symbols, Dwarf_Die *die, unsigned attribute); // absolute; NULL if absent
 const char *unit_path(Symbols *symbols, Dwarf_Die *unit, const char *path); // makes a unit's file name absolute
 
-typedef enum { LANGUAGE_C, LANGUAGE_FORTRAN, LANGUAGE_OTHER } Language;
 Language die_language(Dwarf_Die *die);
 
 // Calls `visit` for every entry below `root`. Classes are entered only inside functions, where GCC defines the methods

@@ -29,6 +29,7 @@ struct Symbols {
   struct objalloc *arena;
   void *images, *frames, *sources; // tsearch trees
   Words problems;
+  const char *unread_source;
   void *type_ids;           // likewise
   struct TypeEntry **types; // by id
   size_t type_count;

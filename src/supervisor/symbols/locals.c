@@ -10,21 +10,6 @@ typedef struct {
   void *context;
 } Listing;
 
-static bool is_variable(Dwarf_Die *die) {
-  return dwarf_tag(die) == DW_TAG_variable || dwarf_tag(die) == DW_TAG_formal_parameter;
-}
-
-static bool is_in_frame(Location at) { return at.base == BASE_CFA || at.base == BASE_SP || at.base == BASE_BP; }
-
-// Where a bound's value is kept. It is either an expression that loads the value, or a variable that holds it.
-static Location bound_location(Dwarf_Die *range, unsigned attribute, const Viewpoint *viewpoint) {
-  Dwarf_Die holder;
-  bool is_held = die_follow(range, attribute, &holder);
-  if (is_held && size_of_variable(&holder) != sizeof(int64_t)) return (Location){0};
-  Location at = is_held ? location_of(&holder, DW_AT_location, viewpoint) : location_of(range, attribute, viewpoint);
-  return is_in_frame(at) && at.indirect != is_held ? (Location){.base = at.base, .offset = at.offset} : (Location){0};
-}
-
 static void measure_varying_array(Variable *variable, Dwarf_Die *die, const Viewpoint *viewpoint) {
   Dwarf_Die array;
   if (!type_beneath(die, &array) || dwarf_tag(&array) != DW_TAG_array_type) return;
@@ -39,7 +24,7 @@ static void measure_varying_array(Variable *variable, Dwarf_Die *die, const View
       unit *= (uint64_t)(bound + bias);
       continue;
     }
-    Location at = bound_location(&range, attribute, viewpoint);
+    Location at = location_of_bound(&range, attribute, viewpoint);
     if (at.base == BASE_UNKNOWN || varying == MAX_VARYING_BOUNDS) return;
     at.bias = bias;
     variable->bounds[varying++] = at;

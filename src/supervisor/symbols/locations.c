@@ -67,6 +67,30 @@ static int register_holding(Dwarf_Die *die, uint64_t pc) {
   return count == 1 || (ops[1].atom == DW_OP_piece && ops[1].number == sizeof(void *)) ? ops->atom - DW_OP_reg0 : -1;
 }
 
+Location location_in_register(Dwarf_Die *variable, uint64_t pc) {
+  Dwarf_Attribute attribute;
+  Dwarf_Op *ops;
+  int number = register_holding(variable, pc);
+  if (number >= 0) return (Location){.base = BASE_REGISTER, .argument = (uint8_t)number};
+  if (expression_at(variable, DW_AT_location, pc, &attribute, &ops) != 2 || ops[1].atom != DW_OP_stack_value)
+    return (Location){0};
+  if (ops->atom >= DW_OP_lit0 && ops->atom <= DW_OP_lit31)
+    return (Location){.base = BASE_CONSTANT, .offset = ops->atom - DW_OP_lit0};
+  if (ops->atom < DW_OP_breg0 || ops->atom > DW_OP_breg31) return (Location){0};
+  return (Location){.base = BASE_REGISTER, .argument = ops->atom - DW_OP_breg0, .offset = (int64_t)ops->number};
+}
+
+// One that varies is either an expression that loads the value, or a variable that holds it.
+Location location_of_bound(Dwarf_Die *range, unsigned attribute, const Viewpoint *viewpoint) {
+  Dwarf_Die holder;
+  int64_t constant;
+  if (die_constant(range, attribute, &constant)) return (Location){.base = BASE_CONSTANT, .offset = constant};
+  bool is_held = die_follow(range, attribute, &holder);
+  if (is_held && size_of_variable(&holder) != sizeof(int64_t)) return (Location){0};
+  Location at = is_held ? location_of(&holder, DW_AT_location, viewpoint) : location_of(range, attribute, viewpoint);
+  return is_in_frame(at) && at.indirect != is_held ? (Location){.base = at.base, .offset = at.offset} : (Location){0};
+}
+
 // DWARF 4 has the same entries as GNU extensions.
 static bool is_call_at(Dwarf_Die *die, uint64_t pc) {
   Dwarf_Attribute attribute;

@@ -42,6 +42,8 @@ static void read_source(Symbols *symbols, Source *source) {
   fclose(file);
 }
 
+const char *symbols_unread_source(const Symbols *symbols) { return symbols->unread_source; }
+
 static int compare_sources(const void *a, const void *b) {
   return strcmp(((const Source *)a)->path, ((const Source *)b)->path);
 }

@@ -83,14 +83,37 @@ bool fortran_file_names(Symbols *symbols, const char *file, int first_line, cons
 
 // GCC lets an unnamed temporary borrow the slot of a variable that is in scope but has not been mentioned yet, and a
 // pointer that was never assigned holds whatever an earlier call left there.
-bool may_be_in_use(Symbols *symbols, CodeRef code, Dwarf_Die *variable) {
+Liveness liveness_at(Symbols *symbols, CodeRef code, Dwarf_Die *variable) {
   NamedVariable declared = name_variable(symbols, variable, 0);
-  if (!declared.file || !declared.name || dwarf_tag(variable) == DW_TAG_formal_parameter) return true;
+  if (!declared.file || !declared.name || dwarf_tag(variable) == DW_TAG_formal_parameter) return LIVENESS_LIVE;
   const SourceFrame *frame = frame_of(symbols, code, variable);
-  if (!frame) return false;
-  if (die_language(variable) == LANGUAGE_FORTRAN) return fortran_statement_names(symbols, frame, declared.name);
-  if (!frame->file || !frame->line || strcmp(frame->file, declared.file) != 0) return true;
-  return frame->line >= declared.line && c_has_mentioned(symbols, &declared, frame->line);
+  if (!frame) return LIVENESS_UNUSED;
+  Language language = die_language(variable);
+  bool is_elsewhere = !frame->file || !frame->line || strcmp(frame->file, declared.file) != 0;
+  if (language != LANGUAGE_FORTRAN && is_elsewhere) return LIVENESS_LIVE;
+  if (language != LANGUAGE_FORTRAN && frame->line < declared.line) return LIVENESS_UNUSED;
+  // C has next to no temporaries in memory.
+  if (frame->line && !symbols_source_line(symbols, frame->file, frame->line))
+    return language == LANGUAGE_C ? LIVENESS_LIVE : LIVENESS_NO_SOURCE;
+  bool is_named = language == LANGUAGE_FORTRAN ? fortran_statement_names(symbols, frame, declared.name)
+                                               : c_has_mentioned(symbols, &declared, frame->line);
+  return is_named ? LIVENESS_LIVE : LIVENESS_UNUSED;
+}
+
+static bool goes_on_from(Symbols *symbols, const char *file, int number, Language language) {
+  if (language == LANGUAGE_FORTRAN) return continues_previous(symbols, file, number + 1);
+  const char *line = symbols_source_line(symbols, file, number);
+  if (!line || !symbols_source_line(symbols, file, number + 1)) return false;
+  line += strspn(line, " \t");
+  return *line && !strchr("#/*", *line) && !strpbrk(line, ";{}");
+}
+
+bool statement_lines(Symbols *symbols, const SourceFrame *frame, Language language, int *first, int *last) {
+  *first = *last = frame->line;
+  while (*first > frame->line - MAX_STATEMENT_LINES && goes_on_from(symbols, frame->file, *first - 1, language))
+    --*first;
+  while (*last < frame->line + MAX_STATEMENT_LINES && goes_on_from(symbols, frame->file, *last, language)) ++*last;
+  return symbols_source_line(symbols, frame->file, frame->line);
 }
 
 // ---- The arguments of a Fortran call ----
@@ -164,6 +187,7 @@ bool fortran_call_at(Symbols *symbols, CodeRef code, CodeRef callee, FortranCall
   exported += !strncasecmp(exported, "pmpi", strlen("pmpi"));
   size_t length = strnlen(exported, sizeof call->routine - 1);
   while (length && exported[length - 1] == '_') length--;
+  if (caller->line && !symbols_source_line(symbols, caller->file, caller->line)) symbols->unread_source = caller->file;
   *call = (FortranCall){0};
   memcpy(call->routine, exported, length);
   return read_call(symbols, caller, call);

@@ -129,6 +129,21 @@ void statics_list_pointers(Symbols *symbols, CodeRef code, VariableSink *sink, v
   }
 }
 
+bool static_named(Symbols *symbols, CodeRef code, const char *name, Dwarf_Die *die) {
+  Image *image = image_of(symbols, code);
+  if (!image || !has_little_dwarf(image)) return false;
+  const Spans *statics = statics_of(image);
+  Span *found = NULL;
+  for (Span *span = statics->all; span < statics->all + statics->count; span++) {
+    const char *declared = dwarf_tag(&span->die) == DW_TAG_variable ? die_text(&span->die, DW_AT_name) : NULL;
+    if (!declared || strcmp(declared, name) != 0) continue;
+    if (found && found->start != span->start) return false;
+    found = span;
+  }
+  if (found) *die = found->die;
+  return found;
+}
+
 bool symbols_static_variable(Symbols *symbols, CodeRef address, NamedVariable *variable) {
   const Span *span = first_static_at(symbols, address);
   if (!span) return false;

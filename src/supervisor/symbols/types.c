@@ -24,7 +24,7 @@ static TypeId id_of(Symbols *symbols, Dwarf_Die *die) {
   return entry->id;
 }
 
-static TypeId type_id_of(Symbols *symbols, Dwarf_Die *typed) {
+TypeId type_id_of(Symbols *symbols, Dwarf_Die *typed) {
   Dwarf_Die type;
   return die_follow(typed, DW_AT_type, &type) ? id_of(symbols, &type) : 0;
 }
@@ -37,7 +37,7 @@ static bool peel(Dwarf_Die *type, Dwarf_Die *bare) {
 
 bool type_beneath(Dwarf_Die *typed, Dwarf_Die *type) { return die_follow(typed, DW_AT_type, type) && peel(type, type); }
 
-static bool is_descriptor(Dwarf_Die *type) { return dwarf_hasattr(type, DW_AT_data_location); }
+bool is_descriptor(Dwarf_Die *type) { return dwarf_hasattr(type, DW_AT_data_location); }
 
 static int64_t size_of_type(Dwarf_Die *type) {
   Dwarf_Word size;
@@ -106,6 +106,8 @@ Variable variable_from(Symbols *symbols, Dwarf_Die *die, Location at) {
   bool is_common = dwarf_tag(die) == DW_TAG_common_block;
   const char *name = die_text(die, DW_AT_name);
   Variable variable = {.at = at, .type = is_common ? id_of(symbols, die) : type_id_of(symbols, die)};
+  variable.size = size_of_variable(die);
+  if (die_is_artificial(die)) variable.flags |= VARIABLE_ARTIFICIAL;
   if (is_common && name && !strcmp(name, "__BLNK__")) name = "";
   snprintf(variable.name, sizeof variable.name, is_common ? "common /%s/" : "%s", name ? name : "");
   return variable;
@@ -145,11 +147,16 @@ static void list_common_members(Symbols *symbols, Dwarf_Die *block, VariableSink
   }
 }
 
+bool type_with_id(Symbols *symbols, TypeId id, Dwarf_Die *type) {
+  return id && id <= symbols->type_count && peel(&symbols->types[id - 1]->die, type);
+}
+
 void type_describe(Symbols *symbols, TypeId id, TypeFacts *facts, VariableSink *member, void *context) {
   Dwarf_Die type, element;
-  if (id == 0 || id > symbols->type_count || !peel(&symbols->types[id - 1]->die, &type)) return;
+  if (!type_with_id(symbols, id, &type)) return;
   name_type(symbols->types[id - 1]->die, facts);
   facts->kind = kind_of(&type);
+  facts->language = die_language(&type);
   facts->size = size_of_type(&type);
   if (facts->kind == TYPE_ARRAY && type_beneath(&type, &element) && size_of_type(&element) == 1 &&
       kind_of(&element) != TYPE_LOGICAL)

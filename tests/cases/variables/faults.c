@@ -17,7 +17,7 @@ struct grid {
 };
 
 static double table[4][4], after_table[4];
-static long *totals;
+static double **rows;
 
 static void share(void *buffer, int count) {
   USE(buffer, count, MPI_INT); // <- here: mpi-buffer "counts has room for 12"
@@ -70,14 +70,16 @@ static void types(void) {
 
 static void heap(void) {
   double *weights = calloc(8, sizeof *weights);
-  USE(weights + 2, 2, MPI_FLOAT); // <- here: mpi-buffer-type "behind weights holds double"
+  USE(weights + 2, 2, MPI_FLOAT); // memory from malloc has no type of its own
   USE(&weights, 1, MPI_DOUBLE);   // <- here: mpi-buffer-type "holds double *"
   struct grid *grid = malloc(sizeof *grid);
   *grid = (struct grid){4, calloc(4, sizeof(float))};
-  USE(grid->values, 4, MPI_INT); // <- here: mpi-buffer-type "behind values holds float"
-  totals = calloc(2, sizeof *totals);
-  USE(totals, 2, MPI_INT); // <- here: mpi-buffer-type "behind totals holds long"
-  free(totals);
+  USE(grid->values, 4, MPI_INT);
+  rows = calloc(2, sizeof *rows);
+  USE(rows, 2, MPI_DOUBLE);
+  rows[0] = rows[1] = weights;
+  USE(rows, 2, MPI_DOUBLE); // <- here: mpi-buffer-type "behind rows holds double *"
+  free(rows);
   free(grid->values);
   free(grid);
   free(weights);

@@ -1,0 +1,45 @@
+// The bounds of an array's dimensions.
+#include "supervisor/base/memory.h"
+#include "supervisor/symbols/variables.h"
+
+// The checked process reads a descriptor itself, and knows only gfortran's.
+static bool is_from_gfortran(Dwarf_Die *type) {
+  Dwarf_Die unit;
+  const char *producer = dwarf_diecu(type, &unit, NULL, NULL) ? die_text(&unit, DW_AT_producer) : NULL;
+  return producer && starts_with(producer, "GNU Fortran");
+}
+
+static Variable dimension_of(Dwarf_Die *range, Language language, const Viewpoint *viewpoint) {
+  Location lower = {.base = BASE_CONSTANT, .offset = language == LANGUAGE_FORTRAN};
+  if (dwarf_hasattr(range, DW_AT_lower_bound)) lower = location_of_bound(range, DW_AT_lower_bound, viewpoint);
+  if (!dwarf_hasattr(range, DW_AT_count))
+    return (Variable){.bounds = {lower, location_of_bound(range, DW_AT_upper_bound, viewpoint)}};
+  Location upper = lower.base == BASE_CONSTANT ? location_of_bound(range, DW_AT_count, viewpoint) : (Location){0};
+  if (upper.base == BASE_CONSTANT) upper.offset += lower.offset - 1;
+  else upper.bias = (int32_t)(lower.offset - 1);
+  return (Variable){.bounds = {lower, upper}};
+}
+
+bool dimensions_list(Symbols *symbols, TypeId id, CodeRef code, TypeFacts *facts, VariableSink *sink, void *context) {
+  Dwarf_Die array;
+  if (!type_with_id(symbols, id, &array) || dwarf_tag(&array) != DW_TAG_array_type ||
+      dwarf_hasattr(&array, DW_AT_GNU_vector) || (is_descriptor(&array) && !is_from_gfortran(&array)))
+    return false;
+  Image *image = image_of(symbols, code);
+  Scopes scopes = {0};
+  if (image) scopes_at(symbols, image, code_offset(code), &scopes);
+  Viewpoint viewpoint = scopes.depth ? viewpoint_in(scopes.chain, code_offset(code)) : (Viewpoint){0};
+  *facts = (TypeFacts){.kind = is_descriptor(&array) ? TYPE_POINTER : TYPE_ARRAY,
+                       .language = die_language(&array),
+                       .target = type_id_of(symbols, &array),
+                       .size = size_of_variable(&array)};
+  Variable dimensions[MAX_RANK];
+  size_t rank = 0;
+  FOR_EACH_CHILD(range, &array) {
+    if (dwarf_tag(&range) != DW_TAG_subrange_type || rank == MAX_RANK) return false;
+    dimensions[rank++] = dimension_of(&range, facts->language, &viewpoint);
+  }
+  for (size_t i = 0; i < rank; i++)
+    sink(&dimensions[facts->language == LANGUAGE_FORTRAN ? i : rank - 1 - i], &array, context);
+  return rank && facts->size;
+}

@@ -1,0 +1,138 @@
+// Where objects begin and end: the variables of a whole function, and the linker's symbols.
+#include "supervisor/base/memory.h"
+#include "supervisor/symbols/variables.h"
+#include <gelf.h>
+
+// ---- Functions ----
+
+typedef struct {
+  Symbols *symbols;
+  Viewpoint viewpoint;
+  bool has_location_lists;
+  VariableSink *sink;
+  void *context;
+} Listing;
+
+static bool has_location_list(Dwarf_Die *die) {
+  Dwarf_Attribute attribute;
+  Dwarf_Block block;
+  return dwarf_attr(die, DW_AT_location, &attribute) && dwarf_formblock(&attribute, &block);
+}
+
+static void list_variable(Listing *listing, Dwarf_Die *die, const Span *scope) {
+  if (has_location_list(die)) {
+    listing->has_location_lists = true;
+    return;
+  }
+  Location at = location_of(die, DW_AT_location, &listing->viewpoint);
+  if (at.base == BASE_UNKNOWN) return;
+  Variable variable = variable_from(listing->symbols, die, at);
+  variable.scope_start = scope->start;
+  variable.scope_end = scope->end;
+  Dwarf_Die type;
+  if (type_beneath(die, &type) && is_descriptor(&type)) variable.flags |= VARIABLE_OPEN_ENDED;
+  if (dwarf_tag(die) == DW_TAG_formal_parameter && die_language(die) == LANGUAGE_FORTRAN)
+    variable.flags |= VARIABLE_DUMMY;
+  listing->sink(&variable, die, listing->context);
+}
+
+static Span hull_of(Dwarf_Die *scope) {
+  Span hull = {.start = UINT64_MAX};
+  Dwarf_Addr base, start, end;
+  for (ptrdiff_t next = 0; (next = dwarf_ranges(scope, next, &base, &start, &end)) > 0;) {
+    if (start < hull.start) hull.start = start;
+    if (end > hull.end) hull.end = end;
+  }
+  return hull;
+}
+
+static void list_scope(Listing *listing, Dwarf_Die *scope, Span code, int depth) {
+  if (depth == MAX_NESTING) return;
+  FOR_EACH_CHILD(child, scope) {
+    int tag = dwarf_tag(&child);
+    if (is_variable(&child)) list_variable(listing, &child, &code);
+    else if (tag == DW_TAG_common_block) list_scope(listing, &child, code, depth + 1);
+    else if (tag == DW_TAG_lexical_block || tag == DW_TAG_inlined_subroutine)
+      list_scope(listing, &child, hull_of(&child), depth + 1);
+  }
+}
+
+// GCC lists its options with its name, and the last -O counts. clang describes calls only when it optimises.
+static bool is_unoptimised(Dwarf_Die *unit, Dwarf_Die *function) {
+  const char *producer = die_text(unit, DW_AT_producer) ?: "", *level = NULL;
+  if (strstr(producer, "clang"))
+    return !dwarf_hasattr(function, DW_AT_call_all_calls) && !dwarf_hasattr(function, DW_AT_GNU_all_call_sites);
+  for (const char *at = producer; (at = strstr(at, " -O")); at++) level = at;
+  return starts_with(producer, "GNU ") && !starts_with(producer, "GNU GIMPLE") && strstr(producer, " -g") &&
+         (!level || starts_with(level, " -O0"));
+}
+
+FunctionKind function_describe(Symbols *symbols, CodeRef code, TypeFacts *facts, VariableSink *sink, void *context) {
+  Image *image = image_of(symbols, code);
+  Scopes scopes = {0};
+  if (image) scopes_at(symbols, image, code_offset(code), &scopes);
+  if (!scopes.depth || dwarf_srclang(&scopes.unit->tree) == DW_LANG_Mips_Assembler) return FUNCTION_UNDESCRIBED;
+  Dwarf_Die *function = scopes.chain;
+  Dwarf_Addr base, start, end;
+  for (ptrdiff_t next = 0; (next = dwarf_ranges(function, next, &base, &start, &end)) > 0;)
+    sink(&(Variable){.at = {.base = BASE_MODULE, .offset = (int64_t)start},
+                     .flags = VARIABLE_CODE,
+                     .size = (int64_t)(end - start)},
+         function, context);
+  facts->language = die_language(function);
+  Listing listing = {symbols, viewpoint_in(function, code_offset(code)), false, sink, context};
+  list_scope(&listing, function, hull_of(function), 0);
+  return is_unoptimised(&scopes.unit->tree, function) && !listing.has_location_lists ? FUNCTION_UNOPTIMISED
+                                                                                     : FUNCTION_OPTIMISED;
+}
+
+// ---- Static memory ----
+
+// A program that puts variables into a section of its own may walk them from end to end.
+static bool holds_separate_objects(const char *section) {
+  static const char *const names[] = {".data", ".bss", ".rodata", ".data.rel.ro", ".ldata", ".lbss", ".lrodata"};
+  for (size_t i = 0; section && i < COUNT_OF(names); i++)
+    if (!strcmp(section, names[i])) return true;
+  return false;
+}
+
+static const char *section_holding(Elf *elf, uint64_t address, Span *span) {
+  size_t names;
+  GElf_Shdr header;
+  for (Elf_Scn *section = NULL; elf && !elf_getshdrstrndx(elf, &names) && (section = elf_nextscn(elf, section));) {
+    if (!gelf_getshdr(section, &header) || !(header.sh_flags & SHF_ALLOC) || header.sh_flags & SHF_TLS ||
+        address - header.sh_addr >= header.sh_size)
+      continue;
+    *span = (Span){.start = header.sh_addr, .end = header.sh_addr + header.sh_size};
+    return elf_strptr(elf, names, header.sh_name);
+  }
+  return NULL;
+}
+
+static StaticExtent narrow_to_symbols(Image *image, uint64_t address, Span *extent) {
+  const Span *symbol = image_symbol_at(image, address), *all = image->elf_symbols.all;
+  size_t next = spans_starting_by(&image->elf_symbols, address), count = image->elf_symbols.count;
+  if (!symbol) {
+    if (next && all[next - 1].reach > extent->start) extent->start = all[next - 1].reach;
+    if (next < count && all[next].start < extent->end) extent->end = all[next].start;
+    return EXTENT_GAP;
+  }
+  size_t first = (size_t)(symbol - all);
+  while (first && all[first - 1].reach > all[first].start) first--;
+  while (next < count && all[next].start < all[next - 1].reach) next++;
+  *extent = (Span){.start = all[first].start, .end = all[next - 1].reach, .detail = symbol->detail};
+  return EXTENT_SYMBOL;
+}
+
+StaticExtent extent_at(Symbols *symbols, CodeRef address, Variable *variable) {
+  Image *image = image_of(symbols, address);
+  if (!image) return EXTENT_UNKNOWN;
+  Span extent = {0};
+  StaticExtent kind = holds_separate_objects(section_holding(image->elf, code_offset(address), &extent))
+                          ? narrow_to_symbols(image, code_offset(address), &extent)
+                          : EXTENT_UNKNOWN;
+  variable->at = (Location){.base = BASE_MODULE, .offset = (int64_t)extent.start};
+  variable->size = (int64_t)(extent.end - extent.start);
+  snprintf(variable->name, sizeof variable->name, "%s", extent.detail ? (const char *)extent.detail : "");
+  return kind;
+}
