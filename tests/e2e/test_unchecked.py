@@ -45,14 +45,8 @@ class Unchecked(JobTest):
         self.require_failure(result, "started without ranksan")
 
     def test_mpi_calls_that_go_past_ranksan(self) -> None:
-        program = build(PROGRAMS / "foreign_calls.c", "-D_GNU_SOURCE")
-        library = "libmpich.so.12"
-        for level in ("--level=calls", "--level=full"):
-            result = self.job(*CHECKER, level, program, library)
-            self.require_failure(result, "went past ranksan")
-            self.assertEqual(result.stdout, "ran\n")
-            self.job(*CHECKER, level, program, library, "global").require_clean()
-            self.require_failure(self.job(*CHECKER, level, program, "libmpi.so.40"), "went past ranksan")
+        result = self.job(*CHECKER, build(PROGRAMS / "foreign_calls.c", "-D_GNU_SOURCE", "-DOWN_MALLOC"), "libmpich.so.12")
+        self.require_failure(result, "went past ranksan")
 
     def test_an_error_finding_comes_first(self) -> None:
         result = self.job(*launcher("mpich", 1), *CHECKER, lone(), "fault", ":", "-n", "1", lone())

@@ -48,8 +48,8 @@ static void open_library(void *library) {
   for (int id = 0; id < FUNCTION_COUNT; id++) {
     char name[MAX_TEXT];
     snprintf(name, sizeof name, "P%s", function_names[id]);
-    void *function = dlsym(library, name);
-    if (!function) function = dlsym(library, function_names[id]);
+    void *function = rs_library_symbol(library, name);
+    if (!function) function = rs_library_symbol(library, function_names[id]);
     native_functions[id] = real_functions[id] = function;
     if (function && rs_settings()->mpi_internals) real_functions[id] = rs_checked_entry(function, ENTRY_LIBRARY);
   }

@@ -24,13 +24,12 @@ static Dl_info module_of(const void *address) {
 
 // The definition that ours hides. Python loads its MPI with RTLD_LOCAL, so the global scope is not enough.
 static void *hidden_definition(const char *name) {
-  void *found = dlsym(RTLD_NEXT, name);
-  if (!found && library) found = dlsym(library, name);
+  void *found = rs_library_symbol(RTLD_NEXT, name);
+  if (!found && library) found = rs_library_symbol(library, name);
   for (const struct link_map *map = _r_debug.r_map->l_next; map && !found; map = map->l_next) {
     void *handle = dlopen(map->l_name, RTLD_LAZY | RTLD_NOLOAD);
     if (!handle) continue;
-    found = dlsym(handle, name);
-    if (module_of(found).dli_fbase == module_of(&loading).dli_fbase) found = NULL;
+    found = rs_library_symbol(handle, name);
     dlclose(handle);
   }
   dlerror(); // the program must not find our failures there
@@ -76,7 +75,7 @@ static void load_layer(void) {
 
 static Result call_target(Stub *stub, const Arrival *arrival) { return pass_on(stub->target, arrival); }
 
-// Some programs ask this only if dlsym finds the symbol, which with us it always does.
+// Some programs ask this only if dlsym finds the symbol, and a stub cannot always be hidden.
 static Result answer_without_mpi(const Stub *stub, const Arrival *arrival) {
   char why[MAX_TEXT];
   if (strstr(stub->name, "MPI_Initialized") || strstr(stub->name, "MPI_Finalized")) {

@@ -85,6 +85,8 @@ bool rs_library_enter(const char *call, const Site *site);
 void rs_library_leave(void);
 // Names the module at `address`, and what it was loaded with, as the MPI library.
 void rs_library_claim(const void *address);
+// As dlsym, but it gives the MPI library's own function where the program would be given ranksan's, or else NULL.
+void *rs_library_symbol(void *handle, const char *name);
 // Makes weak references null again if they lead to an MPI function that only ranksan defines.
 void rs_withdraw_absent_functions(void);
 

@@ -1,5 +1,6 @@
 #include "runtime/modules/elf_image.h"
 #include <sys/auxv.h>
+#include <sys/mman.h>
 
 static bool header_at(uintptr_t address, Elf64_Ehdr *header) {
   return copy_from_program(header, address, sizeof *header) == sizeof *header &&
@@ -101,11 +102,11 @@ const char *image_name_at(const struct link_map *map, uintptr_t offset) {
   return NULL;
 }
 
-static const Elf64_Sym *find_symbol(const struct link_map *map, const char *symbol) {
+Elf64_Sym *image_symbol(const struct link_map *map, const char *symbol) {
   enum { OLD_VERSION = 0x8000 };
   const GnuHash *table = image_table(map, DT_GNU_HASH);
   if (!table || !table->buckets) return NULL;
-  const Elf64_Sym *symbols = image_table(map, DT_SYMTAB);
+  Elf64_Sym *symbols = (Elf64_Sym *)image_table(map, DT_SYMTAB);
   const Elf64_Versym *versions = image_table(map, DT_VERSYM);
   const char *names = image_table(map, DT_STRTAB);
   const uint32_t *buckets = (const uint32_t *)(table->filter + table->filter_words), *chain = buckets + table->buckets;
@@ -120,11 +121,70 @@ static const Elf64_Sym *find_symbol(const struct link_map *map, const char *symb
   return NULL;
 }
 
-bool image_defines(const struct link_map *map, const char *name) { return find_symbol(map, name); }
+bool image_defines(const struct link_map *map, const char *name) { return image_symbol(map, name); }
 
 void *image_function(const struct link_map *map, const char *name) {
-  const Elf64_Sym *symbol = find_symbol(map, name);
+  const Elf64_Sym *symbol = image_symbol(map, name);
   if (!symbol) return NULL;
   void *address = (void *)(map->l_addr + symbol->st_value);
   return ELF64_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC ? ((void *(*)(void))address)() : address;
+}
+
+bool image_is_mpi_library(const struct link_map *map) {
+  return image_defines(map, "PMPI_Init") && image_defines(map, "PMPI_Type_get_true_extent");
+}
+
+const char *image_symbol_name(const struct link_map *map, const Elf64_Sym *symbol) {
+  return (const char *)image_table(map, DT_STRTAB) + symbol->st_name;
+}
+
+static const uint32_t *chain_of(const GnuHash *table) {
+  return (const uint32_t *)(table->filter + table->filter_words) + table->buckets;
+}
+
+static bool passes_filter(const GnuHash *table, uint32_t hash) {
+  enum { BITS = 64 };
+  uint64_t word = table->filter[hash / BITS & (table->filter_words - 1)];
+  return word >> hash % BITS & word >> (hash >> table->filter_shift) % BITS & 1;
+}
+
+static bool has_hash(const GnuHash *table, uint32_t hash) {
+  if (!passes_filter(table, hash)) return false;
+  const uint32_t *chain = chain_of(table);
+  for (uint32_t index = (chain - table->buckets)[hash % table->buckets]; index; index++) {
+    if ((chain[index - table->first_symbol] | 1) == (hash | 1)) return true;
+    if (chain[index - table->first_symbol] & 1) break;
+  }
+  return false;
+}
+
+// The chains hold all but the lowest bit of each name's hash, so few names are read.
+void image_visit_shared_symbols(const struct link_map *map, const struct link_map *other,
+                                void (*visit)(const struct link_map *map, Elf64_Sym *in_map, Elf64_Sym *in_other)) {
+  size_t count;
+  Elf64_Sym *symbols = image_definitions(map, &count), *shared;
+  const GnuHash *wanted = image_table(other, DT_GNU_HASH);
+  if (!count || !wanted) return;
+  const uint32_t *chain = chain_of(image_table(map, DT_GNU_HASH));
+  for (size_t i = 0; i < count; i++)
+    if ((has_hash(wanted, chain[i] | 1) || has_hash(wanted, chain[i] & ~1U)) && symbols[i].st_shndx != SHN_UNDEF &&
+        (shared = image_symbol(other, image_symbol_name(map, &symbols[i]))))
+      visit(map, &symbols[i], shared);
+}
+
+bool image_edit_symbols(const struct link_map *map, ModuleHook *edit) {
+  size_t count;
+  const Elf64_Phdr *headers = program_headers(map, &count);
+  for (const Elf64_Phdr *header = headers; headers && header < headers + count; header++) {
+    Range segment = {map->l_addr + header->p_vaddr, header->p_memsz};
+    if (header->p_type != PT_LOAD || !range_holds(segment, (uintptr_t)image_table(map, DT_SYMTAB))) continue;
+    uintptr_t start = round_down(segment.start, PAGE_BYTES);
+    int protection = PROT_READ | (header->p_flags & PF_X ? PROT_EXEC : 0);
+    bool sealed = !(header->p_flags & PF_W);
+    if (sealed && RAW_SYSCALL(SYS_mprotect, start, range_end(segment) - start, protection | PROT_WRITE)) break;
+    edit(map);
+    if (sealed) RAW_SYSCALL(SYS_mprotect, start, range_end(segment) - start, protection);
+    return true;
+  }
+  return false;
 }

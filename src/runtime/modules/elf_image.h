@@ -15,3 +15,12 @@ void *image_function(const struct link_map *map, const char *name);
 const void *image_table(const struct link_map *map, int tag);          // what a dynamic entry points to, or NULL
 bool image_has_constant(const struct link_map *map, const char *text); // reads all its constants, which is slow
 uintptr_t image_entry(const struct link_map *map, int tag);            // 0 if there is none
+bool image_is_mpi_library(const struct link_map *map);
+
+Elf64_Sym *image_symbol(const struct link_map *map, const char *symbol); // that the object defines, or NULL
+const char *image_symbol_name(const struct link_map *map, const Elf64_Sym *symbol);
+// Each name that both objects define. The time grows with the symbols of `map`.
+void image_visit_shared_symbols(const struct link_map *map, const struct link_map *other,
+                                void (*visit)(const struct link_map *map, Elf64_Sym *in_map, Elf64_Sym *in_other));
+// Calls `edit` with the object's dynamic symbols writable, and returns true, unless the system forbids that.
+bool image_edit_symbols(const struct link_map *map, ModuleHook *edit);

@@ -1,8 +1,6 @@
 #include "runtime/modules/exports.h"
-#include "runtime/base/mappings.h"
 #include "runtime/modules/elf_image.h"
 #include "runtime/modules/imports.h"
-#include <sys/mman.h>
 
 enum { MAX_ROWS = 64 };
 
@@ -25,10 +23,6 @@ static void change_symbols(const struct link_map *library) {
   size_t count;
   Elf64_Sym *symbols = image_definitions(library, &count);
   const char *names = image_table(library, DT_STRTAB);
-  Range pages = {round_down((uintptr_t)symbols, PAGE_BYTES), (uintptr_t)symbols % PAGE_BYTES + count * sizeof *symbols};
-  int protection = mapping_holding(pages.start).protection;
-  if (RAW_SYSCALL(SYS_mprotect, pages.start, pages.size, protection | PROT_WRITE))
-    rs_fail("cannot change the symbol table of a loaded library");
   for (Elf64_Sym *symbol = symbols; symbol < symbols + count; symbol++) {
     uintptr_t address = library->l_addr + symbol->st_value, replacement = replacement_of(address);
     if (replacement) symbol->st_value = replacement - library->l_addr;
@@ -36,7 +30,6 @@ static void change_symbols(const struct link_map *library) {
     for (size_t i = 0; is_virtual_table && i < symbol->st_size / sizeof address; i++)
       rebind(&(Import){.slot = (uintptr_t *)address + i});
   }
-  RAW_SYSCALL(SYS_mprotect, pages.start, pages.size, protection);
 }
 
 void exports_replace(const struct link_map *library, const Replacement *rows, size_t count) {
@@ -51,6 +44,6 @@ void exports_replace(const struct link_map *library, const Replacement *rows, si
     changes[change_count++].to = (uintptr_t)row->replacement;
   }
   if (!change_count) return;
-  change_symbols(library);
+  if (!image_edit_symbols(library, change_symbols)) rs_fail("cannot change the symbol table of a loaded library");
   for (const struct link_map *map = loader_state->r_map; map; map = map->l_next) imports_visit(map, rebind);
 }

@@ -14,7 +14,8 @@ static Lock lock;
 static const char *program;
 static Loaded *live, *gone;
 static Range loader_code;
-static void (*on_loading)(const struct link_map *map);
+static ModuleHook *on_loading[2], *on_unloading;
+static size_t loading_hooks;
 
 // Readers search without the lock. A search that meets a change may miss, and then asks again with the lock.
 static const Module **by_address;
@@ -64,6 +65,7 @@ static void retire(Loaded **link) {
   loaded->next = gone;
   gone = loaded;
   index_remove(&loaded->module);
+  if (on_unloading) on_unloading(loaded->map);
   invalidate_caches();
 }
 
@@ -152,7 +154,7 @@ static void follow_loader(void) {
       announce(*link);
       index_insert(&(*link)->module);
       added = true;
-      if (on_loading) on_loading(map);
+      for (size_t i = 0; i < loading_hooks; i++) on_loading[i](map);
     }
     if (*link && describes(*link, map)) link = &(*link)->next;
   }
@@ -165,7 +167,12 @@ static void follow_idle_loader(void) {
   if (loader_state->r_state == RT_CONSISTENT) follow_loader();
 }
 
-void modules_on_loading(void (*hook)(const struct link_map *map)) { on_loading = hook; }
+void modules_on_loading(ModuleHook *hook) {
+  CHECK(loading_hooks < COUNT_OF(on_loading));
+  on_loading[loading_hooks++] = hook;
+}
+
+void modules_on_unloading(ModuleHook *hook) { on_unloading = hook; }
 
 void modules_refresh(void) {
   lock_acquire(&lock);

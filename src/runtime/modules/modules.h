@@ -37,9 +37,10 @@ bool module_needs(const Module *user, const Module *library); // directly
 Range function_around(uintptr_t pc);
 
 void modules_start(const char *program_path);
-// For each later object, mostly before it is relocated. `hook` must not call into this file.
-void modules_on_loading(void (*hook)(const struct link_map *map));
-void modules_refresh(void); // after a dlclose
+typedef void ModuleHook(const struct link_map *map); // must not call into this file
+void modules_on_loading(ModuleHook *hook);           // for each later object, mostly before it is relocated
+void modules_on_unloading(ModuleHook *hook);         // the object may be unmapped already; there is one such hook
+void modules_refresh(void);                          // after a dlclose
 // Visits the modules that are loaded, in the loader's order. `visit` must not call into this file.
 void modules_visit(void (*visit)(const Module *module, void *argument), void *argument);
 // Changes whenever a module goes or gets another role, so that caches know when they are stale.

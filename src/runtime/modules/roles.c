@@ -13,7 +13,7 @@ static bool own_role(const struct link_map *map, const KnownLibrary *known, Modu
   *role = known->role;
   if (*role != MODULE_PROGRAM) return true;
   *role = MODULE_MPI;
-  return image_defines(map, "PMPI_Init") && image_defines(map, "PMPI_Type_get_true_extent");
+  return image_is_mpi_library(map);
 }
 
 static bool needs(const Loaded *user, const Loaded *library) {

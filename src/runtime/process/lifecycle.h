@@ -12,6 +12,7 @@ char *const *process_spawn(const char *path, char *const envp[], void *room); //
 char *process_shell_command(const char *command);
 void exec_start(void);
 void interposers_start(void);
+void lookups_start(void);
 void exit_start(void);
 void native_threads_start(void);
 bool process_is_original(void);    // not made by fork or vfork

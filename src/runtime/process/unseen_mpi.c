@@ -1,4 +1,4 @@
-// A program that looks MPI's functions up in the library's own handle, as foreign-function interfaces do, gets past
+// Where lookups.c could not edit the MPI library's symbols in time, a lookup in the library's own handle gets past
 // the stubs. That shows only in its result: MPI was initialised, and no layer was ever loaded.
 #include "runtime/base/channel.h"
 #include "runtime/modules/modules.h"
@@ -17,8 +17,8 @@ static void note_mpi_module(const Module *module, void *argument) {
 }
 
 static void *definition(const char *name, const char *library) {
-  void *found = real_function(name), *handle = found ? NULL : dlopen(library, RTLD_LAZY | RTLD_NOLOAD);
-  return handle ? dlsym(handle, name) : found;
+  void *found = rs_library_symbol(RTLD_NEXT, name), *handle = found ? NULL : dlopen(library, RTLD_LAZY | RTLD_NOLOAD);
+  return handle ? rs_library_symbol(handle, name) : found;
 }
 
 void note_unseen_mpi(void) {

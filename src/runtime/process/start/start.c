@@ -93,5 +93,6 @@ void process_start(int argc, char **argv, char **envp) {
   interceptors_start();
   tuning_start(environment_value(envp, "MALLOC_TRIM_THRESHOLD_"), environment_value(envp, "GLIBC_TUNABLES"));
   rs_withdraw_absent_functions();
+  lookups_start();
   takeover_prepare();
 }
