@@ -28,7 +28,7 @@ class Wrappers(JobTest):
         return result.stdout
 
     def test_program_without_mpi(self) -> None:
-        tools = self.script('ls / | sort | tail -1 >/dev/null; env -i "$@"; true', interpreter="/usr/bin/env bash")
+        tools = self.script('ldd /bin/ls | sort | tail -1 >/dev/null; env -i "$@"; true', interpreter="/usr/bin/env bash")
         starter = build(PROGRAMS / "starter.c")
         for level in LEVELS:
             for wrapper in (["timeout", "100"], ["time", "-o", "/dev/null"], [tools], [starter, "spawn"]):
@@ -38,6 +38,11 @@ class Wrappers(JobTest):
         tools = self.script('date | sort >/dev/null; "$@"; true')
         self.require_only_double_free([*launcher("mpich", 2), *CHECKER, "timeout", "100", "./app", "plain"], [1])
         self.require_only_double_free([*CHECKER, "-n", "2", tools, scenario("openmpi"), "plain"], [1])
+
+    def test_launcher_is_picked_by_what_the_script_starts(self) -> None:
+        for mpi in ("mpich", "openmpi"):
+            self.script(f'PROGRAM={scenario(mpi)}; "$PROGRAM" plain; true', "inner")
+            self.require_only_double_free([*CHECKER, "-n", "2", "sh", "-c", "date >/dev/null; ./inner"], [1])
 
     def test_in_front_of_the_launcher(self) -> None:
         for wrapper in (["timeout", "100"], ["env", "A=1"]):

@@ -1,8 +1,8 @@
 #include "supervisor/launch/launcher.h"
 #include "supervisor/base/memory.h"
 #include "supervisor/base/system.h"
+#include "supervisor/launch/mpi_library.h"
 #include "supervisor/launch/mpiexec.h"
-#include "supervisor/launch/program.h"
 
 // Options are written with one dash here. A value that is missing from these lists does harm only if it is also the
 // name of a program, since the first word that can be executed is taken for the program.

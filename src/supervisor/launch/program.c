@@ -77,7 +77,7 @@ static char *libraries_of(const char *loader, const char *file) {
   return listing;
 }
 
-static char *mpi_library_of(const char *file) {
+char *mpi_library_of(const char *file) {
   char *listing = libraries_of(GLIBC_LOADER, file), *library = library_among(listing, mpi_libraries);
   free(listing);
   return library;
@@ -253,27 +253,4 @@ char *running_program_problem(pid_t pid, const char *path, bool in_depth) {
   char *problem = libraries_problem(elf, path, running_program_has_mpi(pid), maps_library(pid, sanitizer_libraries));
   elf_end(elf);
   return problem;
-}
-
-// Python loads MPI with mpi4py's extension, which the interpreter can find without importing it.
-static const char *mpi4py_library(const char *python) {
-  char *question = "import importlib.util as u; print(end=u.find_spec('mpi4py.MPI').origin)";
-  char *extension = output_of((char *[]){(char *)python, "-c", question, NULL});
-  const char *library = *extension ? mpi_library_of(extension) : NULL;
-  free(extension);
-  return library;
-}
-
-static const char *loaded_by(const char *executable) {
-  return starts_with(lbasename(executable), "python") ? mpi4py_library(executable) : mpi_library_of(executable);
-}
-
-const char *program_mpi_library(const Program *program, char *const *arguments) {
-  const char *library = program->mpi_library ?: loaded_by(program->interpreter ?: program->path);
-  for (; !library && *arguments; arguments++) {
-    char *path = program_find(*arguments, NULL, false);
-    if (path) library = loaded_by(path);
-    free(path);
-  }
-  return library;
 }

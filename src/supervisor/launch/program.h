@@ -24,8 +24,6 @@ char *running_program_problem(pid_t pid, const char *path, bool in_depth);
 bool running_program_has_mpi(pid_t pid);
 bool program_is_stripped(const char *path);
 
-// The MPI library that the program loads when it runs, as far as can be told; NULL if none. `arguments` may name
-// the real program, as after `env` or `numactl`.
-const char *program_mpi_library(const Program *program, char *const *arguments);
+char *mpi_library_of(const char *file); // the one that the loader would load with it, or NULL
 // "openmpi" or "mpich" for libraries of their binary interfaces, or NULL.
 const char *mpi_family(const char *library);

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 static const char system_paths[] =
-    "/bin/* /sbin/* /lib/* /lib64/* /usr/bin/* /usr/sbin/* /usr/lib/* /usr/lib64/* "
+    "/bin/* /sbin/* /lib/* /lib[36]?/* /usr/bin/* /usr/sbin/* /usr/lib/* /usr/lib[36]?/* "
     "/usr/libexec/* /usr/share/* /snap/* /nix/store/* /gnu/store/* */lib*/python[0-9]*/*";
 static const char prefix_contents[] = "bin/* sbin/* lib/* lib64/* libexec/* x86_64-*/*";
 // What conda, Spack, EasyBuild and Python's venv leave at the top of a prefix.

@@ -129,6 +129,7 @@ static char *parse_defaults(Options *options, const char *defaults) {
 char *options_parse(Options *options, char **argv, const char *defaults) {
   *options = (Options){.frames = DEFAULT_FRAMES,
                        .undefined_values = true,
+                       .mismatched_frees = true,
                        .leak_check = LEAKS_FULL,
                        .leaks_shown = LEAK_DEFINITE,
                        .leaks_as_errors = -1,

@@ -34,6 +34,7 @@ const OptionRow option_rows[] = {
       CHOICES({"full", LEVEL_FULL}, {"calls", LEVEL_CALLS})),
   ROW("--mpi-internals", FLAG, mpi_internals, NULL, "also check the MPI library, and list its own leaks"),
   ROW("--undef-value-errors", CHOICE, undefined_values, "yes|no", "report uses of undefined values [yes]", YES_OR_NO),
+  ROW("--show-mismatched-frees", CHOICE, mismatched_frees, NULL, NULL, YES_OR_NO),
   ROW("--leak-check", CHOICE, leak_check, "no|summary|full", "skip leaks, give their total, or list them [full]",
       CHOICES({"no", LEAKS_OFF}, {"summary", LEAKS_SUMMARY}, {"full", LEAKS_FULL}, {"yes", LEAKS_FULL})),
   ROW("--show-leak-kinds", LEAK_KINDS, leaks_shown, "KINDS",
@@ -89,7 +90,7 @@ const char options_without_effect[] =
     "--max-stackframe --max-threads --merge-recursive-frames --modify-fds --num-transtab-sectors --partial-loads-ok "
     "--read-inline-info --read-var-info --realloc-zero-bytes-frees --redzone-size --require-text-symbol "
     "--resync-filter --run-cxx-freeres --run-libc-freeres --show-below-main --show-emwarns --show-error-list "
-    "--show-mismatched-frees --show-realloc-size-zero --sigill-diagnostics --sim-hints --smc-check --soname-synonyms "
+    "--scheduling-quantum --show-realloc-size-zero --sigill-diagnostics --sim-hints --smc-check --soname-synonyms "
     "--stats --time-stamp --trace-children-skip-by-arg --track-fds --track-origins --unw-stack-scan-frames "
     "--unw-stack-scan-thresh --valgrind-stacksize --vex-* --vgdb --vgdb-* --workaround-gcc296-bugs --xml "
     "--xml-user-comment --xtree-*";

@@ -54,13 +54,15 @@ static void take_rank(Intake *intake, Process *process, const RankRecord *world)
       intake_failure(intake, "ran as an MPI job of its own; does the launcher belong to the program's MPI?");
     return;
   }
+  if (!intake->has_rank) intake->member->rank = world->rank;
   intake->has_rank = true;
-  process->image.rank = intake->member->rank = world->rank;
+  process->image.rank = world->rank;
   pass_on(intake, process, RECORD_RANK, world, sizeof *world);
 }
 
 // Of a wrapper or an interpreter, only what involves MPI or a library of the user's own.
 static bool is_reported(Intake *intake, const Process *process, const Record *record) {
+  if (kind_of(&record->finding) == KIND_MISMATCHED_FREE && !intake->options->mismatched_frees) return false;
   bool is_wrapped_tool = process->image.role == PROCESS_NAMED && process->pid != intake->processes.main_pid;
   // System tools leave their memory for the system to free.
   if (processes_is_reported(&intake->processes, process) && !(is_wrapped_tool && leak_of(&record->finding)))

@@ -8,7 +8,8 @@
 static const char shells[] = "sh ash dash bash ksh* mksh zsh* csh bsd-csh tcsh fish";
 static const char interpreters[] = "python* pypy* julia* R octave*"; // whose scripts commonly use MPI
 // What these start runs on another host or in a container, out of the supervisor's reach.
-static const char remote_starters[] = "ssh rsh pdsh sbatch qsub bsub docker podman singularity apptainer";
+static const char remote_starters[] =
+    "ssh rsh pdsh sbatch qsub bsub qrsh blaunch pbsdsh flux docker podman singularity apptainer";
 
 bool is_shell(const char *path) { return matches_any(lbasename(path), shells); }
 
