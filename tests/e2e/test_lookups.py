@@ -21,7 +21,8 @@ HOST = """#define _GNU_SOURCE
 #include <stdlib.h>
 int which(void) { return 2; }
 int main(int argc, char **argv) {
-  ((void (*)(void *))dlsym(dlopen("./plugin.so", (argc > 1 ? RTLD_LAZY : RTLD_NOW) | RTLD_DEEPBIND), "step"))(malloc(8));
+  void *plugin = dlopen("./plugin.so", (argc > 1 ? RTLD_LAZY : RTLD_NOW) | RTLD_DEEPBIND);
+  ((void (*)(void *))dlsym(plugin, "step"))(malloc(8));
 }
 """
 PROFILER = """#define _GNU_SOURCE
@@ -73,6 +74,6 @@ class Lookups(EndToEnd):
             self.assertEqual((result.stdout, result.kinds), ("ran\n", ["mpi-lifecycle"]), result.stderr)
 
     def test_ctypes(self) -> None:
-        result = self.check("--launcher=mpiexec.openmpi --oversubscribe", "-n", "2", "--level=calls", "/usr/bin/python3",
-                            self.write("roots.py", CTYPES))
+        result = self.check("--launcher=mpiexec.openmpi --oversubscribe", "-n", "2", "--level=calls",
+                            "/usr/bin/python3", self.write("roots.py", CTYPES))
         self.assertIn("mpi-collective-mismatch", result.kinds)

@@ -37,11 +37,12 @@ class Symbols(EndToEnd):
     def split_build(self, compiler: str, *flags: str) -> None:
         """The faulty unit lies between two others, so that none of its contributions to a package is the first."""
         self.write("broadcast.c", "#include <mpi.h>\n"
-                   "void broadcast(void) { double loads[3] = {0}; MPI_Bcast(loads, 4, MPI_DOUBLE, 0, MPI_COMM_WORLD); }\n")
+                   "void broadcast(void) { double loads[3] = {0};\n"
+                   "MPI_Bcast(loads, 4, MPI_DOUBLE, 0, MPI_COMM_WORLD); }\n")
         self.write("main.c", "#include <mpi.h>\nvoid broadcast(void);\n"
                    "int main(void) { MPI_Init(0, 0); broadcast(); return MPI_Finalize(); }\n")
         self.write("other.c", "long other(long value) { return value + 1; }\n")
-        for words in (["-c", "main.c", "broadcast.c", "other.c"], ["main.o", "broadcast.o", "other.o", "-o", "program"]):
+        for words in ("-c main.c broadcast.c other.c".split(), "main.o broadcast.o other.o -o program".split()):
             built = self.command("mpicc.mpich", f"-cc={compiler}", "-w", "-g", "-gsplit-dwarf", *flags, *words)
             self.assertEqual(built.status, 0, built.stderr)
 

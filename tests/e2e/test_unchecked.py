@@ -45,8 +45,8 @@ class Unchecked(JobTest):
         self.require_failure(result, "started without ranksan")
 
     def test_mpi_calls_that_go_past_ranksan(self) -> None:
-        result = self.job(*CHECKER, build(PROGRAMS / "foreign_calls.c", "-D_GNU_SOURCE", "-DOWN_MALLOC"), "libmpich.so.12")
-        self.require_failure(result, "went past ranksan")
+        program = build(PROGRAMS / "foreign_calls.c", "-D_GNU_SOURCE", "-DOWN_MALLOC")
+        self.require_failure(self.job(*CHECKER, program, "libmpich.so.12"), "went past ranksan")
 
     def test_an_error_finding_comes_first(self) -> None:
         result = self.job(*launcher("mpich", 1), *CHECKER, lone(), "fault", ":", "-n", "1", lone())

@@ -28,10 +28,10 @@ class Wrappers(JobTest):
         return result.stdout
 
     def test_program_without_mpi(self) -> None:
-        tools = self.script('ldd /bin/ls | sort | tail -1 >/dev/null; env -i "$@"; true', interpreter="/usr/bin/env bash")
+        tools = self.script('ldd /bin/ls | sort >/dev/null; env -i "$@"; true', interpreter="/usr/bin/env bash")
         starter = build(PROGRAMS / "starter.c")
         for level in LEVELS:
-            for wrapper in (["timeout", "100"], ["time", "-o", "/dev/null"], [tools], [starter, "spawn"]):
+            for wrapper in (["timeout", "100"], ["time", "-o", "/dev/null"], [tools], [str(starter), "spawn"]):
                 self.require_only_double_free([*CHECKER, level, *wrapper, "./lone", "fault"], [0])
 
     def test_behind_the_launcher(self) -> None:
@@ -142,8 +142,8 @@ class Wrappers(JobTest):
             self.assertIn(phrase, result.stderr)
 
     def test_job_that_is_left_running_is_incomplete(self) -> None:
-        result = self.command(*CHECKER, self.script("mpiexec.mpich -n 2 ./app stall & until [ -e pids ]; do sleep 0.05; done"),
-                              env=self.env)
+        job = self.script("mpiexec.mpich -n 2 ./app stall & until [ -e pids ]; do sleep 0.05; done")
+        result = self.command(*CHECKER, job, env=self.env)
         self.write("go", "")
         self.assertFalse(self.with_report(result).report["complete"])
         self.assertIn("left the program running", result.stderr)

@@ -108,7 +108,9 @@ char *const *process_spawn(const char *path, char *const envp[], void *room) {
   return environment_for(is_followed(path, true), envp, room);
 }
 
-static char *append_text(char *end, const char *text) { return (char *)memcpy(end, text, strlen(text)) + strlen(text); }
+static char *append_text(char *end, const char *text) {
+  return (char *)memcpy(end, text, strlen(text) + 1) + strlen(text);
+}
 
 static char *append_quoted(char *end, const char *text) {
   for (*end++ = '\''; *text; text++) end = append_text(end, *text == '\'' ? "'\\''" : (char[]){*text, '\0'});
@@ -123,7 +125,7 @@ char *process_shell_command(const char *command) {
   char *end = append_quoted(append_text(whole, "export "), socket_entry);
   end = append_quoted(append_text(end, " " PRELOAD_VARIABLE "="), own_path);
   end = append_text(end, "\"${" PRELOAD_VARIABLE ":+:$" PRELOAD_VARIABLE "}\"; exec " _PATH_BSHELL " -c ");
-  *append_text(append_quoted(end, command), " sh") = '\0';
+  append_text(append_quoted(end, command), " sh");
   return whole;
 }
 
