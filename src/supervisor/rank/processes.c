@@ -81,6 +81,7 @@ static ProcessRole role_for(Processes *processes, Process *process, const char *
   if (is_launcher(name)) return PROCESS_FRONT;
   if (!strcmp(lbasename(path), "ranksan")) {
     words_add(&processes->gaps, xstrdup("started another ranksan, which reports for itself"));
+    processes->programs_checked++;
     return PROCESS_UNCHECKED;
   }
   TraceChildren tracing = processes->options->trace_children;
