@@ -24,9 +24,19 @@ static uint64_t fresh_bytes(uintptr_t address) {
   return widened(*(volatile const Word *)shadow_of(address) >> 7 & repeated(1));
 }
 
+// A first pass with no branches, since arrays of padded structures are copied all the time.
+static bool may_hold_change(Range range) {
+  const uint8_t *shadow = shadow_of(range.start), *bytes = (const uint8_t *)range.start;
+  uint64_t any = range.size % 8;
+#pragma GCC unroll 4
+  for (size_t at = 0; at + 8 <= range.size; at += 8) any |= load_word(shadow + at) & load_word(bytes + at);
+  return any;
+}
+
 // Checked code changes the shadow before the memory, so a second look at the shadow rules out another thread's store.
 static bool page_holds_change(Range range) {
   bool readable = !heap_has_protected_pages;
+  if (readable && !may_hold_change(range)) return false;
   for (size_t at = 0; at < range.size; at += 8) {
     uint64_t fresh = fresh_bytes(range.start + at) & low_bytes(range.size - at);
     if (!fresh) continue;

@@ -1,5 +1,6 @@
-// check: ranks=0 flags=-O0,-D_GNU_SOURCE expect=uninit-use
+// check: ranks=0 flags=-O0 expect=uninit-use
 // Writes through /proc/self/mem stand in for a device: the kernel makes them, and no checked code names their target.
+#define _GNU_SOURCE
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -55,7 +56,7 @@ static void copied_first(void) {
 
 static void only_zeroes(void) {
   enum { SIZE = 8 << 20 };
-  char *filled = malloc(SIZE), *read_only = malloc(SIZE), *moved = malloc(SIZE), *huge = malloc(SIZE);
+  unsigned char *filled = malloc(SIZE), *read_only = malloc(SIZE), *moved = malloc(SIZE), *huge = malloc(SIZE);
   device_writes(filled, SIZE, 0);
   USE(filled[SIZE / 2]);
   sink = read_only[SIZE / 2];

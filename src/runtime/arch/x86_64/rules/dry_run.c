@@ -125,11 +125,7 @@ static const uint8_t *encode(const Decoded *decoded, Reg pointer, Reg sp) {
     cold->at += ZYDIS_MAX_INSTRUCTION_LENGTH + 1;
   }
   ZydisEncoderRequest request;
-  if (ZYAN_FAILED(ZydisEncoderDecodedInstructionToEncoderRequest(&decoded->facts, decoded->operands,
-                                                                 decoded->facts.operand_count_visible, &request)))
-    return NULL;
-  request.prefixes = 0;
-  request.address_size_hint = ZYDIS_ADDRESS_SIZE_HINT_NONE;
+  if (!request_for(decoded, &request)) return NULL;
   for (ZydisEncoderOperand *operand = request.operands; operand < request.operands + request.operand_count; operand++) {
     if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY)
       operand->mem = (__typeof__(operand->mem)){.base = ZYDIS_REGISTER_RAX + pointer, .size = operand->mem.size};

@@ -4,6 +4,15 @@
 
 enum { SEPARATE_RESULT = REGISTER_BANKS - 1 };
 
+bool request_for(const Decoded *decoded, ZydisEncoderRequest *request) {
+  if (ZYAN_FAILED(ZydisEncoderDecodedInstructionToEncoderRequest(&decoded->facts, decoded->operands,
+                                                                 decoded->facts.operand_count_visible, request)))
+    return false;
+  request->prefixes = 0;
+  request->address_size_hint = ZYDIS_ADDRESS_SIZE_HINT_NONE;
+  return true;
+}
+
 // Gives the operand a place in a bank, and returns which. -1 if it cannot have one.
 static int rename_operand(ZydisEncoderOperand *operand, unsigned bank) {
   if (operand->type == ZYDIS_OPERAND_TYPE_IMMEDIATE) return 0;
@@ -20,11 +29,7 @@ static int rename_operand(ZydisEncoderOperand *operand, unsigned bank) {
 
 static bool encode_renamed(Operation *op, const Decoded *decoded, const uint8_t *source_operands, Emitter *e) {
   ZydisEncoderRequest request;
-  if (ZYAN_FAILED(ZydisEncoderDecodedInstructionToEncoderRequest(&decoded->facts, decoded->operands,
-                                                                 decoded->facts.operand_count_visible, &request)))
-    return false;
-  request.prefixes = 0;
-  request.address_size_hint = ZYDIS_ADDRESS_SIZE_HINT_NONE;
+  if (!request_for(decoded, &request)) return false;
   bool result_is_source = !source_operands[0];
   int bank = result_is_source ? 0 : rename_operand(&request.operands[0], SEPARATE_RESULT);
   op->replay.result_bank = (uint8_t)bank;

@@ -99,6 +99,8 @@ void flags_store(const Step *step);
 
 // replay.c. `source_operands` gives Zydis's number for each of the operation's sources.
 void replay_prepare(Operation *op, const Decoded *decoded, const uint8_t *source_operands);
+// To encode the instruction again, with other operands and no prefix.
+bool request_for(const Decoded *decoded, ZydisEncoderRequest *request);
 
 // reconverge.c. Whether the two ways of the branch meet again before either has had any effect.
 bool branch_decides_nothing(const Step *step);
