@@ -285,11 +285,17 @@ void consistency_conclude(ConsistencyCheck *check, Call *call) {
   if (call && (check->reported || check->totals.flags & TOTALS_MISMATCH)) call->reported = true;
 }
 
-void consistency_note_waited(const ConsistencyCheck *check, Call *call, bool optional) {
-  bool is_over = consistency_is_over(check);
-  if (LIKELY(is_over && !(check->totals.flags & TOTALS_PRECONDITION))) return;
+void consistency_note_waited(ConsistencyCheck *check, Call *call, bool optional) {
+  if (LIKELY(consistency_is_over(check) && !(check->totals.flags & TOTALS_PRECONDITION))) return;
   channel_lock();
-  collective_record_skipped(check, call, optional || !is_over);
+  check->is_in_library = collective_record_skipped(check, call, optional);
+  channel_unlock();
+}
+
+void consistency_note_returned(ConsistencyCheck *check) {
+  if (LIKELY(!check->is_in_library)) return;
+  channel_lock();
+  collective_note_left_library(check);
   channel_unlock();
 }
 

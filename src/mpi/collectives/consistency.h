@@ -53,7 +53,7 @@ struct ConsistencyCheck {
   bool blocks_all; // it was released from a hidden deadlock, and no other member can come before it returns
   // Private to consistency.c.
   int references, round, details_due;
-  bool sent, awaited, ends_job_soon, called_off, over;
+  bool sent, awaited, ends_job_soon, called_off, over, is_in_library;
   void *clock;
   size_t clock_size;
   ConsistencyCheck *next;
@@ -75,7 +75,8 @@ void consistency_describe_call(uint64_t context, uint64_t sequence,
                                Dependencies *dependencies);     // likewise, if it still runs
 void consistency_conclude(ConsistencyCheck *check, Call *call); // for the call that completes the operation
 // Likewise, if that call has waited for it and for nothing else instead. `optional` is as above.
-void consistency_note_waited(const ConsistencyCheck *check, Call *call, bool optional);
+void consistency_note_waited(ConsistencyCheck *check, Call *call, bool optional);
+void consistency_note_returned(ConsistencyCheck *check); // after the library's blocking call
 void consistency_drop(ConsistencyCheck *check);
 
 // For ConsistencyKind's callbacks.

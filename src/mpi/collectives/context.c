@@ -1,6 +1,10 @@
 #include "mpi/collectives/context.h"
 
+enum { REMEMBERED = 64 };
+
 static CollectiveContext *contexts;
+static struct { uint64_t id, calls; } freed[REMEMBERED];
+static size_t freed_count;
 
 static CollectiveContext *enrol(CollectiveContext model) {
   CollectiveContext *context = NEW(CollectiveContext, 1);
@@ -40,6 +44,8 @@ CollectiveContext *context_derive(const CollectiveContext *parent) {
 void context_free(CollectiveContext *context) {
   if (!context) return;
   channel_lock();
+  freed[freed_count % REMEMBERED].id = context->id;
+  freed[freed_count++ % REMEMBERED].calls = context->calls;
   *context->link = context->next;
   if (context->next) context->next->link = context->link;
   channel_unlock();
@@ -51,6 +57,14 @@ const CollectiveContext *context_find(uint64_t id) {
   const CollectiveContext *context = contexts;
   while (context && context->id != id) context = context->next;
   return context;
+}
+
+bool context_lacks_call(uint64_t id, uint64_t sequence) {
+  const CollectiveContext *context = context_find(id);
+  if (context) return context->calls <= sequence;
+  for (size_t i = 0; i < REMEMBERED; i++)
+    if (freed[i].id == id) return freed[i].calls <= sequence;
+  return false;
 }
 
 static bool is_local(const CollectiveContext *context, int flat_rank) {

@@ -24,6 +24,8 @@ CollectiveContext *context_new(const Call *call, Handle *handle); // for a handl
 CollectiveContext *context_derive(const CollectiveContext *parent);
 void context_free(CollectiveContext *context);
 const CollectiveContext *context_find(uint64_t id); // slow; needs the channel's lock
+// Whether this rank is known not to have begun that call, on a context that it has or had lately. Likewise.
+bool context_lacks_call(uint64_t id, uint64_t sequence);
 
 int context_world_rank(const CollectiveContext *context, int flat_rank);
 int context_rank(const CollectiveContext *context, int flat_rank); // within its own group

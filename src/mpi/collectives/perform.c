@@ -49,6 +49,7 @@ static int perform_blocking(Call *call, DataLayout *data, bool valid) {
   if (valid) prepare_reduction(call, data, operator_uses_all(call, &data->operands));
   DataCheck *data_check = agree(call, data, valid);
   int code = data_check ? call_real_unless_hung(data_check, call) : call_real(call);
+  if (data_check) consistency_note_returned(&data_check->check);
   mark_results(data, data_check);
   if (data_check) consistency_drop(&data_check->check);
   return code;
@@ -161,9 +162,10 @@ static int make_persistent(Call *call, DataLayout *data, bool valid) {
   if (data_check) {
     pending->root = data_check->check.common.root;
     pending->context = context_derive(context_of(call->scope));
-    consistency_drop(&data_check->check);
   }
-  return request_issue(call, &pending->request, call_real(call));
+  int code = call_real(call);
+  if (data_check) consistency_note_returned(&data_check->check), consistency_drop(&data_check->check);
+  return request_issue(call, &pending->request, code);
 }
 
 static int perform_laid_out(Call *call) {

@@ -1,14 +1,9 @@
 #include "mpi/collectives/skipped_waits.h"
-#include "mpi/collectives/early_messages.h"
+#include "mpi/collectives/ahead.h"
+#include "mpi/deadlock/blocked.h"
 #include "mpi/deadlock/budget.h"
 #include "mpi/deadlock/skipped.h"
-
-enum { ROUND_BEGUN_QUERY = 255 }; // among the early messages
-
-typedef struct {
-  RoundKey call;
-  uint64_t ack;
-} BegunQuery;
+#include "mpi/requests/request.h"
 
 typedef struct {
   Keyed by_call;
@@ -17,11 +12,10 @@ typedef struct {
 
 static Table begun_calls; // those that had a precondition
 static Precondition latest_precondition;
-static size_t early_queries;
 static uint64_t acks = 1ULL << 63; // apart from the serial numbers of sends
 
-static void answer(int to, const BegunQuery *query) {
-  const BegunCall *begun = table_find(&begun_calls, query->call.context, query->call.sequence);
+static void answer(int to, const AheadNotice *query) {
+  const BegunCall *begun = table_find(&begun_calls, query->context, query->sequence);
   skipped_announce(to, begun ? begun->precondition : 0);
   channel_post(to, TOPIC_BEGUN_ANSWER, &query->ack, sizeof query->ack);
 }
@@ -36,42 +30,53 @@ bool collective_note_begun(const ConsistencyCheck *check) {
     BegunCall *begun = table_add_new(&begun_calls, sizeof *begun, context->id, context->calls);
     begun->precondition = latest_precondition = precondition;
   }
-  RoundKey key = {context->id, context->calls, ROUND_BEGUN_QUERY};
-  for (EarlyMessage *early; early_queries && (early = early_message_take(key)); rs_private_free(early)) {
-    answer(early->from, (const BegunQuery *)&early->address);
-    early_queries--;
-  }
+  ahead_catch_up(context->id, context->calls, answer);
   return is_kept;
 }
 
+// An empty one says that its sender has left the library.
 void answer_begun_query(int from, const void *bytes, size_t size) {
-  const BegunQuery *query = bytes;
-  const CollectiveContext *context = context_find(query->call.context);
-  if (!context || context->calls > query->call.sequence) {
-    answer(from, query);
-  } else {
-    early_message_keep(from, bytes, size);
-    early_queries++;
-  }
+  const AheadNotice *query = bytes;
+  if (!size) ahead_note_left_library(from);
+  else if (context_lacks_call(query->context, query->sequence)) ahead_add(from, query);
+  else answer(from, query);
 }
 
 void take_begun_answer(int from, const void *bytes, size_t size __attribute__((unused))) {
   skipped_take_ack(from, *(const uint64_t *)bytes);
 }
 
-void collective_record_skipped(const ConsistencyCheck *check, Call *call, bool held) {
+// A blocking call that goes ahead always says so, whatever the budget, since a real deadlock may follow.
+bool collective_record_skipped(const ConsistencyCheck *check, Call *call, bool optional) {
   const CollectiveContext *context = &check->context;
-  if (!budget_may_skip(check->stack, context->size - 1)) return;
-  for (int flat_rank = 0; flat_rank < context->size; flat_rank++) {
+  if (blocked_is_finishing()) return false;
+  bool goes_ahead = !consistency_is_over(check), blocks = check->stack == call_stack(call);
+  bool enters_library = goes_ahead && blocks && !budget_is_retired(check->stack) &&
+                        (!world.concurrent || rs_program_threads(NULL, 0) == 1);
+  bool may_skip = budget_may_skip(check->stack, context->size - 1);
+  AheadNotice notice = {context->id,
+                        context->calls,
+                        0,
+                        check->stack,
+                        check->common.function,
+                        optional,
+                        enters_library,
+                        enters_library && requests_any_active()};
+  for (int flat_rank = 0; flat_rank < context->size && (may_skip || enters_library); flat_rank++) {
     if (flat_rank == context->flat_rank) continue;
-    SkippedWait wait = {{.rank = context_world_rank(context, flat_rank),
-                         .added = held,
-                         .what = "to take part",
-                         .started = check->stack == call_stack(call) ? 0 : check->stack},
-                        .ack = ++acks,
-                        .site = check->stack};
-    if (!skipped_record(call, &wait)) return;
-    BegunQuery query = {{context->id, context->calls, ROUND_BEGUN_QUERY}, wait.ack};
-    channel_post(wait.dependency.rank, TOPIC_BEGUN_QUERY, &query, sizeof query);
+    int rank = context_world_rank(context, flat_rank);
+    Dependency dependency = {
+        .rank = rank, .added = optional || goes_ahead, .what = "to take part", .started = blocks ? 0 : check->stack};
+    notice.ack = ++acks;
+    if (may_skip) skipped_record(call, &(SkippedWait){dependency, .ack = notice.ack, .site = check->stack});
+    channel_share_stack(rank, check->stack);
+    channel_post(rank, TOPIC_BEGUN_QUERY, &notice, sizeof notice);
   }
+  return enters_library;
+}
+
+void collective_note_left_library(const ConsistencyCheck *check) {
+  for (int flat_rank = 0; flat_rank < check->context.size; flat_rank++)
+    if (flat_rank != check->context.flat_rank)
+      channel_post(context_world_rank(&check->context, flat_rank), TOPIC_BEGUN_QUERY, NULL, 0);
 }

@@ -6,8 +6,10 @@
 // The rank begins the call. Returns whether that has a precondition, which the other members must then ask for.
 bool collective_note_begun(const ConsistencyCheck *check);
 // A wait for it ends, although a member has not begun it, or has such a precondition.
-// `held`: the library may have let this rank go on alone.
-void collective_record_skipped(const ConsistencyCheck *check, Call *call, bool held);
+// `optional`: the library would probably let this rank go on alone. Returns whether the other members have been told
+// that this rank enters the library, and must be told when it has left.
+bool collective_record_skipped(const ConsistencyCheck *check, Call *call, bool optional);
+void collective_note_left_library(const ConsistencyCheck *check);
 
 Handler answer_begun_query;
 Handler take_begun_answer;

@@ -67,6 +67,6 @@ static bool is_stalled(void) {
 }
 
 Generation blocked_generation(void) {
-  if (finishing) return UINT64_MAX;
+  if (finishing) return FINISHED;
   return is_stalled() ? changes + channel_unblocking_posts() : RUNNING;
 }

@@ -2,6 +2,7 @@
 // All of it needs the lock.
 #pragma once
 #include "base/table.h"
+#include "mpi/deadlock/graph.h"
 #include "mpi/deadlock/wait.h"
 
 // It lies on the thread's own stack.
@@ -21,8 +22,4 @@ void blocked_for_good(Call *finalize); // the rank will never communicate again;
 bool blocked_is_finishing(void);
 StackId blocked_finishing_at(void);
 
-// Numbers a period in which the rank is blocked and does nothing that another rank could be waiting for.
-// No two periods of one rank have the same number.
-typedef uint64_t Generation;
-enum { RUNNING = 0 };
 Generation blocked_generation(void); // RUNNING if any thread may still call MPI

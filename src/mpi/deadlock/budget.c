@@ -6,7 +6,7 @@
 #define SITE_CREDIT (SECOND / 2)
 #define TOTAL_CREDIT (2 * SECOND)
 #define FEE (250 * MICROSECOND) // for each hold however short, so that a busy site soon falls back to samples
-enum { SITE_INCOME_DIVISOR = 50, TOTAL_INCOME_DIVISOR = 20, REFUSALS_PER_CLOCK_READ = 16, MOST_HALVINGS = 8 };
+enum { SITE_INCOME_DIVISOR = 50, TOTAL_INCOME_DIVISOR = 20, REFUSALS_PER_CLOCK_READ = 16, MOST_HALVINGS = 10 };
 enum { SKIPS_PER_SITE = 4096, SKIPS_PER_EXPIRY = 256 };
 
 // A leaky bucket: holding adds to the debt, and a share of the passing time pays it off.
@@ -17,7 +17,7 @@ typedef struct {
 typedef struct {
   Keyed by_stack;
   Account account;
-  unsigned refusals, halvings;
+  unsigned refusals, halvings, expiries;
   int skips;
   bool retired;
 } SiteBudget;
@@ -25,6 +25,7 @@ typedef struct {
 static Table sites;
 static Account total;
 static int allowance;
+static unsigned collective_expiries;
 
 static SiteBudget *site_of(StackId stack) {
   SiteBudget *site = table_find(&sites, stack, 0);
@@ -60,11 +61,19 @@ static bool may_hold(SiteBudget *site) {
 
 bool wait_may_hold(StackId stack) { return may_hold(site_of(stack)); }
 
+// The limit halves each time that it expires, since the missing rank may be waiting for this one. Now and then it is
+// longer again, which shows whether that rank is only late.
+static Time collective_limit(const SiteBudget *site) {
+  if (!site->expiries) return FIRST_COLLECTIVE_LIMIT >> smaller(collective_expiries, 2);
+  unsigned doublings = site->halvings < MOST_HALVINGS ? 0 : (unsigned)__builtin_ctz(site->expiries) / 2;
+  return FIRST_COLLECTIVE_LIMIT >> (site->halvings - smaller(doublings, MOST_HALVINGS));
+}
+
 // Many sends may have been chosen for a hold before the first of them has used up the credit. Those that follow are
 // held for no longer than it takes to notice that.
 Time budget_hold_limit(const Wait *wait) {
   SiteBudget *site = site_of(wait_holder(wait));
-  if (wait->is_always_held) return FIRST_COLLECTIVE_LIMIT >> site->halvings;
+  if (wait->is_always_held) return collective_limit(site);
   pay_off(site);
   return site->account.debt < 2 * SITE_CREDIT && total.debt < 2 * TOTAL_CREDIT ? HOLD_LIMIT : 0;
 }
@@ -76,9 +85,10 @@ void budget_spend(const Wait *wait, Time held, bool expired) {
     site->account.debt += held;
     total.debt += held;
   } else if (expired) {
+    if (!site->expiries++) site->halvings = (unsigned)smaller(collective_expiries++, 2);
     site->halvings += site->halvings < MOST_HALVINGS;
-  } else if (site->halvings && held > budget_hold_limit(wait) / 2) {
-    site->halvings--; // a rank was only late
+  } else {
+    while (site->halvings && FIRST_COLLECTIVE_LIMIT >> site->halvings < 4 * held) site->halvings--;
   }
 }
 

@@ -1,6 +1,6 @@
 // deadlock.h: the search for a deadlock, and its finding.
 #pragma once
-#include "mpi/deadlock/graph.h"
+#include "mpi/deadlock/edges.h"
 #include "mpi/transport/time.h"
 
 // For every turn of a wait that has lasted, without the lock. May release waits, or end the job.

@@ -225,3 +225,21 @@ WaitReason edges_reason(uint32_t number) {
   return (WaitReason){clause->wait, &current.dependencies[current.candidates[clause->first].dependency],
                       clause->end - clause->first > 1, clause->added};
 }
+
+WaitReason edges_blocked_by(bool (*is_stuck)(int rank, const Dependency *dependency), int *stuck_rank) {
+  if (blocked_is_finishing()) return (WaitReason){0};
+  edges_review();
+  if (blocked_generation() != reviewed_in || current.wait_count != 1) return (WaitReason){0};
+  for (uint32_t number = 0; number < current.clause_count; number++) {
+    const Clause *clause = &current.clauses[number];
+    bool has_way_out = clause->added, has_stuck_rank = false;
+    for (uint32_t i = clause->first; i < clause->end && !has_way_out; i++) {
+      const Candidate *candidate = &current.candidates[i];
+      if (is_stuck(candidate->rank, &current.dependencies[candidate->dependency]))
+        has_stuck_rank = true, *stuck_rank = candidate->rank;
+      else has_way_out = candidate->rank != world.rank && candidate->generation != FINISHED;
+    }
+    if (has_stuck_rank && !has_way_out) return edges_reason(number);
+  }
+  return (WaitReason){0};
+}

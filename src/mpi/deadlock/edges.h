@@ -6,25 +6,6 @@
 #pragma once
 #include "mpi/deadlock/blocked.h"
 
-// Edges come in the order of their waits and clauses. A wait cannot end while all ranks of any one clause are stuck.
-typedef struct {
-  Generation generation;
-  int32_t rank;
-  uint32_t wait, clause;
-  bool added; // as in Dependency
-} Edge;
-
-typedef struct {
-  Generation generation;
-  uint32_t waits, edge_count; // a wait for each blocked thread
-  bool finishing;             // the rank is in MPI_Finalize
-  Edge edges[];
-} WaitEdges;
-
-static inline size_t edges_size(const WaitEdges *wait_edges) {
-  return sizeof *wait_edges + wait_edges->edge_count * sizeof(Edge);
-}
-
 // Looks at the waits again, publishes what has been proved since the last time, and queries anew.
 void edges_review(void);
 const WaitEdges *edges_now(void); // no waits and no edges if nothing is proved
@@ -35,8 +16,11 @@ typedef struct {
   const Dependency *dependency;
   bool one_of_several, held;
 } WaitReason;
-enum { NO_CLAUSE = UINT32_MAX };
 WaitReason edges_reason(uint32_t clause);
+
+// Looks for a clause that keeps this rank's only blocked thread waiting because `is_stuck` holds for each of its ranks,
+// other than this one and those in MPI_Finalize. Gives one of those ranks; the wait is NULL if there is no such clause.
+WaitReason edges_blocked_by(bool (*is_stuck)(int rank, const Dependency *dependency), int *stuck_rank);
 
 // A rank that is computing answers nothing, so only a few queries may be on their way to it.
 bool may_query(int rank); // and counts one if so

@@ -1,6 +1,32 @@
 // graph.h: finds a knot in the wait-for graph: a set of ranks of which each can go on only after another of them.
 #pragma once
-#include "mpi/deadlock/edges.h"
+#include "base/table.h"
+
+// Numbers a period in which a rank is blocked and does nothing that another rank could be waiting for.
+// No two periods of one rank have the same number.
+typedef uint64_t Generation;
+enum { RUNNING = 0 };
+#define FINISHED UINT64_MAX // the generation of a rank in MPI_Finalize
+
+// Edges come in the order of their waits and clauses. A wait cannot end while all ranks of any one clause are stuck.
+typedef struct {
+  Generation generation;
+  int32_t rank;
+  uint32_t wait, clause;
+  bool added; // as in Dependency
+} Edge;
+enum { NO_CLAUSE = UINT32_MAX };
+
+typedef struct {
+  Generation generation;
+  uint32_t waits, edge_count; // a wait for each blocked thread
+  bool finishing;             // the rank is in MPI_Finalize
+  Edge edges[];
+} WaitEdges;
+
+static inline size_t edges_size(const WaitEdges *wait_edges) {
+  return sizeof *wait_edges + wait_edges->edge_count * sizeof(Edge);
+}
 
 typedef struct {
   Keyed by_rank;

@@ -127,9 +127,9 @@ void skipped_give_up_acks(void) {
 
 // ---- Recording ----
 
-bool skipped_record(Call *call, const SkippedWait *wait) {
+void skipped_record(Call *call, const SkippedWait *wait) {
   CHECK(!wait->dependency.any_of && !wait->dependency.clue);
-  if (!follows_queue() || has_ended(wait) || blocked_is_finishing()) return false;
+  if (!follows_queue() || has_ended(wait) || blocked_is_finishing()) return;
   owner = &thread_marker;
   QueuedWait *queued = NEW(QueuedWait, 1);
   *queued = (QueuedWait){.wait = *wait, .function = call_name(call), .stack = call_stack(call)};
@@ -137,5 +137,4 @@ bool skipped_record(Call *call, const SkippedWait *wait) {
   list_append(&queue, &queued->link);
   skipped.recorded++;
   skipped_watch(time_now());
-  return true;
 }

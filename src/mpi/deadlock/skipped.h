@@ -49,8 +49,8 @@ typedef struct {
   StackId site;              // whose budget it counts against
   bool is_wildcard;          // a receive or probe that any rank could have satisfied
 } SkippedWait;
-bool skipped_record(Call *call, const SkippedWait *wait); // false if it turned out to need no record
-void skipped_take_ack(int from, uint64_t ack);            // with the precondition that `from` has announced
+void skipped_record(Call *call, const SkippedWait *wait);
+void skipped_take_ack(int from, uint64_t ack); // with the precondition that `from` has announced
 
 // ---- What the rank might have done otherwise ----
 

@@ -15,6 +15,7 @@
 enum { SPINS = 64, SPINS_PER_NUDGE = 8, TESTS_PER_YIELD = 128 };
 #define TIME_TO_KEEP_CORE (250 * MICROSECOND)
 #define LASTING (2 * MILLISECOND)
+#define TIME_BETWEEN_EVENTS (200 * MILLISECOND)
 #define TIME_TO_ARRIVE (100 * MILLISECOND)
 
 static int duplications;
@@ -44,7 +45,7 @@ static bool has_ended(const Wait *wait, Progress progress) {
 
 static Progress wait_long(Wait *wait) {
   BlockedThread blocked = {0};
-  Time began = time_now(), last = began, held = 0;
+  Time began = time_now(), last = began, held = 0, next_event = began + TIME_BETWEEN_EVENTS;
   bool expired = false;
   Progress progress;
   while (progress = take_turn(wait), !has_ended(wait, progress)) {
@@ -56,6 +57,10 @@ static Progress wait_long(Wait *wait) {
       if (!blocked.wait) blocked_enter(&blocked, wait);
       if (held && !wait->released && (expired = held >= budget_hold_limit(wait))) blocked_release(wait);
       skipped_watch(now);
+      if (now >= next_event && !deadlock_is_being_reported()) {
+        on_long_wait(now, now - began);
+        next_event = now + TIME_BETWEEN_EVENTS;
+      }
       channel_unlock();
       deadlock_watch(wait, now);
     }

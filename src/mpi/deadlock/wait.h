@@ -2,6 +2,7 @@
 #pragma once
 #include "mpi/transport/channel.h"
 #include "mpi/transport/communicator.h"
+#include "mpi/transport/time.h"
 
 typedef enum {
   PROGRESS_BLOCKED, // the library, too, could be waiting here
@@ -37,6 +38,8 @@ bool wait_for(Wait *wait);
 void wait_tested(bool found);
 // Whether the operation at `site` may be held this time. Each site has a budget (budget.h). Needs the lock.
 bool wait_may_hold(StackId site);
+
+void on_long_wait(Time now, Time waited); // in dispatch/events.c; a few times a second, with the lock held
 
 void wait_count_duplications(int more); // those of MPI_Comm_idup that are pending
 bool wait_has_duplications(void);

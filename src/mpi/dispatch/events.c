@@ -1,6 +1,7 @@
 // Who hears of each event, and in which order. lifecycle.c has the order of MPI_Init and MPI_Finalize.
 #include "mpi/chapters/files.h"
 #include "mpi/chapters/quarantine.h"
+#include "mpi/collectives/ahead.h"
 #include "mpi/collectives/consistency.h"
 #include "mpi/collectives/skipped_waits.h"
 #include "mpi/datatypes/handles.h"
@@ -61,6 +62,8 @@ void on_buffer_received(const Buffer *buffer, int64_t bytes) { watch_buffer_rece
 // ---- Waits and collectives ----
 
 void on_idle(void) { matching_serve_held_senders(); }
+
+void on_long_wait(Time now, Time waited) { ahead_watch(now, waited); }
 
 // Another rank may write a window while the loop's tests let the library work, so no loop is endless for sure then.
 bool on_traced_call(Call *call) {

@@ -2,6 +2,7 @@
 #include "mpi/dispatch/lifecycle.h"
 #include "mpi/buffers/ownership.h"
 #include "mpi/chapters/quarantine.h"
+#include "mpi/collectives/ahead.h"
 #include "mpi/collectives/setup_calls.h"
 #include "mpi/core/threading.h"
 #include "mpi/datatypes/datatype.h"
@@ -86,6 +87,13 @@ static void start_library(void) {
   rs_at_library_crash(at_crash);
 }
 
+static void settle_skipped_waits(Call *call) {
+  channel_lock();
+  ahead_report_missed();
+  channel_unlock();
+  skipped_settle(call);
+}
+
 // Inside MPI_Finalize, after the program's own callbacks, while MPI still works.
 static void close_modules(Call *call) {
   if (world.is_closed) return;
@@ -95,7 +103,7 @@ static void close_modules(Call *call) {
   check_finalize_call(call);
   windows_close();
   report_unreceived_messages(call);
-  if (channel_is_open()) skipped_settle(call);
+  if (channel_is_open()) settle_skipped_waits(call);
   report_probed_messages();
   report_leaked_requests();
   destroy_freed_requests();

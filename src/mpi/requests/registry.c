@@ -28,6 +28,13 @@ Request *request_find(MPI_Request handle) {
   return request;
 }
 
+bool requests_any_active(void) {
+  EACH_IN_TABLE(Entry, entry, &entries) {
+    if (entry->request && entry->request->active) return true;
+  }
+  return false;
+}
+
 Related request_origin(const Request *request) {
   return (Related){.label = LABEL_REQUEST_MADE, .stack = request->made, .text = request->made_by};
 }

@@ -73,6 +73,7 @@ Request *request_new(Call *call, const RequestKind *kind, size_t size);
 int request_issue(Call *call, Request *request, int code);
 // The record of a live handle, or NULL.
 Request *request_find(MPI_Request handle);
+bool requests_any_active(void); // of those that the program holds; slow, and needs the lock
 // Asks the library whether it is done, and leaves the handle as it is. Needs the lock.
 bool request_poll(Request *request);
 
