@@ -87,8 +87,8 @@ class Heap(EndToEnd):
         source = ROOT / "tests/e2e/programs/pooling_mkl.c"
         library = str(build(source, "-DLIBRARY", "-shared", "-fPIC"))
         plug_in = build(source, "-shared", "-fPIC", "-w", library)
-        host = self.write("host.c", f'#include <dlfcn.h>\nint main() {{ ((int (*)())dlsym(dlopen("{plug_in}", RTLD_NOW), '
-                          '"main"))(); }')
+        lookup = f'dlsym(dlopen("{plug_in}", RTLD_NOW), "main")'
+        host = self.write("host.c", f"#include <dlfcn.h>\nint main() {{ ((int (*)()){lookup})(); }}")
         for level, program in zip(LEVELS, (build(host), build(source, "-w", library))):
             self.assertEqual(self.check(level, program).kinds, ["invalid-write", "mismatched-free"])
 

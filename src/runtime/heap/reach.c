@@ -111,11 +111,22 @@ static bool is_defined(uintptr_t place, size_t size) {
   return shadow_prefix_without((Range){place, size}, UNDEFINED_STATES | BYTE_FORBIDDEN) == size;
 }
 
+static bool is_of_program(uintptr_t place) {
+  Block holder = live_block_holding(place);
+  if (holder.record) return holder.record->owner == OWNER_PROGRAM;
+  const Module *module = module_at(place);
+  return !module || module->role == MODULE_PROGRAM;
+}
+
+// Only the program is thought to shift its pointers.
 static void seek_shifted(Range range) {
   for (uintptr_t at = round_up(range.start, 8); at + 8 <= range_end(range); at += 8) {
     uintptr_t word = *(const uintptr_t *)at;
-    if (LIKELY(!may_be_shifted(word)) || !is_defined(at, 8) || is_of_mpi_library(at)) continue;
-    Block block = shifted_source(word);
+    if (LIKELY(!may_be_shifted(word)) || !is_defined(at, 8) || !is_of_program(at)) continue;
+    const uintptr_t *place = (const uintptr_t *)at;
+    StoredPointer stored = {word, at, at - 8 >= range.start ? place[-1] : 0,
+                            at + 16 <= range_end(range) ? place[1] : 0};
+    Block block = shifted_source(&stored);
     if (block.record && block.record->reach == REACH_NONE && !is_stale(block.record, at))
       raise_to(block, REACH_POSSIBLE);
   }

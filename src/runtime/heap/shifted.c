@@ -5,6 +5,7 @@
 enum {
   MAX_SHIFT_IN_SIZES = 4096, // a word that is further below a block is more likely text, or a number
   MAX_PASSED = 64,
+  SMALLEST_ARRAY = 64,
 };
 
 typedef struct {
@@ -50,19 +51,45 @@ static Block next_unclaimed(size_t first, uintptr_t pointer) {
   return (Block){0};
 }
 
-Block shifted_source(uintptr_t pointer) {
+static bool is_one_step_before(Range block, uintptr_t pointer) {
+  size_t shift = block.start - pointer;
+  return shift < block.size && block.size % shift == 0;
+}
+
+// Rows, cursors and limits come several together, and an object may point into itself.
+static bool is_stored_as_inner_pointer(Range block, const StoredPointer *stored) {
+  Range inside = {block.start + 1, block.size};
+  return range_holds(block, stored->place) || range_holds(inside, stored->before) || range_holds(inside, stored->after);
+}
+
+// A pointer near the start is one past ghost cells or a header.
+static bool may_be_meant_for(Block block, uintptr_t pointer) {
+  return !block.record->live || block.record->reach < REACH_CERTAIN || pointer % sizeof(float) ||
+         pointer - block.range.start <= block.range.size / 8;
+}
+
+// Blocks of a size lie together, so that is what a shifted pointer lands in.
+static bool are_arrays_of_a_size(Range a, Range b) {
+  return b.size >= SMALLEST_ARRAY && max_size(a.size, b.size) - min_size(a.size, b.size) <= b.size / 4;
+}
+
+Block shifted_source(const StoredPointer *stored) {
+  uintptr_t pointer = stored->pointer;
   Block here = block_in_slot(pointer), none = {0};
   if (here.record && pointer == here.range.start) return none;
   if (here.record && pointer == range_end(here.range)) return here.record->live ? here : none;
   size_t first = first_above(pointer);
   if (first == count) return none;
   Block nearest = candidates[first].block;
-  // Inside another block, only a step back by one element or row is told from a pointer into that block.
   if (here.record && range_holds(here.range, pointer)) {
-    size_t shift = nearest.range.start - pointer;
-    return shift < nearest.range.size && nearest.range.size % shift == 0 ? nearest : none;
+    if (is_stored_as_inner_pointer(here.range, stored)) return none;
+    if (is_one_step_before(nearest.range, pointer)) return nearest;
+    if (!are_arrays_of_a_size(here.range, nearest.range) || may_be_meant_for(here, pointer)) return none;
+  } else {
+    Block neighbour = block_after(pointer);
+    if (neighbour.record && neighbour.record != nearest.record &&
+        (is_one_step_before(neighbour.range, pointer) || !are_arrays_of_a_size(neighbour.range, nearest.range)))
+      return none;
   }
-  Block neighbour = block_after(pointer);
-  if (neighbour.record && neighbour.record != nearest.record) return none;
   return next_unclaimed(first, pointer);
 }

@@ -8,6 +8,11 @@ static inline bool may_be_shifted(uintptr_t word) {
   return word - HEAP_SPACE.start + (1UL << MAX_SHIFT_BITS) < HEAP_SPACE.size;
 }
 
+typedef struct {
+  uintptr_t pointer, place;
+  uintptr_t before, after; // the words beside it
+} StoredPointer;
+
 bool shifted_begin(void); // notes the blocks that are not reached; false if there is none
-// The one of those that `pointer` was most likely made from; no block if something else explains it.
-Block shifted_source(uintptr_t pointer);
+// The one of those that the pointer was most likely made from; no block if something else explains it.
+Block shifted_source(const StoredPointer *stored);

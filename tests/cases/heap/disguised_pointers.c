@@ -16,6 +16,7 @@ typedef struct {
 } Cell;
 
 static double *from_one, **matrix, *slabs[3], *large, *end, *with_base[2];
+static double *plain, *from_seventy, *grid, *rows[4], *padded, *past_ghosts;
 static Cell *first_cells, *cells;
 static Packed header, *records;
 static uintptr_t tagged;
@@ -30,6 +31,8 @@ static void keep(void) {
   end = (double *)calloc(50, sizeof(double)) + 50;
   first_cells = calloc(4, sizeof(Cell));
   cells = (Cell *)calloc(4, sizeof(Cell)) - 1; // into the block before
+  plain = calloc(401, sizeof(double));
+  from_seventy = (double *)calloc(401, sizeof(double)) - 70; // likewise
   header.text = malloc(20);
   records = calloc(40000, sizeof *records);
   for (int i = 0; i < 40000; i++) records[i].text = malloc(1);
@@ -47,6 +50,14 @@ static void lose(void) {
   header.text = malloc(21);           // <- here: "21 bytes in 1 block"
 }
 
+static void lose_beside_inner_pointers(void) {
+  grid = calloc(4 * 150, sizeof(double));
+  for (int row = 0; row < 4; row++) rows[row] = grid + row * 150;
+  padded = calloc(600, sizeof(double));
+  past_ghosts = padded + 2;
+  (void)!calloc(600, sizeof(double)); // <- here: "4800 bytes in 1 block"
+}
+
 static void *lose_in_thread(void *unused) {
   void *volatile scratch = malloc(26); // <- here: "26 bytes in 1 block"
   return scratch ? unused : words;
@@ -57,6 +68,7 @@ int main(void) {
   keep();
   void *kept = header.text;
   lose();
+  lose_beside_inner_pointers();
   header.text = kept;
   return pthread_create(&thread, NULL, lose_in_thread, NULL) || pthread_join(thread, NULL);
 }
