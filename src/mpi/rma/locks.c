@@ -47,6 +47,7 @@ static int lock_one(Window *window, Call *call, bool unchecked) {
   peer->locks_exclusively = exclusive;
   peer->locked = call_stack(call);
   window->locks++;
+  shared_flags_count_epochs(window, 1);
   if (rank == window->rank) note_own_epoch(window, false);
   if (rank == window->rank || window->flavor == MPI_WIN_FLAVOR_SHARED) read_lock_clocks(peer);
   channel_unlock();
@@ -58,6 +59,7 @@ static int lock_all(Window *window, Call *call, bool unchecked) {
   int code = call_real(call);
   channel_lock();
   window->locked_all = call_stack(call);
+  shared_flags_count_epochs(window, 1);
   window->lock_of_all = unchecked ? EPOCH_UNCHECKED_LOCK : EPOCH_SHARED_LOCK;
   note_own_epoch(window, false);
   read_lock_clocks(window_peer(window, window->rank));
@@ -128,6 +130,8 @@ int unlock_window(Call *call) {
   }
   if (!is_for_one || arg(call, ARG_rank) == window->rank) note_own_epoch(window, false);
   check_no_store(window, call);
+  shared_flags_count_epochs(window, -1);
+  shared_flags_release(false);
   channel_unlock();
   channel_serve();
   return code;
@@ -144,6 +148,7 @@ int flush_window(Call *call) {
   channel_lock();
   for (Peer *peer = NULL; (peer = next_named(window, call, peer));)
     complete_at(window, peer, call, call->contract->variant == FLUSH_FULLY ? END_ALL : END_FETCHES);
+  shared_flags_release(false);
   channel_unlock();
   channel_serve();
   return code;
@@ -161,6 +166,7 @@ int sync_window(Call *call) {
     note_own_epoch(window, true);
     target_clocks_acquire(own, 1U << CLOCK_OF_ATOMICS);
   }
+  shared_flags_release(true);
   channel_unlock();
   channel_serve();
   return code;

@@ -42,6 +42,7 @@ static void complete_locally(Operation *operation, Call *call) {
     end_fetches(window, operation->peer, &operation->pending);
     retire(operation, call);
     target_clocks_acquire(operation->peer, operation->pending.clocks);
+    shared_flags_release(false);
   }
   channel_unlock();
 }

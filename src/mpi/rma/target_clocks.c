@@ -107,7 +107,7 @@ static void read_single_rows(const ExportedWords *block, unsigned clocks) {
 void target_clocks_acquire(Peer *peer, unsigned clocks) {
   // The clocks of the lock cannot change in a way that matters while it is held, but each thread must read them.
   bool is_one_thread = !threads_are_forked();
-  if (is_one_thread) clocks &= ~peer->clocks.acquired | 1U << CLOCK_OF_ATOMICS;
+  if (is_one_thread) clocks &= ~peer->clocks.acquired | 1U << CLOCK_OF_ATOMICS | 1U << CLOCK_OF_FLAGS;
   if (!clocks) return;
   if (!bitmap_words()) read_single_rows(&peer->block, clocks);
   for (TargetClock which = 0; which < TARGET_CLOCKS && bitmap_words(); which++)

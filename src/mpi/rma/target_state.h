@@ -22,7 +22,13 @@ Answerer holds_no_conflicting_lock;
 
 // ---- target_clocks.c ----
 
-typedef enum { CLOCK_OF_SHARED_LOCKS, CLOCK_OF_EXCLUSIVE_LOCKS, CLOCK_OF_ATOMICS, TARGET_CLOCKS } TargetClock;
+typedef enum {
+  CLOCK_OF_SHARED_LOCKS,
+  CLOCK_OF_EXCLUSIVE_LOCKS,
+  CLOCK_OF_ATOMICS,
+  CLOCK_OF_FLAGS,
+  TARGET_CLOCKS
+} TargetClock;
 
 // This rank's dealings with one target's clocks.
 typedef struct {

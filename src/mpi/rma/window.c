@@ -111,6 +111,7 @@ void open_window(Call *call) {
   channel_lock();
   table_add(&windows_by_id, &window->by_id, window->context->id, 0);
   list_append(&windows, &window->in_all);
+  shared_flags_add_window(window);
   handle->window = window;
   channel_unlock();
   // Another thread may be serving the channel, so no rank may use the window before all know of it.
@@ -153,6 +154,7 @@ static void close_window(Window *window) {
   table_remove(&windows_by_id, &window->by_id);
   list_remove(&windows, &window->in_all);
   window_end_activity(window);
+  shared_flags_remove_window(window);
   window->handle->window = NULL;
   for (Peer *peer = window->used, *next; peer; peer = next) {
     next = peer->next;

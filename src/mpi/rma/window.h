@@ -68,7 +68,7 @@ enum { NO_PUT_FENCES = 8 };
 
 struct Window {
   Keyed by_id;
-  Link in_all, in_active;
+  Link in_all, in_active, in_shared;
   bool is_active; // this rank may have records that their targets lack
   Handle *handle;
   CollectiveContext *context;
@@ -116,6 +116,13 @@ static inline unsigned clocks_of_lock(const Peer *peer) {
 void window_note_activity(Window *window); // this rank has made a record
 void window_end_activity(Window *window);
 void windows_before_release(void); // with or without the lock
+
+// ---- shared_flags.c ----
+
+void shared_flags_add_window(Window *window);
+void shared_flags_remove_window(Window *window);
+void shared_flags_count_epochs(const Window *window, int more); // passive ones
+void shared_flags_release(bool also_acquire);
 
 // ---- For dispatch/ ----
 
