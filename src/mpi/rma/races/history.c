@@ -189,39 +189,38 @@ static size_t count_within(const History *history, size_t index) {
   return low - index - 1;
 }
 
-// A strided series is compared with all that lie in its gaps. Where those far outnumber its blocks, as after scattered
-// puts, the sweep would turn quadratic, so it takes each block by itself.
-static bool is_cheaper_by_block(const History *history, size_t index) {
-  enum { COMPARISONS_PER_BLOCK = 16 };
-  size_t blocks = (size_t)history->series[index]->what.bytes.count, enough = COMPARISONS_PER_BLOCK * blocks;
-  return blocks > 1 && enough < history->count && enough < count_within(history, index);
+// A strided series is compared with all that lie in its gaps. After scattered puts that would turn quadratic, and it is
+// cheaper to take each block by itself. Returns their number if so, and otherwise 0.
+static size_t blocks_worth_splitting(const History *history) {
+  enum { COMPARISONS_PER_BLOCK = 8 };
+  size_t blocks = 0, comparisons = 0;
+  for (size_t i = 0; i < history->count; i++) {
+    blocks += (size_t)history->series[i]->what.bytes.count;
+    if (history->series[i]->what.bytes.count > 1) comparisons += count_within(history, i);
+  }
+  return comparisons > COMPARISONS_PER_BLOCK * blocks ? blocks : 0;
 }
 
 static void search_all(History *history, const Search *search) {
   if (history->sorted != history->count) qsort(history->series, history->count, sizeof(Series *), by_start);
   history->sorted = history->count;
-  size_t block_count = 0;
-  for (size_t i = 0; i < history->count; i++)
-    if (is_cheaper_by_block(history, i)) block_count += (size_t)history->series[i]->what.bytes.count;
+  size_t block_count = blocks_worth_splitting(history), count = 0;
   if (!block_count) {
     sweep(history->series, history->count, search);
     return;
   }
-  Series *blocks = NEW(Series, block_count), *block = blocks, **all = NEW(Series *, history->count + block_count);
-  size_t count = 0;
+  Series *blocks = NEW(Series, block_count), **sorted = NEW(Series *, block_count);
   for (size_t i = 0; i < history->count; i++) {
     const Pattern *bytes = &history->series[i]->what.bytes;
-    bool is_split = is_cheaper_by_block(history, i);
-    if (!is_split) all[count++] = history->series[i];
-    for (int64_t k = 0; is_split && k < bytes->count; k++, block++) {
-      *block = *history->series[i];
-      block->what.bytes = pattern_of(bytes->start + k * bytes->stride, bytes->size);
-      all[count++] = block;
+    for (int64_t k = 0; k < bytes->count; k++, count++) {
+      blocks[count] = *history->series[i];
+      blocks[count].what.bytes = pattern_of(bytes->start + k * bytes->stride, bytes->size);
+      sorted[count] = &blocks[count];
     }
   }
-  qsort(all, count, sizeof(Series *), by_start);
-  sweep(all, count, search);
-  rs_private_free(all);
+  qsort(sorted, count, sizeof(Series *), by_start);
+  sweep(sorted, count, search);
+  rs_private_free(sorted);
   rs_private_free(blocks);
 }
 
