@@ -132,7 +132,7 @@ static RankHeap *heap_of(Merger *merger, int rank) {
 static void add_heap_site(Merger *merger, const Record *record, int rank) {
   RankHeap *heap = heap_of(merger, rank);
   Stack stack = stack_for_user(merger->report.symbols, &record->stack, false);
-  uint64_t key = hash_number(stack_key(&stack, 1, false), rank);
+  uint64_t key = (uint64_t)rank << 40 | stack_key(&stack, 1, false) >> 24; // no two ranks share one
   size_t number = (size_t)map_get(merger->site_numbers, key);
   if (!number) {
     APPEND(heap->sites, heap->site_count, (HeapSite){record->heap_site.bytes, record->heap_site.blocks, stack});
