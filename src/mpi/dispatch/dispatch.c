@@ -1,8 +1,8 @@
 // The layer's entry: binds each stub to its row, and calls the library.
 #include "base/table.h"
-#include "mpi/core/python.h"
 #include "mpi/dispatch/run.h"
 #include "mpi/transport/channel.h"
+#include "runtime/api/python.h"
 #include <dlfcn.h>
 #include <stdio.h>
 #include <string.h>
@@ -10,13 +10,14 @@
 void *real_functions[FUNCTION_COUNT];
 void *native_functions[FUNCTION_COUNT];
 THREAD_LOCAL Call *current_call;
+static bool python_is_present;
 
 Call *call_current(void) { return current_call; }
 
 StackId call_stack(Call *call) {
   if (call->stack) return call->stack;
   call->stack = rs_stack_at(&call->site);
-  if (python_is_present) call->stack = python_extend(call->stack);
+  if (python_is_present) call->stack = rs_python_extend(call->stack);
   return call->stack;
 }
 
@@ -54,7 +55,7 @@ static void open_library(void *library) {
     if (function && rs_settings()->mpi_internals) real_functions[id] = rs_checked_entry(function, ENTRY_LIBRARY);
   }
   dlerror();
-  python_start();
+  python_is_present = rs_python_start();
   handles_start();
 }
 

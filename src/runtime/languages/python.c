@@ -1,9 +1,8 @@
 // The interpreter is asked through its public functions, so that nothing here depends on its version's structures.
 // They run as the program's own code does, since the program goes on to use the objects that they make.
-#include "mpi/core/python.h"
+#include "runtime/api/python.h"
 #include "base/table.h"
 #include <dlfcn.h>
-#include <string.h>
 
 typedef void Object;
 
@@ -44,19 +43,18 @@ typedef struct {
   CodeRef line_zero; // 0 if it has no name
 } Function;
 
-bool python_is_present;
 static uint32_t interpreter_module;
 static Table functions; // guarded by the interpreter's lock
 
-void python_start(void) {
+bool rs_python_start(void) {
   bool complete = true;
 #define FIND(result, name, ...) complete = complete && ((name) = dlsym(RTLD_DEFAULT, #name));
 #define FIND_CHECKED(result, name, ...) FIND(result, name)(name) = rs_checked_entry(name, ENTRY_CALLBACK);
   PYTHON_FUNCTIONS(FIND, FIND_CHECKED)
   PyFrame_GetLasti = dlsym(RTLD_DEFAULT, "PyFrame_GetLasti");
   dlerror();
-  python_is_present = complete;
   if (complete) interpreter_module = code_module(rs_place_of((uintptr_t)Py_IsInitialized, &SITE_OF_CALLER()).code);
+  return complete;
 }
 
 // ---- Functions ----
@@ -135,7 +133,7 @@ static bool passes_through_interpreter(const CodeRef *codes, size_t count) {
   return false;
 }
 
-StackId python_extend(StackId native) {
+StackId rs_python_extend(StackId native) {
   const CodeRef *known;
   size_t count = rs_stack_frames(native, &known);
   void *thread =
