@@ -2,6 +2,7 @@
 // This folder uses no library. The runtime supplies the few functions that are marked SHARED.
 #pragma once
 #include "arch_machine.h"
+#include "record/hash.h"
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -43,22 +44,6 @@ static inline bool ranges_overlap(Range a, Range b) { return a.start < range_end
 static inline Range range_hull(Range a, Range b) {
   uintptr_t start = min_size(a.start, b.start);
   return (Range){start, max_size(range_end(a), range_end(b)) - start};
-}
-
-// ---- Hashes ----
-
-// The high bits of the result depend on all bits of both arguments.
-static inline uint64_t hash_step(uint64_t hash, uint64_t word) {
-  return ((hash << 29 | hash >> 35) ^ word) * 0x9e3779b97f4a7c15ULL;
-}
-static inline uint64_t hash_text(uint64_t hash, const char *text) {
-  for (; text && *text; text++) hash = hash_step(hash, (uint8_t)*text);
-  return hash_step(hash, 0);
-}
-// All bits of the result depend on all bits of both arguments.
-static inline uint64_t hash_words(uint64_t a, uint64_t b) {
-  uint64_t mixed = (hash_step(0, a) + b) * 0xd6e8feb86659fd93ULL;
-  return mixed ^ mixed >> 32;
 }
 
 // ---- System calls ----

@@ -35,7 +35,7 @@ static CollectiveContext *context_of_communicator(Handle *comm, const Collective
 CollectiveContext *context_derive(const CollectiveContext *parent) {
   if (!parent) return NULL;
   CollectiveContext context = *parent;
-  context.id = scramble(parent->id ^ scramble(parent->calls + 1));
+  context.id = hash_mix(parent->id ^ hash_mix(parent->calls + 1));
   context.calls = 0;
   handle_hold(context.comm);
   return enrol(context);

@@ -29,9 +29,3 @@ bool context_lacks_call(uint64_t id, uint64_t sequence);
 
 int context_world_rank(const CollectiveContext *context, int flat_rank);
 int context_rank(const CollectiveContext *context, int flat_rank); // within its own group
-
-static inline uint64_t scramble(uint64_t x) {
-  x = (x ^ x >> 30) * 0xbf58476d1ce4e5b9;
-  x = (x ^ x >> 27) * 0x94d049bb133111eb;
-  return x ^ x >> 31;
-}

@@ -37,13 +37,13 @@ static Signature signature_of_block(const Buffer *block) {
 
 static uint64_t hash_of(const Buffer *block) {
   Signature signature = signature_of_block(block);
-  return signature.bytes ? scramble(signature.hash + scramble((uint64_t)signature.bytes)) : 0;
+  return signature.bytes ? hash_mix(signature.hash + hash_mix((uint64_t)signature.bytes)) : 0;
 }
 
 // The weight of a run of flat ranks is the sum of theirs, with no loop, because the terms telescope.
 static uint64_t weight(bool as_sender, int first, int count) {
-  uint64_t seed = as_sender ? 0x9e3779b97f4a7c15 : 0x632be59bd9b4e019;
-  return scramble(seed + (uint64_t)(first + count)) - scramble(seed + (uint64_t)first);
+  uint64_t seed = hash_mix(1 + as_sender);
+  return hash_mix(seed + (uint64_t)(first + count)) - hash_mix(seed + (uint64_t)first);
 }
 
 static uint64_t side_sum(const DataLayout *data, const CollectiveContext *context, const Side *side) {
@@ -199,7 +199,7 @@ static void state_detail(ConsistencyCheck *check, const Call *call, const DataLa
     check->detail_ends_job = data->shape->send.layout != LAYOUT_ONE;
   } else if (call->contract->variant == SHAPE_REDUCE_SCATTER) {
     for (size_t i = 0; i < (size_t)call->scope->size; i++)
-      check->common.detail = scramble(check->common.detail + (uint64_t)arg_element(call, ARG_recvcounts, i) + 1);
+      check->common.detail = hash_mix(check->common.detail + (uint64_t)arg_element(call, ARG_recvcounts, i) + 1);
     check->detail_name = argument_names[ARG_recvcounts];
     check->detail_ends_job = true;
   }

@@ -12,7 +12,7 @@ int call_real_unless_hung(const DataCheck *data_check, Call *call) {
   static uint64_t survived[REMEMBERED]; // so that a loop does not ask the supervisor each time
   const ConsistencyCheck *check = &data_check->check;
   if (!may_hang(check, call)) return call_real(call);
-  uint64_t fault = scramble(check->totals.balance + check->stack);
+  uint64_t fault = hash_mix(check->totals.balance + check->stack);
   if (__atomic_load_n(&survived[fault % REMEMBERED], __ATOMIC_RELAXED) == fault) return call_real(call);
   const CollectiveContext *context = &check->context;
   int64_t bytes = data_layout_largest_block(data_check->data, context) * context->size;

@@ -47,7 +47,7 @@ static void state_group(Pairs *pairs, const Call *call) {
   REAL(MPI_Group_translate_ranks)((MPI_Group)chosen->value, chosen->size, ranks, all, in_comm);
   REAL(MPI_Group_free)(&all);
   uint64_t hash = 0;
-  for (int i = 0; i < chosen->size; i++) hash = scramble(hash + (uint64_t)in_comm[i] + 1);
+  for (int i = 0; i < chosen->size; i++) hash = hash_mix(hash + (uint64_t)in_comm[i] + 1);
   for (int i = 0; i < chosen->size; i++) {
     int flat_rank = pairs->check.context.local_first + in_comm[i];
     pairs->with[flat_rank].told = pairs->with[flat_rank].expected = hash;
@@ -62,7 +62,7 @@ static void state_file(Pairs *pairs, const Call *call) {
   if (colon) path = colon + 1;
   if (realpath(path, resolved)) path = resolved;
   uint64_t hash = 0;
-  for (; *path; path++) hash = *path == '/' || *path == ':' ? 0 : scramble(hash + (uint8_t)*path);
+  for (; *path; path++) hash = *path == '/' || *path == ':' ? 0 : hash_mix(hash + (uint8_t)*path);
   state_to_own_group(pairs, hash);
 }
 
@@ -83,7 +83,7 @@ static const struct {
 // ---- Comparing ----
 
 static uint64_t term(int from, int to, uint64_t value) {
-  return value ? scramble(scramble((uint64_t)from << 32 | (uint32_t)to) + value) : 0;
+  return value ? hash_mix(hash_mix((uint64_t)from << 32 | (uint32_t)to) + value) : 0;
 }
 
 static int send_values(ConsistencyCheck *check) {

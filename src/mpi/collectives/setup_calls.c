@@ -29,7 +29,7 @@ static const struct {
 static uint64_t hash_argument(const Call *call, Meaning meaning, Name name, Name length, uint64_t hash) {
   for (Word i = 0; meaning != UNUSED && i < (name == length ? 1 : arg(call, length)); i++) {
     Word value = name == length ? arg(call, name) : arg_element(call, name, (size_t)i);
-    hash = scramble(hash + (uint64_t)(meaning == TRUTH ? value != 0 : value) + 1);
+    hash = hash_mix(hash + (uint64_t)(meaning == TRUTH ? value != 0 : value) + 1);
   }
   return hash;
 }
@@ -68,8 +68,8 @@ static void meet(Call *call, CollectiveContext *context) {
 
 // A context for this call alone. The next may have the same id: the library lets none return before all have left this.
 static void meet_among(Call *call, const CollectiveContext *parent, Members members, int flat_rank) {
-  uint64_t id = scramble(scramble(parent->id + call->contract->id) + (uint64_t)arg(call, ARG_tag));
-  for (int i = 0; i < members.count; i++) id = scramble(id + (uint64_t)member_at(&members, i) + 1);
+  uint64_t id = hash_mix(hash_mix(parent->id + call->contract->id) + (uint64_t)arg(call, ARG_tag));
+  for (int i = 0; i < members.count; i++) id = hash_mix(id + (uint64_t)member_at(&members, i) + 1);
   Communicator among = {id, members, members};
   meet(call, &(CollectiveContext){
                  .id = id, .comm = call->scope, .members = &among, .size = members.count, .flat_rank = flat_rank});

@@ -1,5 +1,6 @@
 // memory.h: allocation that cannot fail (libiberty's), growing arrays and maps.
 #pragma once
+#include "record/hash.h"
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdlib.h>
@@ -40,11 +41,4 @@ static inline bool set_add(Map set, uint64_t key) {
   return is_new;
 }
 
-static inline uint64_t hash_number(uint64_t hash, uint64_t number) {
-  hash = (hash ^ number) * 0x9e3779b97f4a7c15 + 1;
-  return hash ^ hash >> 29;
-}
-static inline uint64_t hash_text(uint64_t hash, const char *text) {
-  for (; text && *text; text++) hash = hash_number(hash, (unsigned char)*text);
-  return hash_number(hash, 0);
-}
+static inline uint64_t hash_number(uint64_t hash, uint64_t number) { return hash_words(hash, number); }
