@@ -81,6 +81,8 @@ typedef enum {
 typedef struct {
   uint32_t serial; // names the finding in later RepeatsRecords
   uint32_t fault, flags, frames, related;
+  int32_t thread_id;   // the kernel's
+  uint32_t team_place; // the OpenMP thread number plus one; 0 outside a parallel region
   uint64_t count;
   int64_t numbers[FINDING_NUMBERS];
   Place place;

@@ -9,6 +9,9 @@ typedef struct {
   bool in_reduction;    // a user's reduction op is running, and may touch owned buffers
   bool translated;      // the program's code runs from the code cache on this thread
   Range stack;          // empty if unknown
+  // In a worker of a parallel region, the stack that opened the region. Its own stacks go on with that one.
+  StackId region_callers;
+  uint32_t team_place; // its OpenMP thread number plus one; 0 outside a region
 } ThreadFacts;
 extern THREAD_LOCAL ThreadFacts this_thread;
 

@@ -2,6 +2,7 @@
 #include "runtime/findings/findings.h"
 #include "runtime/base/channel.h"
 #include "runtime/base/intern.h"
+#include "runtime/base/thread.h"
 #include <stdio.h>
 
 enum {
@@ -118,6 +119,8 @@ static Verdict send_finding(const Finding *finding, uint32_t serial, uint64_t co
                           .flags = finding->flags,
                           .frames = depth_of(finding->stack),
                           .related = related_count(finding),
+                          .thread_id = (int32_t)RAW_SYSCALL(SYS_gettid),
+                          .team_place = this_thread.team_place,
                           .count = count,
                           .place = finding->place};
   memcpy(record.numbers, finding->numbers, sizeof record.numbers);

@@ -11,6 +11,7 @@ enum { MAX_STACKS = 1 << 22, SET_BITS = 7, WAYS = 4 };
 typedef struct {
   uintptr_t pc, sp, bp;
   StackId stack; // 0 if the way is unused
+  StackId region_callers;
 } KnownStack;
 
 // Several ways, because one site at one depth is reached through different callers.
@@ -54,9 +55,19 @@ size_t rs_stack_frames(StackId stack, const CodeRef **frames) {
   return entry ? entry->count : 0;
 }
 
+// The frames in which libc starts a thread do not count, so a worker shows as many callers as the thread that it helps.
+static size_t add_region_callers(CodeRef codes[MAX_FRAMES], size_t count) {
+  const CodeRef *callers;
+  size_t known = rs_stack_frames(this_thread.region_callers, &callers), counted = 0;
+  for (size_t i = 0; i < count; i++) counted += rs_role_of(codes[i]) != MODULE_LIBC;
+  for (size_t i = 0; i < known && counted + i < depth && count < MAX_FRAMES; i++) codes[count++] = callers[i];
+  return count;
+}
+
 static StackId walk_and_intern(const Site *site, WalkInputs *inputs) {
   CodeRef codes[MAX_FRAMES];
-  return rs_stack_intern(codes, walk_codes(site, codes, depth, inputs));
+  size_t count = walk_codes(site, codes, depth, inputs);
+  return rs_stack_intern(codes, this_thread.region_callers ? add_region_callers(codes, count) : count);
 }
 
 static MemoSet *set_of(const Site *site) { return &memo[hash_step(0, site->pc + (site->sp << 16)) >> (64 - SET_BITS)]; }
@@ -71,7 +82,8 @@ __attribute__((noinline)) static StackId walk_and_remember(const Site *site) {
   set->generation = modules_generation;
   unsigned way = set->next_victim++ % WAYS;
   StackId stack = walk_and_intern(site, &set->inputs[way]);
-  set->ways[way] = (KnownStack){site->pc, site->sp, site->bp, set->inputs[way].count <= MAX_WALK_INPUTS ? stack : 0};
+  set->ways[way] = (KnownStack){site->pc, site->sp, site->bp, set->inputs[way].count <= MAX_WALK_INPUTS ? stack : 0,
+                                this_thread.region_callers};
   __atomic_signal_fence(__ATOMIC_SEQ_CST);
   memo_closed = false;
   return stack;
@@ -86,7 +98,7 @@ StackId rs_stack_at(const Site *site) {
       const WalkInputs *inputs = &set->inputs[way];
       StackId stack = known->stack;
       if (known->pc == site->pc && known->sp == site->sp && stack && (known->bp == site->bp || !inputs->uses_bp) &&
-          inputs_unchanged(inputs, site->sp))
+          known->region_callers == this_thread.region_callers && inputs_unchanged(inputs, site->sp))
         return stack;
     }
   }

@@ -112,8 +112,15 @@ static Verdict verdict_on(Intake *intake, const Process *process, const FindingR
   }
   char host[HOST_NAME_MAX + 1] = "";
   gethostname(host, sizeof host - 1);
-  pass_on_text(intake, process, ENTRY_NOTICE,
-               xasprintf("rank %d is halted on %s. Attach with: gdb -p %d", process->image.rank, host, process->pid));
+  // Given the id of a thread, gdb opens in that thread.
+  int thread = finding->thread_id > 0 ? finding->thread_id : process->pid;
+  char *which = thread == process->pid ? xstrdup("")
+                : finding->team_place  ? xasprintf(" in OpenMP thread %u", finding->team_place - 1)
+                                       : xasprintf(" in a thread of process %d", process->pid);
+  pass_on_text(
+      intake, process, ENTRY_NOTICE,
+      xasprintf("rank %d is halted on %s%s. Attach with: gdb -p %d", process->image.rank, host, which, thread));
+  free(which);
   return VERDICT_DEBUG;
 }
 
