@@ -64,6 +64,8 @@ static inline Word arg_element(const Call *call, Name name, size_t index) {
 
 // For MANUAL pointers. Each raises its finding; false means that the call was rejected.
 bool call_check_input(Call *call, Name name, Range range);  // readable and defined
+// Likewise, but an element may be undefined where the array `counts` has a zero.
+void call_check_displacements(Call *call, Name name, Range range, Name counts);
 bool call_check_output(Call *call, Name name, Range range); // writable
 bool call_check_string(Call *call, Name name, const char *text);
 

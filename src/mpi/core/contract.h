@@ -25,7 +25,7 @@ typedef struct {
   uint8_t size;     // of the argument itself
   uint16_t element; // of what it points to
   uint16_t name;    // a Name
-  uint16_t with[2]; // the Names of a buffer's count and datatype
+  uint16_t with[2]; // the Names of a buffer's count and datatype, or of the counts that go with displacements
   bool or_null, or_in_place;
   Expression *when; // NULL if the argument is always significant
   Expression *operands[2];

@@ -36,16 +36,22 @@ __attribute__((noinline)) static bool check_memory(Call *call, Name name, Range 
   return !call->rejected;
 }
 
-__attribute__((noinline)) static bool check_suspect_input(Call *call, Name name, Range range) {
-  if (!check_memory(call, name, range, false)) return false;
-  size_t defined = rs_defined_input_prefix(range, &call->site);
-  if (defined == range.size || call->has_bad_argument) return true;
+// `part` lies in the argument's memory, which begins at `start`.
+static void check_defined_part(Call *call, Name name, uintptr_t start, Range part) {
+  size_t defined = rs_defined_input_prefix(part, &call->site);
+  if (defined == part.size || call->has_bad_argument) return;
   uint8_t bits;
-  Finding finding = {
-      .fault = FAULT_UNDEFINED_INPUT, .numbers = {(int64_t)defined}, .texts = {[1] = argument_names[name]}};
-  rs_relate_origin(&finding, rs_read_undefined((Range){range.start + defined, 1}, &bits, &call->site));
+  Finding finding = {.fault = FAULT_UNDEFINED_INPUT,
+                     .numbers = {(int64_t)(part.start + defined - start)},
+                     .texts = {[1] = argument_names[name]}};
+  rs_relate_origin(&finding, rs_read_undefined((Range){part.start + defined, 1}, &bits, &call->site));
   call_raise(call, &finding);
   call->has_bad_argument = true;
+}
+
+__attribute__((noinline)) static bool check_suspect_input(Call *call, Name name, Range range) {
+  if (!check_memory(call, name, range, false)) return false;
+  check_defined_part(call, name, range.start, range);
   return true;
 }
 
@@ -63,6 +69,19 @@ bool call_check_input(Call *call, Name name, Range range) {
     return check_suspect_input(call, name, range);
   observe(call, name, range, false);
   return true;
+}
+
+void call_check_displacements(Call *call, Name name, Range range, Name counts) {
+  if (!range.size) return;
+  if (LIKELY(!(rs_inspect(range, NULL, false, &call->site) & (FOUND_SUSPECT | FOUND_UNDEFINED)))) {
+    observe(call, name, range, false);
+    return;
+  }
+  if (!check_memory(call, name, range, false)) return;
+  size_t element = parameter_of(call, name)->element;
+  for (size_t i = 0; i < range.size / element; i++)
+    if (arg_element(call, counts, i))
+      check_defined_part(call, name, range.start, (Range){range.start + i * element, element});
 }
 
 bool call_check_string(Call *call, Name name, const char *text) {

@@ -34,5 +34,6 @@
   X(DATATYPES, 3, "ne") \
   X(OUT_ARRAY, 3, "ne?e") \
   X(OUT_STRING, 3, "ne?e") \
+  X(DISPLACEMENTS, 4, "nae") \
   X(SEND_BUFFER, 4, "naa") \
   X(RECV_BUFFER, 4, "naa")

@@ -136,6 +136,9 @@ void check_other_role(Call *call, const Parameter *parameter, Word value) {
   case ROLE_COUNTS:
   case ROLE_HANDLES:
   case ROLE_DATATYPES: check_input_array(call, parameter, value); break;
+  case ROLE_DISPLACEMENTS:
+    call_check_displacements(call, name, array_range(call, parameter, value), parameter->with[0]);
+    break;
   case ROLE_SEND_BUFFER:
   case ROLE_RECV_BUFFER:
     if (!parameter->or_in_place) RAISE_RECOVERABLE(call, IN_PLACE_NOT_ALLOWED, .texts = {[1] = name_of(parameter)});
