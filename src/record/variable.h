@@ -22,7 +22,8 @@ typedef enum {
   // as its target, and the element's size. Each variable is a dimension, fastest first, whose bounds are the lower and
   // the upper.
   ASK_DIMENSIONS,
-  // Yes if the source of the statement at `code` can be read: its names, with the variables that they stand for.
+  // Yes if the source of the statement at `code` can be read: its names, with the variables that they stand for. The
+  // size of the answer's type is the column of its assignment, or 0.
   ASK_STATEMENT,
   ASK_LINKAGE_NAME, // of the function at `code`, in the answer's type
   // About the Fortran statement at `code`, if it is a call of `callee`:
@@ -91,6 +92,7 @@ typedef enum {
   VARIABLE_CODE = 2,       // no variable, but a range of a function's code
   VARIABLE_OPEN_ENDED = 4, // it may be larger than `size`, as a descriptor may
   VARIABLE_ARTIFICIAL = 8, // the compiler made it up
+  VARIABLE_NESTED = 16,    // with VARIABLE_CODE: the function may reach all of its host's variables through one pointer
 } VariableFlag;
 
 typedef struct {

@@ -71,6 +71,7 @@ static bool call_errors_are_fatal(const Call *call) {
 void call_raise(Call *call, Finding *finding) {
   if (!finding->stack) finding->stack = call_stack(call);
   if (!finding->texts[0]) finding->texts[0] = call_name(call);
+  finding->site = call->site;
   call->reported = true;
   rs_raise(finding);
 }

@@ -66,6 +66,7 @@ typedef struct {
   const char *texts[FINDING_TEXTS];
   Place place;
   Related related[FINDING_RELATED];
+  Site site; // where the thread stands, if its stack is `stack`: the variables there are added. rs_locate sets it.
 } Finding;
 
 // Returns once the finding is safe. The same fault with the same stack and texts is only counted after the first.

@@ -147,6 +147,7 @@ Place rs_place_of(uintptr_t address, const Site *site) {
 void rs_locate(Finding *finding, uintptr_t address, const Site *site) {
   HeapBlock block;
   Window window;
+  if (site) finding->site = *site;
   if (block_at(address, &block)) {
     finding->place = place_in(&block, address);
     if (!block.live && block.freed) rs_relate(finding, (Related){.label = LABEL_FREED, .stack = block.freed});

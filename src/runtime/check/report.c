@@ -146,6 +146,7 @@ static bool is_managing_stacks(OriginId origin, const Site *site) {
 static void report_undefined(Finding *finding, OriginId origin, const Site *site) {
   if (is_library_stack(finding->stack) || outside_wrote_origin(origin, site)) return;
   rs_relate_origin(finding, origin);
+  finding->site = *site;
   rs_raise(finding);
 }
 

@@ -26,6 +26,7 @@ static bool job_ended;
 static void (*halt_for_debugger)(void);
 static THREAD_LOCAL StackId last_stack;
 THREAD_LOCAL int findings_muted;
+void (*add_user_terms)(Finding *finding, void *room);
 
 void findings_start(void (*halt)(void)) {
   lock_enrol(&lock, ORDER_FINDINGS);
@@ -170,18 +171,23 @@ static Verdict raise_first(const Finding *finding, uint32_t serial, uint64_t cou
   return verdict;
 }
 
+__attribute__((noinline)) static void raise_new(Finding finding, uint32_t serial, uint64_t count) {
+  char room[MAX_TEXT];
+  if (add_user_terms && finding.site.pc) add_user_terms(&finding, room);
+  lock_acquire(&lock);
+  Verdict verdict = count_repeat(serial, count) ? VERDICT_GO_ON : raise_first(&finding, serial, count);
+  lock_release(&lock);
+  if (verdict == VERDICT_EXIT) exit_now(EXIT_FINDINGS);
+  if (verdict == VERDICT_DEBUG) halt_for_debugger();
+}
+
 void rs_raise(const Finding *finding) {
   if (findings_muted && !(finding->flags & FINDING_ENDS_JOB)) return;
   uint64_t key[KEY_WORDS], count = finding->count ? finding->count : 1;
   make_key(key, finding->fault, finding->flags, finding->stack, finding->texts, FINDING_TEXTS);
   uint32_t serial = intern(&distinct, key, KEY_WORDS);
   last_stack = finding->stack;
-  if (count_repeat(serial, count)) return;
-  lock_acquire(&lock);
-  Verdict verdict = count_repeat(serial, count) ? VERDICT_GO_ON : raise_first(finding, serial, count);
-  lock_release(&lock);
-  if (verdict == VERDICT_EXIT) exit_now(EXIT_FINDINGS);
-  if (verdict == VERDICT_DEBUG) halt_for_debugger();
+  if (!count_repeat(serial, count)) raise_new(*finding, serial, count);
 }
 
 uint64_t findings_count(void) {

@@ -37,6 +37,8 @@ void translator_note_mapping(Range range, int protection);
 
 // The program's registers, while the thread is out of the cache for an instruction or a system call; else NULL.
 const Registers *translator_program_registers(void);
+// One of them, by its DWARF number, if they are those of `site` and it still has the program's value.
+bool program_register(const Site *site, unsigned number, uintptr_t *value);
 
 // For signal handlers.
 typedef enum {

@@ -5,6 +5,7 @@
 #include "supervisor/formats/markup.h"
 #include "supervisor/formats/wording.h"
 #include "supervisor/report/sentence.h"
+#include "supervisor/report/terms.h"
 
 // These keep the page small enough for a browser, whatever the job did.
 enum { CONTEXT_LINES = 3, LONGEST_LINE = 240, FINDINGS_WITH_ALL_SOURCE = 200, HEAPS_SHOWN = 256, SITE_FRAMES = 3 };
@@ -78,6 +79,7 @@ static void put_finding(const Page *page, const ReportFinding *finding) {
          finding->title, kind);
   markup_owned(out, " <span class=\"spread\">%s</span></h3>\n", spread_text(page->report, finding));
   if (*finding->detail) markup(out, "<p>%s</p>\n", finding->detail);
+  if (finding->terms.value_count) markup_owned(out, "<p><code>%s</code></p>\n", values_text(&finding->terms));
   html_draw_block(out, finding);
   html_draw_waits(out, finding);
   put_stack(page, &finding->stack);

@@ -36,6 +36,16 @@ static json_t *stack_of(const Stack *stack) {
   return frames;
 }
 
+static json_t *with_terms(json_t *finding, const Terms *terms) {
+  json_t *values = json_array();
+  for (const NamedValue *each = terms->values; each < terms->values + terms->value_count; each++)
+    json_array_append_new(values, json_pack("{so so}", "name", json_text(each->name), "value", json_text(each->value)));
+  json_object_set_new(finding, "array", json_text(terms->array));
+  json_object_set_new(finding, "element", json_text(terms->element));
+  json_object_set_new(finding, "values", values);
+  return finding;
+}
+
 static json_t *finding_of(const ReportFinding *finding) {
   json_t *related = json_array();
   for (const RelatedStack *each = finding->related; each < finding->related + finding->related_count; each++)
@@ -51,7 +61,8 @@ static json_t *finding_of(const ReportFinding *finding) {
 void json_write(FILE *out, const Report *report) {
   json_t *command = json_array(), *findings = json_array(), *gaps = json_array(), *positions = json_array();
   for (char **word = report->command; *word; word++) json_array_append_new(command, json_text(*word));
-  for (size_t i = 0; i < report->finding_count; i++) json_array_append_new(findings, finding_of(report->findings[i]));
+  for (size_t i = 0; i < report->finding_count; i++)
+    json_array_append_new(findings, with_terms(finding_of(report->findings[i]), &report->findings[i]->terms));
   for (const Gap *gap = report->gaps; gap < report->gaps + report->gap_count; gap++)
     json_array_append_new(gaps, json_pack("{so so}", "reason", json_text(gap->why), "ranks", ranks_of(&gap->ranks)));
   for (const Position *each = report->positions; each < report->positions + report->position_count; each++)

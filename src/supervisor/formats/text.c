@@ -5,6 +5,7 @@
 #include "supervisor/formats/wording.h"
 #include "supervisor/report/finding.h"
 #include "supervisor/report/stack.h"
+#include "supervisor/report/terms.h"
 #include <inttypes.h>
 #include <unistd.h>
 
@@ -49,7 +50,15 @@ static bool same_frame(const SourceFrame *a, const SourceFrame *b) {
   return a->module == b->module && a->offset == b->offset && a->function == b->function;
 }
 
-static void put_stack(const TextLog *log, const Stack *stack) {
+// Under the quoted statement, which began at `column`.
+static void put_values(const TextLog *log, const Terms *terms, int column) {
+  char *values = values_text(terms);
+  end_line(log);
+  put(log, PLAIN, "%*s%s", column, "", values);
+  free(values);
+}
+
+static void put_stack_with(const TextLog *log, const Stack *stack, const Terms *terms) {
   for (size_t i = 0; i < stack->count; i++) {
     int width = put(log, PLAIN, "    %s ", i ? "  " : "at");
     width += put_frame(log, &stack->frames[i], i == stack->user ? BOLD : PLAIN);
@@ -58,6 +67,7 @@ static void put_stack(const TextLog *log, const Stack *stack) {
       char *quote = shortened_text(stack->quote, LONGEST_QUOTE);
       put(log, CYAN, "%s", quote);
       free(quote);
+      if (terms && terms->value_count) put_values(log, terms, width + 2 > QUOTE_COLUMN ? width + 2 : QUOTE_COLUMN);
     } else if (i != stack->user) {
       size_t repeats = 0;
       for (; i + 1 < stack->count && i + 1 != stack->user && same_frame(&stack->frames[i], &stack->frames[i + 1]); i++)
@@ -67,6 +77,8 @@ static void put_stack(const TextLog *log, const Stack *stack) {
     end_line(log);
   }
 }
+
+static void put_stack(const TextLog *log, const Stack *stack) { put_stack_with(log, stack, NULL); }
 
 static int put_headline(const TextLog *log, const ReportFinding *finding) {
   int width = put(log, finding->severity == SEVERITY_ERROR ? RED : MAGENTA, "%s:", severity_name(finding->severity));
@@ -89,14 +101,14 @@ static void put_stacks(const TextLog *log, const ReportFinding *finding) {
   for (const RelatedStack *next = finding->related; next < finding->related + finding->related_count; next++) {
     bool shared = finding->kind == KIND_MPI_DEADLOCK &&
                   stack_key(stack, SIZE_MAX, false) == stack_key(&next->stack, SIZE_MAX, false);
-    if (!shared) put_stack(log, stack);
+    if (!shared) put_stack_with(log, stack, stack == &finding->stack ? &finding->terms : NULL);
     char *label = related_text(finding, next);
     put(log, PLAIN, "  %s", label);
     end_line(log);
     free(label);
     stack = &next->stack;
   }
-  put_stack(log, stack);
+  put_stack_with(log, stack, stack == &finding->stack ? &finding->terms : NULL);
 }
 
 static void put_finding(const TextLog *log, const Report *report, const ReportFinding *finding) {

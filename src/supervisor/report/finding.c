@@ -2,6 +2,7 @@
 #include "supervisor/base/memory.h"
 #include "supervisor/report/sentence.h"
 #include "supervisor/report/stack.h"
+#include "supervisor/report/terms.h"
 
 enum { FINDINGS_PER_FAULT = 1000, CALLERS_COMPARED = 4, LEAK_KIND_NUMBER = FINDING_NUMBERS - 1 };
 
@@ -77,7 +78,7 @@ static RelatedStack related_new(Symbols *symbols, const RawRelated *raw, const R
                           .number = raw->facts.number,
                           .place = raw->facts.place,
                           .stack = stack_for_user(symbols, &raw->stack, finding->in_library)};
-  Fields fields = {&related.number, 1, &related.text, 1, &related.place};
+  Fields fields = {&related.number, 1, &related.text, 1, &related.place, NULL};
   related.label = sentence_fill(symbols, labels[related.id], &fields);
   return related;
 }
@@ -92,11 +93,15 @@ static void free_words(ReportFinding *finding) {
 
 void finding_word(Symbols *symbols, ReportFinding *finding) {
   const FaultRow *row = &faults[finding->fault];
-  Fields fields = {finding->numbers, FINDING_NUMBERS, finding->texts, FINDING_TEXTS, &finding->place};
+  Fields fields = {finding->numbers, FINDING_NUMBERS, finding->texts, FINDING_TEXTS, &finding->place, &finding->terms};
   free_words(finding);
   finding->title = sentence_fill(symbols, row->title, &fields);
   if (finding->in_library) finding->title = reconcat(finding->title, finding->title, " in the MPI library", NULL);
   finding->detail = sentence_fill(symbols, row->detail, &fields);
+  bool is_access = finding->kind == KIND_INVALID_READ || finding->kind == KIND_INVALID_WRITE;
+  if (is_access && finding->terms.array && finding->terms.element && !strstr(row->detail, "{array}"))
+    finding->detail = reconcat(finding->detail, finding->detail, "; that is ", finding->terms.element, " of ",
+                               finding->terms.array, NULL);
   finding->hint = sentence_fill(symbols, finding->in_library ? "" : row->hint, &fields);
   finding->message = concat(finding->title, *finding->detail ? ": " : "", finding->detail, NULL);
   finding->place_text = sentence_fill(symbols, finding->place.kind == PLACE_NONE ? "" : "{place}", &fields);
@@ -118,7 +123,8 @@ ReportFinding *finding_new(Symbols *symbols, const Options *options, const Recor
   for (size_t i = 0; i < FINDING_TEXTS; i++) finding->texts[i] = xstrdup(record->texts[i]);
   finding->stack = stack_for_user(symbols, &record->stack, finding->in_library);
   for (size_t i = 0; i < facts->related; i++)
-    APPEND(finding->related, finding->related_count, related_new(symbols, &record->related[i], finding));
+    if (!terms_take(symbols, finding, &record->related[i]))
+      APPEND(finding->related, finding->related_count, related_new(symbols, &record->related[i], finding));
   finding_word(symbols, finding);
   return finding;
 }
@@ -132,6 +138,7 @@ void finding_free(ReportFinding *finding) {
     stack_free(&finding->related[i].stack);
   }
   stack_free(&finding->stack);
+  terms_free(&finding->terms);
   free(finding->related);
   free(finding->ranks.runs);
   free(finding);

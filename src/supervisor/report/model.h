@@ -32,6 +32,18 @@ typedef struct {
   Stack stack;
 } RelatedStack;
 
+typedef struct {
+  char *name, *value;
+} NamedValue;
+
+// A finding in the user's terms, as far as debug information gives them.
+typedef struct {
+  char *array, *element; // "t(0:12, 0:9)" and "t(13, 1)"; both or neither are NULL
+  bool is_automatic;     // the heap block is an automatic array
+  NamedValue *values;    // of the scalars in the statement of the user's frame
+  size_t value_count;
+} Terms;
+
 // One fault, however many ranks met it however often. The facts are those of the rank `example_rank`.
 typedef struct {
   Fault fault;
@@ -50,6 +62,7 @@ typedef struct {
   Place place;
   char *place_text; // its {place}; empty for PLACE_NONE
   Stack stack;
+  Terms terms;
   RelatedStack *related;
   size_t related_count;
 } ReportFinding;
@@ -86,6 +99,7 @@ typedef struct {
   char **invocation;     // ranksan's own command line, likewise
   const char *directory; // where ranksan was started
   Level level;
+  bool checks_bounds;
   int pid, parent_pid;          // of the ranksan that the user started
   int64_t started_ms, ended_ms; // since the epoch
   int ranks;

@@ -60,9 +60,12 @@ static void put_variable(FILE *out, Symbols *symbols, const Place *place) {
   fprintf(out, " of %s", owner ?: on_stack ? "a running function" : "the program");
 }
 
-static void put_place(FILE *out, Symbols *symbols, const Place *place) {
+static bool is_automatic(const Fields *fields) { return fields->terms && fields->terms->is_automatic; }
+
+static void put_place(FILE *out, Symbols *symbols, const Fields *fields) {
+  const Place *place = fields->place;
   switch (place->kind) {
-  case PLACE_HEAP: put_block(out, place, false, "heap block"); break;
+  case PLACE_HEAP: put_block(out, place, false, is_automatic(fields) ? "automatic array" : "heap block"); break;
   case PLACE_FREED: put_block(out, place, true, "heap block"); break;
   case PLACE_WINDOW: put_block(out, place, false, "window"); break;
   case PLACE_STACK:
@@ -95,7 +98,10 @@ static bool put_number(FILE *out, char form, int64_t number) {
 static bool put_field(FILE *out, Symbols *symbols, const char *name, size_t length, const Fields *fields) {
   size_t index = length == 2 ? (size_t)(name[1] - '0') : 0;
   NamedVariable variable;
-  if (!strncmp(name, "place}", strlen("place}"))) put_place(out, symbols, fields->place);
+  if (starts_with(name, "place}")) put_place(out, symbols, fields);
+  else if (starts_with(name, "block}")) fputs(is_automatic(fields) ? "an automatic array" : "a heap block", out);
+  else if (starts_with(name, "array}") && fields->terms) fputs(fields->terms->array ?: "the array", out);
+  else if (starts_with(name, "element}") && fields->terms) fputs(fields->terms->element ?: "an element", out);
   else if (length > 2) return false;
   else if (*name == 't' && index < fields->text_count) fputs(fields->texts[index], out);
   else if (*name != 'v') return index < fields->number_count && put_number(out, *name, fields->numbers[index]);

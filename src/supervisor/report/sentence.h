@@ -1,6 +1,6 @@
 // sentence.h: fills in the sentences of the fault table; record/faults.h lists the fields. Callers free the results.
 #pragma once
-#include "supervisor/symbols/symbols.h"
+#include "supervisor/report/model.h"
 #include <stdio.h>
 
 typedef struct {
@@ -9,6 +9,7 @@ typedef struct {
   char *const *texts;
   size_t text_count;
   const Place *place;
+  const Terms *terms; // may be NULL
 } Fields;
 
 // A field that does not exist is left as it is written.

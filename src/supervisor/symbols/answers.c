@@ -86,7 +86,7 @@ static void answer_topic(Query *query) {
   case ASK_DIMENSIONS:
     answer->yes = dimensions_list(symbols, query->question.number, code, &answer->type, append, query);
     break;
-  case ASK_STATEMENT: answer->yes = mentions_list(symbols, code, append, query); break;
+  case ASK_STATEMENT: answer->yes = mentions_list(symbols, code, &answer->type, append, query); break;
   case ASK_LINKAGE_NAME: {
     Image *image = image_of(symbols, code);
     const Span *symbol = image ? image_symbol_at(image, code_offset(code)) : NULL;

@@ -67,6 +67,13 @@ static bool is_unoptimised(Dwarf_Die *unit, Dwarf_Die *function) {
          (!level || starts_with(level, " -O0"));
 }
 
+// GCC puts a dot into the symbol of a contained procedure, of an OpenMP region, and of any copy that it makes of them.
+static bool may_be_nested(Image *image, Dwarf_Die *function, uint64_t address) {
+  const Span *symbol = image_symbol_at(image, address);
+  return dwarf_hasattr_integrate(function, DW_AT_static_link) ||
+         (die_language(function) == LANGUAGE_FORTRAN && (!symbol || strchr(symbol->detail, '.')));
+}
+
 FunctionKind function_describe(Symbols *symbols, CodeRef code, TypeFacts *facts, VariableSink *sink, void *context) {
   Image *image = image_of(symbols, code);
   Scopes scopes = {0};
@@ -74,9 +81,10 @@ FunctionKind function_describe(Symbols *symbols, CodeRef code, TypeFacts *facts,
   if (!scopes.depth || dwarf_srclang(&scopes.unit->tree) == DW_LANG_Mips_Assembler) return FUNCTION_UNDESCRIBED;
   Dwarf_Die *function = scopes.chain;
   Dwarf_Addr base, start, end;
+  uint32_t flags = VARIABLE_CODE | (may_be_nested(image, function, code_offset(code)) ? VARIABLE_NESTED : 0);
   for (ptrdiff_t next = 0; (next = dwarf_ranges(function, next, &base, &start, &end)) > 0;)
     sink(&(Variable){.at = {.base = BASE_MODULE, .offset = (int64_t)start},
-                     .flags = VARIABLE_CODE,
+                     .flags = flags,
                      .size = (int64_t)(end - start)},
          function, context);
   facts->language = die_language(function);

@@ -65,7 +65,17 @@ static void scan_line(Statement *statement, const char *line) {
   }
 }
 
-bool mentions_list(Symbols *symbols, CodeRef code, VariableSink *sink, void *context) {
+// From 1; 0 if the line assigns nothing outside its brackets.
+static int64_t column_of_assignment(const char *line) {
+  int depth = 0;
+  for (const char *at = line; *at; at++) {
+    depth += (*at == '(' || *at == '[') - (*at == ')' || *at == ']');
+    if (*at == '=' && !depth && at > line && at[1] != '=' && !strchr("=<>!", at[-1])) return at - line + 1;
+  }
+  return 0;
+}
+
+bool mentions_list(Symbols *symbols, CodeRef code, TypeFacts *facts, VariableSink *sink, void *context) {
   Statement statement = {.symbols = symbols, .code = code};
   Image *image = image_of(symbols, code);
   if (image) scopes_at(symbols, image, code_offset(code), &statement.scopes);
@@ -75,7 +85,9 @@ bool mentions_list(Symbols *symbols, CodeRef code, VariableSink *sink, void *con
   symbols_frames(symbols, code, &frame);
   int first, last;
   if (!statement_lines(symbols, frame, statement.language, &first, &last)) return false;
-  scan_line(&statement, symbols_source_line(symbols, frame->file, frame->line));
+  const char *own_line = symbols_source_line(symbols, frame->file, frame->line);
+  facts->size = column_of_assignment(own_line);
+  scan_line(&statement, own_line);
   for (int line = first; line <= last; line++)
     if (line != frame->line) scan_line(&statement, symbols_source_line(symbols, frame->file, line));
   for (size_t i = 0; i < statement.count; i++) sink(&statement.found[i], NULL, context);

@@ -55,7 +55,7 @@ NamedVariable name_variable(Symbols *symbols, Dwarf_Die *die, int64_t offset);
 FunctionKind function_describe(Symbols *symbols, CodeRef code, TypeFacts *facts, VariableSink *sink, void *context);
 StaticExtent extent_at(Symbols *symbols, CodeRef address, Variable *variable);
 bool dimensions_list(Symbols *symbols, TypeId id, CodeRef code, TypeFacts *facts, VariableSink *sink, void *context);
-bool mentions_list(Symbols *symbols, CodeRef code, VariableSink *sink, void *context);
+bool mentions_list(Symbols *symbols, CodeRef code, TypeFacts *facts, VariableSink *sink, void *context);
 
 // ---- main_program.c ----
 

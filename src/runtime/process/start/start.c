@@ -2,6 +2,7 @@
 #include "runtime/base/channel.h"
 #include "runtime/base/thread.h"
 #include "runtime/check/check.h"
+#include "runtime/debuginfo/terms.h"
 #include "runtime/findings/findings.h"
 #include "runtime/heap/heap.h"
 #include "runtime/heap/limits.h"
@@ -11,6 +12,7 @@
 #include "runtime/process/interceptors/interceptors.h"
 #include "runtime/process/lifecycle.h"
 #include "runtime/process/start/takeover.h"
+#include "runtime/translator/translator.h"
 #include <fcntl.h>
 #include <linux/limits.h>
 #include <sys/auxv.h>
@@ -78,6 +80,7 @@ void process_start_memory(void) {
   modules_start(program);
   stacks_start();
   check_start();
+  terms_start(program_register);
   heap_start();
   pools_start();
 }
