@@ -5,6 +5,7 @@
 #include "runtime/check/report.h"
 #include "runtime/findings/findings.h"
 #include "runtime/modules/modules.h"
+#include "runtime/process/compiler_checks.h"
 #include "runtime/process/faulting.h"
 #include "runtime/process/lifecycle.h"
 #include <sys/resource.h>
@@ -46,6 +47,7 @@ static const char *arithmetic_cause(int code) {
 
 static void raise_at(const Site *site, Finding *finding) {
   finding->stack = rs_stack_at(site);
+  finding->site = *site;
   finding->flags = FINDING_ENDS_JOB | (library_is_running() ? FINDING_IN_LIBRARY : 0);
   rs_raise(finding);
 }
@@ -203,6 +205,7 @@ static void explain(const Crash *crash) {
   if (by_processor && (crash->signal == SIGSEGV || crash->signal == SIGBUS)) {
     if (was_reported_already(crash) || report_memory_fault(crash)) return;
   } else if (crash->signal == SIGABRT && crash->code == SI_TKILL) {
+    if (fatal_check_has_failed()) return;
     finding = (Finding){.fault = FAULT_ABORTED};
   } else if (by_processor && crash->signal == SIGFPE) {
     finding = (Finding){.fault = FAULT_ARITHMETIC_TRAP, .texts = {arithmetic_cause(crash->code)}};

@@ -3,6 +3,7 @@
 #include "runtime/base/thread.h"
 #include "runtime/findings/findings.h"
 #include "runtime/heap/heap.h"
+#include "runtime/process/compiler_checks.h"
 #include "runtime/process/lifecycle.h"
 #include "runtime/translator/trampoline.h"
 #include <pthread.h>
@@ -37,7 +38,7 @@ static void last_checks(const Site *site) {
     rs_incomplete("the MPI library ended the process itself, so there was no search for leaks");
     return;
   }
-  if (process_is_original()) rs_with_vectors_saved(run_hooks, NULL);
+  if (process_is_original() && !fatal_check_has_failed()) rs_with_vectors_saved(run_hooks, NULL);
   if (process_is_original() || rs_settings()->trace_children) heap_finish(site);
 }
 

@@ -6,6 +6,7 @@
 #include "runtime/check/outside.h"
 #include "runtime/heap/limits.h"
 #include "runtime/modules/modules.h"
+#include "runtime/process/compiler_checks.h"
 #include "runtime/process/effects/syscall_effects.h"
 #include "runtime/process/process.h"
 #include "runtime/process/signals/signals.h"
@@ -270,6 +271,7 @@ void syscalls_perform(Registers *registers, uintptr_t next_pc) {
   check_registers(&call, &site);
   OfferedLengths offered;
   syscall_check_before(call.number, call.arguments, &offered, &site);
+  compiler_checks_watch(call.number, call.arguments, &site);
 
   long result = perform(&call);
   if (result != SYSCALL_NOT_MADE) {
