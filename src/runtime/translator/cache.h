@@ -21,6 +21,7 @@ typedef enum {
   EXIT_STEP,                 // applies the instruction's rule; `op` is made on first use
   EXIT_FRAME_DIED,           // `bytes` of stack died, or all from cpu.old_sp
   EXIT_TRAMPOLINE_ARGUMENTS, // a trampoline is about to be passed undefined registers
+  EXIT_BOUNDS,               // the test of `check` failed
   EXIT_SIGNAL_PENDING,
   EXIT_CODE_CHANGED,
   EXIT_NOT_CODE,
@@ -37,6 +38,7 @@ typedef struct {
     uint8_t *branch;
     const Operation *op;
     size_t bytes;
+    struct BoundsCheck *check;
   };
   const uint8_t *inline_cache; // EXIT_STEP: the newest
   int32_t stub_to_exit;        // EXIT_STEP: how far from `stub` the exit's own code lies

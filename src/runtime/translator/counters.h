@@ -13,6 +13,7 @@
   X(INLINE_CACHES, "inline caches made") \
   X(LARGE_FRAMES, "large frames marked") \
   X(DIRTY_TRAMPOLINES, "trampolines entered with undefined registers") \
+  X(BOUNDS_MISSES, "failed tests of array bounds") \
   X(SYSCALLS, "system calls") \
   X(LOW_ADDRESSES, "traces turned to the general form") \
   X(WILD_ADDRESSES, "tests of addresses that have no shadow") \

@@ -1,6 +1,7 @@
 // dispatch.c: what happens each time that a thread leaves the code cache.
 #include "runtime/translator/dispatch.h"
 #include "runtime/base/thread.h"
+#include "runtime/bounds/bounds.h"
 #include "runtime/modules/modules.h"
 #include "runtime/shadow/reclaim.h"
 #include "runtime/shadow/shadow.h"
@@ -119,6 +120,18 @@ static const void *step_traced_loop(Registers *registers) {
   return path_at(registers->pc, PATH_FAST);
 }
 
+// Returns whether the thread can go on in the code that it left.
+static bool check_bounds(const Exit *exit, const Registers *registers) {
+  Site site = site_of(registers);
+  COUNT(COUNTER_BOUNDS_MISSES, 1);
+  Range obsolete = bounds_test_failed(exit->check, &site);
+  if (!obsolete.size) return true;
+  lock_acquire(&translator_lock);
+  blocks_invalidate(obsolete);
+  lock_release(&translator_lock);
+  return false;
+}
+
 static const void *dispatch_rare(Exit *exit, Registers *registers) {
   switch (exit->kind) {
   case EXIT_RESUME: return path_at(cpu.target, PATH_FAST);
@@ -136,6 +149,9 @@ static const void *dispatch_rare(Exit *exit, Registers *registers) {
     COUNT(COUNTER_DIRTY_TRAMPOLINES, 1);
     trampoline_take_arguments();
     return exit->stub;
+  case EXIT_BOUNDS:
+    if (check_bounds(exit, registers)) return exit->stub;
+    break;
   case EXIT_INTERRUPTED:
     if (loop_trace_is_stepping()) loop_trace_abandon();
     registers->pc = cpu.target;

@@ -1,5 +1,6 @@
 // own_stacks.c: the runtime's stacks for each thread. The program's own may be tiny, or about to overflow.
 #include "runtime/base/thread.h"
+#include "runtime/bounds/bounds.h"
 #include "runtime/shadow/shadow.h"
 #include "runtime/translator/dispatch.h"
 #include <errno.h>
@@ -10,6 +11,7 @@ struct OwnStacks {
   _Alignas(PAGE_BYTES) char dispatch[DISPATCH_BYTES], signal[SIGNAL_BYTES];
   OwnStacks *next_idle;
   long last_user;
+  Cell cells[MAX_CELLS];
 };
 
 THREAD_LOCAL OwnStacks *own_stacks;
@@ -48,6 +50,7 @@ void translator_adopt_thread(OwnStacks *stacks, uintptr_t sp) {
   context_switch_adopt_thread();
   own_stacks_take_signals(stacks);
   own_stacks = stacks;
+  thread_cells = stacks->cells;
   cpu.leave = switch_to_dispatcher;
   cpu.own_sp = range_end(own_dispatch_stack(stacks));
   cpu.stack_floor = this_thread.stack.size ? this_thread.stack.start : UINTPTR_MAX;

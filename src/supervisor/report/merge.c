@@ -21,6 +21,7 @@ Merger *merger_new(const Options *options, Symbols *symbols) {
                             .invocation = options->invocation,
                             .directory = getpwd() ?: "/",
                             .level = options->level,
+                            .checks_bounds = options->bounds,
                             .pid = getpid(),
                             .parent_pid = getppid(),
                             .started_ms = epoch_ms(),

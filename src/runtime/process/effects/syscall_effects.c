@@ -1,6 +1,7 @@
 // Runs a row's effects, and holds the simple ones.
 #include "runtime/process/effects/syscall_effects.h"
 #include "runtime/base/thread.h"
+#include "runtime/bounds/bounds.h"
 #include "runtime/check/check.h"
 #include "runtime/check/places.h"
 #include "runtime/heap/heap.h"
@@ -17,7 +18,8 @@ static void check_range(SystemCall *call, Range range, bool for_writing) {
     call->reported = !check_mapped(range, for_writing, call->name, call->site);
   // A range with no shadow is left to the kernel, which will answer EFAULT if it cares.
   if (call->phase == PHASE_BEFORE && shadow_covers((Range){range.start, 1}))
-    call->reported = !(for_writing ? check_write : check_read)(range, call->name, call->site);
+    call->reported = !(for_writing ? check_write : check_read)(range, call->name, call->site) ||
+                     !bounds_check_range(range, for_writing, call->name, *call->site);
 }
 
 static void require_defined(SystemCall *call, Range range) {

@@ -107,7 +107,9 @@ __attribute__((noinline)) static bool copy_slowly(Range to, Range from, Call cal
 __attribute__((always_inline)) static inline void copy(uintptr_t to, uintptr_t from, size_t size, Overlap overlap,
                                                        Call call) {
   Range target = {to, size}, source = {from, size};
-  bool valid = LIKELY(is_fine_to_read(source) && is_fine_to_write(target, call)) || copy_slowly(target, source, call);
+  bool valid = bounds_check_range(source, false, call.routine, call.site) &&
+               bounds_check_range(target, true, call.routine, call.site);
+  valid &= LIKELY(is_fine_to_read(source) && is_fine_to_write(target, call)) || copy_slowly(target, source, call);
   if (overlap == MUST_NOT_OVERLAP && UNLIKELY(overlaps(target, source)) && valid) report_overlap(target, source, call);
 }
 
@@ -118,7 +120,8 @@ __attribute__((noinline)) static bool write_slowly(Range range, Call call) {
 }
 
 static inline bool write_defined(Range range, Call call) {
-  return LIKELY(is_fine_to_write(range, call)) || write_slowly(range, call);
+  bool is_inside = bounds_check_range(range, true, call.routine, call.site);
+  return (LIKELY(is_fine_to_write(range, call)) || write_slowly(range, call)) && is_inside;
 }
 
 static inline void fill(uintptr_t to, size_t size, bool with_byte, Call call) {
@@ -164,9 +167,10 @@ static inline bool is_checked(const Site *caller) {
 
 // Most calls are short copies between plain bytes, for which the work of setting up a check would exceed the copy.
 #define QUICK_copy(to, from, size, overlap, call) \
-  (is_short_and_plain((Range){from, size}) && is_short_and_plain((Range){to, size}) && \
+  (!may_overrun_variable(to) && !may_overrun_variable(from) && is_short_and_plain((Range){from, size}) && \
+   is_short_and_plain((Range){to, size}) && \
    ((overlap) == MAY_OVERLAP || !overlaps((Range){to, size}, (Range){from, size})))
-#define QUICK_fill(to, size, ...) is_short_and_plain((Range){to, size})
+#define QUICK_fill(to, size, ...) (!may_overrun_variable(to) && is_short_and_plain((Range){to, size}))
 #define QUICK_copy_string(...) false
 #define QUICK_append_string(...) false
 

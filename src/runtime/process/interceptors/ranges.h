@@ -1,6 +1,7 @@
 // ranges.h: checks the bytes that a string routine logically touches. When all is well, it makes no call.
 #pragma once
 #include "runtime/base/thread.h"
+#include "runtime/bounds/bounds.h"
 #include "runtime/check/check.h"
 #include "runtime/shadow/states.h"
 
@@ -39,6 +40,7 @@ bool examine_slowly(Range range, const char *routine, const char *argument, Site
 
 // For bytes whose values decide what the routine does. Returns whether they drew no finding.
 static inline bool examine(Range range, const char *routine, const char *argument, Site site) {
+  if (!bounds_check_range(range, false, routine, site)) return false;
   return LIKELY(is_plain(range)) || examine_slowly(range, routine, argument, site);
 }
 

@@ -1,4 +1,5 @@
 #include "runtime/arch/x86_64/emit/paths.h"
+#include "runtime/arch/x86_64/emit/bounds.h"
 #include "runtime/arch/x86_64/emit/flow.h"
 #include "runtime/arch/x86_64/emit/stack.h"
 #include "runtime/arch/x86_64/emit/tests.h"
@@ -61,6 +62,7 @@ static void emit_fast_tests(Trace *trace, const Batches *batches, unsigned index
     emit_batch_test(trace, batch, &spill, emit_jump_to_slow_path(trace, &spill));
     spill_restore(trace->hot, &spill);
   }
+  emit_bounds_actions(trace, index);
   emit_stack_before(trace, index);
   if (position->instruction.access == ACCESS_INDEXED) {
     Spill spill = spill_begin(trace, position, NEED_FLAGS | NEED_SCRATCH, registers_in(position->instruction.operand));
@@ -91,6 +93,7 @@ static void go_on_at(Exit *step, uint8_t *code) {
 static void emit_slow_tests(Trace *trace, unsigned index) {
   const Position *position = &trace->positions[index];
   const Instruction *instruction = &position->instruction;
+  emit_bounds_actions(trace, index);
   emit_stack_before(trace, index);
   if (instruction->access >= ACCESS_INDEXED || trace->path == PATH_STEP) {
     Exit *step = emit_step(trace->hot, position);

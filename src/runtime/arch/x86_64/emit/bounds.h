@@ -1,0 +1,5 @@
+// bounds.h: emits the actions that the plan of a function has for one of its instructions.
+#pragma once
+#include "runtime/arch/x86_64/emit/trace.h"
+
+void emit_bounds_actions(Trace *trace, unsigned index);

@@ -1,0 +1,89 @@
+// function.h: a function of the program that has debug information, and the checks that are planned for it.
+// Functions and checks are made under the translator's lock, and never freed. Any thread may find and read them.
+#pragma once
+#include "runtime/bounds/bounds.h"
+#include "runtime/debuginfo/arrays.h"
+#include "runtime/modules/modules.h"
+
+// A place where the function lowers the stack pointer by an amount that it computes.
+typedef struct {
+  uint32_t cell;      // `start` is the stack pointer before, and `sp` the one after
+  uint32_t size_cell; // holds the size that was asked for, plus `excess`; 0 if that is not known
+  uint32_t excess;
+} StackAllocation;
+
+// At this call, arguments have been pushed.
+typedef struct {
+  uintptr_t pc;
+  int32_t bytes;
+} PushedArguments;
+
+typedef struct {
+  const Module *module;
+  const VariableAnswer *facts; // of ASK_FUNCTION
+  CodeRef entry;
+  bool is_optimised;
+  // The processor's half fills in the rest.
+  bool sp_is_unknown; // so variables cannot be found from the stack pointer
+  StackAllocation *allocations;
+  PushedArguments *pushes;
+  size_t allocation_count, push_count;
+  struct Plan *plan;
+} Function;
+
+#define EACH_VARIABLE(each, answer) \
+  for (const Variable *each = (answer)->variables; each < (answer)->variables + (answer)->count; each++)
+
+// NULL for code with no debug information. `analyse` completes a function that is new.
+const Function *function_for(uintptr_t pc, void (*analyse)(Function *), Range *same); // `same` has that answer too
+const Function *function_find(uintptr_t pc);                                          // only among those that are known
+uint32_t cell_new(void);                                                              // 0 if there is none left
+
+// What the checks that use one cell share.
+typedef struct {
+  uint32_t cell;
+  uint32_t misses;  // failed tests that showed no fault
+  bool is_probe;    // it runs once in a call, so only its first few runs are checked, each in full
+  bool is_anchored; // its pointer is the address of a variable, so it is not meant for the heap
+  bool left_heap;   // it has met memory with no red zones, so loops are tested in every round
+  bool is_retired;
+  Range code; // to translate again when one of those changes
+} CheckState;
+
+typedef struct {
+  uintptr_t pc;
+  int32_t offset; // from the address that is tested
+  uint16_t size;
+  uint16_t checked_size; // an optimiser may load more than it uses
+  bool writes;
+} CheckedAccess;
+
+// One array in an address such as `a(i)%b(j, k)`.
+typedef struct {
+  const char *name;
+  TypeId type;
+  const VariableAnswer *shape; // of ASK_DIMENSIONS
+  enum { STORAGE_FIXED, STORAGE_POINTER_IN_FRAME, STORAGE_DESCRIPTOR } storage;
+  bool is_member;
+  Location pointer;          // STORAGE_POINTER_IN_FRAME: the slot
+  uint32_t descriptor_cell;  // STORAGE_DESCRIPTOR: holds its address
+  uint32_t cells[MAX_RANK];  // each holds a subscript; 0 for one that is constant or not followed
+  int32_t indices[MAX_RANK]; // STORAGE_FIXED: the constant ones, from 0
+  uint8_t tested_ends;       // a bit for each dimension whose upper bound counts
+} ArrayReference;
+
+struct BoundsCheck {
+  enum { CHECK_OBJECT, CHECK_STRING, CHECK_SUBSCRIPTS } kind;
+  CheckState *state;
+  const Function *function;
+  CheckedAccess *accesses;
+  ArrayReference *arrays;
+  size_t access_count, array_count;
+  uint32_t span; // from the tested address to the end of the last checked byte
+};
+
+// ---- For bounds_test_failed ----
+
+// Each returns whether it raised a finding.
+bool check_objects(BoundsCheck *check, const Site *site, uintptr_t address);
+bool check_subscripts(const BoundsCheck *check, const Site *site, uintptr_t address);
