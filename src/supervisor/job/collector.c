@@ -71,6 +71,8 @@ static void add_entry(Collector *collector, const Journal *journal, const Entry 
   uint32_t source = journal - collector->journals;
   outer_job_pass(&collector->outer, source, entry);
   merger_add(collector->merger, source, entry);
+  if (entry_text(entry, ENTRY_SYMBOL_PROBLEM))
+    symbols_add_problem(collector->merger->report.symbols, entry_body(entry));
   if (entry_text(entry, ENTRY_NOTICE) && !collector->outer.reached) {
     text_update(&collector->log, &collector->merger->report); // the finding that it is about comes first
     complain("%s", entry_body(entry));
@@ -229,7 +231,7 @@ static void remark_on_symbols(const Report *report) {
   for (size_t i = 0; i < problems->count; i++) {
     bool said = false;
     for (size_t gap = 0; gap < report->gap_count; gap++) said |= starts_with(report->gaps[gap].why, problems->items[i]);
-    if (!said) complain("%s, so its frames say less", problems->items[i]);
+    if (!said) complain("%s, so its frames say less and its arrays are not checked", problems->items[i]);
   }
 }
 

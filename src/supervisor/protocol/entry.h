@@ -11,6 +11,7 @@ typedef enum {
   ENTRY_NOTICE,         // a text to print at once
   ENTRY_OUTCOME,        // OutcomeEntry: the supervisor has no more to say
   ENTRY_INNER_JOB,      // InnerJobEntry; the first of a collector that passes on another job's entries
+  ENTRY_SYMBOL_PROBLEM, // a text: one of symbols_problems
 } EntryType;
 
 enum { NO_RANK = -1 }; // the ranksan that started the launcher

@@ -30,7 +30,7 @@ static void pass_on_text(Intake *intake, const Process *process, uint32_t type, 
   free(text);
 }
 
-static void say_once(Intake *intake, RecordType type, const char *text) {
+static void say_once(Intake *intake, uint32_t type, const char *text) {
   if (set_add(intake->things_sent, hash_text(type, text)))
     member_send_text(intake->member, type, intake->processes.main_pid, text);
 }
@@ -47,6 +47,17 @@ static void take_notes(Intake *intake, Words *notes, RecordType type) {
   *notes = (Words){0};
 }
 
+// They cost a remark. Once MPI has begun, buffers go unchecked as well, and that is a gap.
+static void tell_symbol_problems(Intake *intake) {
+  for (const Words *problems = symbols_problems(intake->symbols); intake->problems_told < problems->count;) {
+    const char *problem = problems->items[intake->problems_told++];
+    char *why = concat(problem, ", so its variables are not checked", NULL);
+    if (intake->has_rank) intake_gap(intake, why);
+    else say_once(intake, ENTRY_SYMBOL_PROBLEM, problem);
+    free(why);
+  }
+}
+
 static void take_rank(Intake *intake, Process *process, const RankRecord *world) {
   processes_note_mpi(&intake->processes, process);
   if (intake->placement->ranks > 1 && world->ranks == 1) {
@@ -56,6 +67,8 @@ static void take_rank(Intake *intake, Process *process, const RankRecord *world)
   }
   if (!intake->has_rank) intake->member->rank = world->rank;
   intake->has_rank = true;
+  intake->problems_told = 0;
+  tell_symbol_problems(intake);
   process->image.rank = world->rank;
   pass_on(intake, process, RECORD_RANK, world, sizeof *world);
 }
@@ -217,11 +230,7 @@ void intake_pass_time(Intake *intake, int64_t milliseconds) {
 
 static size_t answer_question(Intake *intake, const void *question, size_t size, void *answer) {
   size_t answer_size = symbols_answer(intake->symbols, question, size, answer);
-  for (const Words *problems = symbols_problems(intake->symbols); intake->problems_told < problems->count;) {
-    char *why = concat(problems->items[intake->problems_told++], ", so its variables are not checked", NULL);
-    intake_gap(intake, why);
-    free(why);
-  }
+  tell_symbol_problems(intake);
   return answer_size;
 }
 

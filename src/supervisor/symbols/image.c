@@ -59,11 +59,18 @@ void symbols_add_module(Symbols *symbols, uint32_t key, const char *path, Module
 
 const Words *symbols_problems(const Symbols *symbols) { return &symbols->problems; }
 
+void symbols_add_problem(Symbols *symbols, const char *problem) {
+  for (size_t i = 0; i < symbols->problems.count; i++)
+    if (!strcmp(symbols->problems.items[i], problem)) return;
+  words_add(&symbols->problems, symbols_keep(symbols, xstrdup(problem)));
+}
+
 static void note_problem(Symbols *symbols, Image *image, const char *cause, const char *detail) {
   if (image->lacks_part || image->role != MODULE_PROGRAM) return;
   image->lacks_part = true;
   char *problem = xasprintf("cannot read the debug information of %s (%s%s)", image->path, cause, detail);
-  words_add(&symbols->problems, symbols_keep(symbols, problem));
+  symbols_add_problem(symbols, problem);
+  free(problem);
 }
 
 // ---- Files ----

@@ -12,6 +12,7 @@ void symbols_add_module(Symbols *symbols, uint32_t key, const char *path, Module
 
 // A sentence for each of the program's modules whose debug information was needed so far, and could not be read.
 const Words *symbols_problems(const Symbols *symbols);
+void symbols_add_problem(Symbols *symbols, const char *problem); // that another process met
 // A Fortran file whose MPI calls could not be checked against their statements, since it cannot be read; else NULL.
 const char *symbols_unread_source(const Symbols *symbols);
 

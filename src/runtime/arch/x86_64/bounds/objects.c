@@ -203,7 +203,7 @@ static void plan_access(Objects *objects, uint32_t index) {
   }
   Action *test = fits_int32(operand.offset) ? plan_test(planner, index, check, operand) : NULL;
   if (!test) rs_private_free(check.accesses);
-  else if (!check.state->is_probe) note_walk(objects, node, test);
+  else if (test->cell) note_walk(objects, node, test);
 }
 
 static void plan_string(Planner *planner, uint32_t index, Reg pointer, uint16_t width) {

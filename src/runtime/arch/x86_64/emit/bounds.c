@@ -17,7 +17,8 @@ typedef struct {
 #define CELL(scratch, index, field) at((scratch)->cells, (int64_t)((index) * sizeof(Cell) + offsetof(Cell, field)))
 
 static bool is_needed(const Trace *trace, unsigned index, const Action *action) {
-  if (action->state && action->state->is_retired) return false;
+  if (!action->state) return true;
+  if (action->state->is_retired) return false;
   if (!action->loop.size || trace->path != PATH_FAST || (action->moves && action->state->left_heap)) return true;
   return !action->is_in_first_round ||
          !(range_holds(action->loop, trace->block->pc) || (trace->loop && index >= trace->loop));
