@@ -19,7 +19,7 @@ typedef enum {
   MODULE_LIBC,        // the C library
   MODULE_LOADER,      // the dynamic loader
   MODULE_MPI_BINDING, // the Fortran and C++ bindings of the MPI library
-  MODULE_MPI,         // the MPI library and what is loaded for it
+  MODULE_MPI,         // the MPI library and device runtimes, and what is loaded for them
   MODULE_SCRIPT,      // one function of a script, whose offsets are lines; its path is FUNCTION:FILE
   MODULE_RANKSAN,     // never shown in a stack
 } ModuleRole;
@@ -29,13 +29,17 @@ enum { NULL_REACH = 1 << 16 }; // the kernel maps nothing below this, so such an
 typedef enum {
   PLACE_NONE,
   PLACE_UNMAPPED,
-  PLACE_HEAP,       // start and size are those of the live block that holds the address or is nearest to it
-  PLACE_FREED,      // likewise, for a freed block
-  PLACE_STACK,      // code is in the function whose frame holds the address; start is that frame's CFA
-  PLACE_DEAD_STACK, // start is the stack pointer
-  PLACE_STATIC,     // code names the address itself
-  PLACE_WINDOW,     // start and size are those of memory that an MPI call made
-  PLACE_MAPPED,     // any other memory
+  PLACE_HEAP,         // start and size are those of the live block that holds the address or is nearest to it
+  PLACE_FREED,        // likewise, for a freed block
+  PLACE_STACK,        // code is in the function whose frame holds the address; start is that frame's CFA
+  PLACE_DEAD_STACK,   // start is the stack pointer
+  PLACE_STATIC,       // code names the address itself
+  PLACE_WINDOW,       // start and size are those of memory that an MPI call made
+  PLACE_DEVICE,       // likewise, of a GPU's memory
+  PLACE_PINNED,       // of page-locked host memory that a device runtime allocated
+  PLACE_MANAGED,      // of memory that moves between the two
+  PLACE_DEVICE_FREED, // of any of these three, once it is freed
+  PLACE_MAPPED,       // any other memory
 } PlaceKind;
 
 typedef struct {

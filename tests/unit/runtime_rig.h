@@ -22,6 +22,10 @@ static struct {
   Verdict verdict;
 } heard;
 
+// The tests load no device runtime.
+void device_runtime_loaded(const struct link_map *map, LibraryKind kind) { EXPECT(!map && !kind); }
+void device_runtime_unloaded(Range span) { EXPECT(!span.size); }
+
 static void rig_answer(int connection, const RecordHeader *header) {
   heard.records[header->type]++;
   if (header->type == RECORD_FINDING) memcpy(&heard.last_finding, header + 1, sizeof heard.last_finding);

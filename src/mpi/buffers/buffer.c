@@ -1,3 +1,4 @@
+#include "mpi/buffers/devices.h"
 #include "mpi/buffers/ownership.h"
 #include "mpi/core/events.h"
 #include "mpi/datatypes/signature.h"
@@ -40,21 +41,33 @@ typedef struct {
   const Site *site;
   bool written;
   uintptr_t first_bad;
+  DeviceBlock device; // the latest that a run began in
 } Probe;
 
 static bool run_is_valid(Range run, void *context) {
   Probe *probe = context;
+  DeviceBlock device = probe->device;
+  if (rs_devices_are_used && (range_holds(device.range, run.start) || rs_device_block_at(run.start, &device))) {
+    probe->device = device;
+    probe->first_bad = run.start;
+    return rs_device_block_holds(&device, run);
+  }
   size_t valid = rs_addressable_prefix(run, probe->written, probe->site);
   probe->first_bad = run.start + valid;
   return valid == run.size;
 }
 
 static bool holds(Place place, uintptr_t address) { return address - place.start < place.size; }
+static bool is_freed(Place place) { return place.kind == PLACE_FREED || place.kind == PLACE_DEVICE_FREED; }
+static bool is_allocated(Place place) {
+  return place.kind == PLACE_HEAP || place.kind == PLACE_DEVICE || place.kind == PLACE_PINNED ||
+         place.kind == PLACE_MANAGED;
+}
 
 // Bytes that lie apart can step over a red zone, into a block that is valid but is another one.
 static bool stays_in_block(Probe *probe, uintptr_t origin, Range span) {
   Place block = rs_place_of(origin, probe->site);
-  if (block.kind != PLACE_HEAP || !holds(block, origin)) return true;
+  if (!is_allocated(block) || !holds(block, origin)) return true;
   // A displacement that leads exactly to the start of another block was computed as the distance between the two.
   if (!holds(block, span.start) && rs_place_of(span.start, probe->site).start == span.start) return true;
   probe->first_bad = holds(block, span.start) ? span.start + span.size - 1 : span.start;
@@ -63,9 +76,9 @@ static bool stays_in_block(Probe *probe, uintptr_t origin, Range span) {
 
 static Fault fault_of_bad_buffer(const Buffer *buffer, Place home, Place bad) {
   if (bad.address < NULL_REACH) return FAULT_NULL_BUFFER;
-  if (home.kind == PLACE_FREED && holds(home, home.address)) return FAULT_BUFFER_FREED;
+  if (is_freed(home) && holds(home, home.address)) return FAULT_BUFFER_FREED;
   if (home.kind == PLACE_DEAD_STACK) return FAULT_BUFFER_OUT_OF_SCOPE;
-  if (home.kind != PLACE_HEAP || !holds(home, home.address)) return FAULT_BUFFER_INVALID;
+  if (!is_allocated(home) || !holds(home, home.address)) return FAULT_BUFFER_INVALID;
   if (home.size == (uint64_t)buffer->count && buffer->type->size > 1) return FAULT_BUFFER_LACKS_SIZEOF;
   return datatype_is_one_run(buffer->type, buffer->count) && home.address == buffer->address ? FAULT_BUFFER_TOO_SMALL
                                                                                              : FAULT_BUFFER_OVERSTEPPED;
@@ -89,9 +102,9 @@ static void report_bad_memory(Call *call, const Buffer *buffer, uintptr_t origin
 
   // The library would crash on what is not mapped, or wreck its own frames, and that would be a second finding.
   Place last = rs_place_of(span.start + span.size - 1, &call->site);
-  bool survivable =
-      (bad.kind == PLACE_HEAP || bad.kind == PLACE_FREED || (bad.kind == PLACE_DEAD_STACK && !probe->written)) &&
-      (last.kind != PLACE_UNMAPPED || buffer->type->scattered);
+  bool survivable = (probe->device.range.size || bad.kind == PLACE_HEAP || bad.kind == PLACE_FREED ||
+                     (bad.kind == PLACE_DEAD_STACK && !probe->written)) &&
+                    (last.kind != PLACE_UNMAPPED || buffer->type->scattered || probe->device.range.size);
   if (survivable) call_raise(call, &finding);
   else if (finding.fault == FAULT_NULL_BUFFER) call_raise_recoverable(call, &finding);
   else call_raise_fatal(call, &finding);
@@ -111,7 +124,8 @@ static bool lies_in_valid_memory(Probe *probe, const Buffer *buffer, uintptr_t o
 
 __attribute__((noinline)) static bool check_suspect(Call *call, const Buffer *part, uintptr_t origin, Access access) {
   Probe probe = {.site = &call->site, .written = access == ACCESS_WRITE};
-  if (lies_in_valid_memory(&probe, part, part->type->scattered ? part->address : origin)) return true;
+  if (lies_in_valid_memory(&probe, part, part->type->scattered ? part->address : origin))
+    return devices_check_support(call, part, &probe.device);
   report_bad_memory(call, part, origin, &probe);
   return false;
 }

@@ -1,4 +1,5 @@
 #include "mpi/buffers/checksum.h"
+#include "mpi/buffers/devices.h"
 #include <string.h>
 
 static uint64_t add_bytes(uint64_t sum, const char *bytes, size_t size) {
@@ -9,6 +10,7 @@ static uint64_t add_bytes(uint64_t sum, const char *bytes, size_t size) {
 
 static bool add_run(Range run, void *context) {
   enum { WORD = sizeof(uint64_t), LANES = 8, ROUND = LANES * WORD }; // independent, so that the multiplications overlap
+  if (is_beyond_host(run)) return true;
   uint64_t *sum = context, lanes[LANES] = {0};
   const char *at = (const char *)run.start, *end = at + run.size;
   for (; end - at >= ROUND; at += ROUND) {
@@ -27,7 +29,9 @@ uint64_t checksum_of(const Buffer *buffer) {
   return sum;
 }
 
-static bool run_is_readable(Range run, void *site) { return rs_addressable_prefix(run, false, site) == run.size; }
+static bool run_is_readable(Range run, void *site) {
+  return is_beyond_host(run) || rs_addressable_prefix(run, false, site) == run.size;
+}
 
 bool checksum_holds(const Buffer *buffer, uint64_t checksum, const Site *site) {
   bool is_readable = !(buffer_inspect(buffer, buffer->address, ACCESS_READ, site) & FOUND_SUSPECT) ||

@@ -5,6 +5,7 @@
 #include "base/intervals.h"
 #include "base/pool.h"
 #include "mpi/buffers/checksum.h"
+#include "mpi/buffers/devices.h"
 
 struct Owned {
   Interval in_memory;
@@ -207,8 +208,10 @@ __attribute__((noinline)) static bool report_reuse(Call *call, const Buffer *buf
 }
 
 bool ownership_check_unowned(Call *call, const Buffer *buffer, Access access) {
-  return !is_marked(buffer, access == ACCESS_WRITE ? BOTH_MARKS : MARK_RECEIVING, &call->site) ||
-         !report_reuse(call, buffer, access);
+  unsigned marks = access == ACCESS_WRITE ? BOTH_MARKS : MARK_RECEIVING;
+  if (LIKELY(buffer_lacks(buffer, marks))) return true;
+  return devices_check_no_pending_copy(call, buffer, access) &&
+         (!is_marked(buffer, marks, &call->site) || !report_reuse(call, buffer, access));
 }
 
 // ---- Their stack frame ends ----

@@ -6,6 +6,7 @@ typedef struct {
   const char *mpi_call; // the MPI function that the program is in; NULL in its own code, callbacks included
   Site mpi_site;        // where that was called
   bool of_library;      // the MPI library started this thread
+  bool in_device_call;  // mpi_call names a function of a device runtime
   bool in_reduction;    // a user's reduction op is running, and may touch owned buffers
   bool translated;      // the program's code runs from the code cache on this thread
   Range stack;          // empty if unknown

@@ -2,6 +2,7 @@
 #include "runtime/base/thread.h"
 #include "runtime/check/places.h"
 #include "runtime/heap/spans.h"
+#include "runtime/regions/device_blocks.h"
 #include "runtime/shadow/runs.h"
 #include "runtime/shadow/words.h"
 
@@ -22,6 +23,9 @@ INLINE bool is_live_and_mapped(Range reach, bool for_writing, const Site *site) 
   if (range_holds(this_thread.stack, reach.start))
     return reach.start >= site->sp && range_holds(this_thread.stack, site->sp) &&
            range_end(reach) <= range_end(this_thread.stack);
+  DeviceBlock device;
+  if (UNLIKELY(rs_devices_are_used) && device_block_at(reach.start, &device))
+    return (device.kind == PLACE_PINNED || device.kind == PLACE_MANAGED) && range_contains(device.range, reach);
   return mapped_prefix(reach, for_writing) == reach.size;
 }
 

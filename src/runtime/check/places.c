@@ -2,6 +2,7 @@
 #include "runtime/base/thread.h"
 #include "runtime/heap/heap.h"
 #include "runtime/modules/modules.h"
+#include "runtime/regions/device_blocks.h"
 #include "runtime/shadow/states.h"
 #include <sys/mman.h>
 
@@ -141,14 +142,20 @@ static Place place_in(const HeapBlock *block, uintptr_t address) {
 
 Place rs_place_of(uintptr_t address, const Site *site) {
   HeapBlock block;
+  DeviceBlock device;
+  if (UNLIKELY(rs_devices_are_used) && device_block_at(address, &device))
+    return place_in_device_block(&device, address);
   return block_at(address, &block) ? place_in(&block, address) : place_outside_heap(address, site);
 }
 
 void rs_locate(Finding *finding, uintptr_t address, const Site *site) {
   HeapBlock block;
   Window window;
+  DeviceBlock device;
   if (site) finding->site = *site;
-  if (block_at(address, &block)) {
+  if (device_block_at(address, &device)) {
+    rs_locate_in_device_block(finding, &device, address);
+  } else if (block_at(address, &block)) {
     finding->place = place_in(&block, address);
     if (!block.live && block.freed) rs_relate(finding, (Related){.label = LABEL_FREED, .stack = block.freed});
     if (block.allocated) rs_relate(finding, (Related){.label = LABEL_ALLOCATED, .stack = block.allocated});

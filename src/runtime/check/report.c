@@ -6,6 +6,7 @@
 #include "runtime/findings/findings.h"
 #include "runtime/heap/heap.h"
 #include "runtime/modules/modules.h"
+#include "runtime/regions/device_blocks.h"
 #include "runtime/shadow/states.h"
 
 enum { BINDER_FRAME_BYTES = 4096, LIBRARY_USES = 13 };
@@ -52,6 +53,9 @@ typedef struct {
 static FaultPair faults_at(uintptr_t address, bool writes, const Site *site) {
   HeapBlock block;
   if (address < NULL_REACH) return (FaultPair){FAULT_READ_NULL, FAULT_WRITE_NULL};
+  DeviceBlock device;
+  if (device_block_at(address, &device) && device.kind == PLACE_DEVICE)
+    return (FaultPair){FAULT_READ_DEVICE_MEMORY, FAULT_WRITE_DEVICE_MEMORY};
   bool in_heap = heap_block_near(address, &block);
   if (in_heap && !block.live) return (FaultPair){FAULT_READ_FREED, FAULT_WRITE_FREED};
   if (in_heap && address < block.range.start) return (FaultPair){FAULT_READ_BEFORE_BLOCK, FAULT_WRITE_BEFORE_BLOCK};

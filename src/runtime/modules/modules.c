@@ -65,6 +65,7 @@ static void retire(Loaded **link) {
   loaded->next = gone;
   gone = loaded;
   index_remove(&loaded->module);
+  if (loaded->module.kind >= LIBRARY_CUDA) device_runtime_unloaded(loaded->module.span);
   if (on_unloading) on_unloading(loaded->map);
   invalidate_caches();
 }
@@ -154,6 +155,7 @@ static void follow_loader(void) {
       announce(*link);
       index_insert(&(*link)->module);
       added = true;
+      if ((*link)->module.kind >= LIBRARY_CUDA) device_runtime_loaded(map, (*link)->module.kind);
       for (size_t i = 0; i < loading_hooks; i++) on_loading[i](map);
     }
     if (*link && describes(*link, map)) link = &(*link)->next;

@@ -14,6 +14,10 @@ typedef enum {
   LIBRARY_LANGUAGE_RUNTIME, // what compiled code calls, as for OpenMP or Fortran
   LIBRARY_VIRTUAL_MACHINE,  // runs a language that is not compiled ahead
   LIBRARY_ALLOCATOR,        // has a malloc, which ranksan's displaces
+  LIBRARY_CUDA,             // the device runtimes that have contracts come last
+  LIBRARY_HIP,
+  LIBRARY_HSA,
+  LIBRARY_OPENCL,
 } LibraryKind;
 
 typedef struct {
@@ -40,7 +44,10 @@ void modules_start(const char *program_path);
 typedef void ModuleHook(const struct link_map *map); // must not call into this file
 void modules_on_loading(ModuleHook *hook);           // for each later object, mostly before it is relocated
 void modules_on_unloading(ModuleHook *hook);         // the object may be unmapped already; there is one such hook
-void modules_refresh(void);                          // after a dlclose
+// runtime/devices defines these. They are called as those hooks are, but for the first objects too.
+void device_runtime_loaded(const struct link_map *map, LibraryKind kind);
+void device_runtime_unloaded(Range span);
+void modules_refresh(void); // after a dlclose
 // Visits the modules that are loaded, in the loader's order. `visit` must not call into this file.
 void modules_visit(void (*visit)(const Module *module, void *argument), void *argument);
 // Changes whenever a module goes or gets another role, so that caches know when they are stale.

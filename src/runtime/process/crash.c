@@ -160,12 +160,12 @@ static void (*library_crash_hook)(void);
 void rs_at_library_crash(void (*hook)(void)) { library_crash_hook = hook; }
 
 static void report_in_mpi_call(const Crash *crash) {
-  Finding finding = {.fault = FAULT_CRASH_IN_MPI,
+  Finding finding = {.fault = this_thread.in_device_call ? FAULT_CRASH_IN_DEVICE_CALL : FAULT_CRASH_IN_MPI,
                      .flags = FINDING_ENDS_JOB,
                      .stack = rs_stack_at(&this_thread.mpi_site),
                      .texts = {this_thread.mpi_call, signal_name(crash->signal)}};
   bool is_explained = finding.stack == finding_last_stack();
-  if (library_crash_hook) library_crash_hook();
+  if (library_crash_hook && !this_thread.in_device_call) library_crash_hook();
   if (is_explained) return;
   char cause[MAX_TEXT];
   if (crash->signal == SIGSEGV && crash->code > 0 && crash->code != SI_KERNEL) {

@@ -1,4 +1,5 @@
 // callbacks.c: lets native code call a function that then runs checked.
+#include "runtime/translator/callbacks.h"
 #include "arch_switch.h"
 #include "runtime/base/thread.h"
 #include "runtime/shadow/shadow.h"
@@ -10,14 +11,14 @@ typedef struct {
   void *function;
   EntryKind kind;
 } Callback;
-static Callback callbacks[ENTRY_THUNKS];
+static Callback callbacks[CALLBACK_THUNKS];
 
 // Open addressing; the function is stored last, and nothing is ever removed.
 void *rs_checked_entry(void *function, EntryKind kind) {
   if (!function || (uintptr_t)function - (uintptr_t)entry_thunks < (uintptr_t)ENTRY_THUNKS * ENTRY_THUNK_BYTES)
     return function;
-  for (size_t probes = 0, i = (uintptr_t)function / 16; probes < ENTRY_THUNKS; probes++, i++) {
-    Callback *callback = &callbacks[i % ENTRY_THUNKS];
+  for (size_t probes = 0, i = (uintptr_t)function / 16; probes < CALLBACK_THUNKS; probes++, i++) {
+    Callback *callback = &callbacks[i % CALLBACK_THUNKS];
     if (!__atomic_load_n(&callback->function, __ATOMIC_ACQUIRE)) {
       lock_acquire(&translator_lock);
       if (!callback->function) {
@@ -91,12 +92,17 @@ static uintptr_t run_translated(void *function, const uintptr_t *arguments) {
   return result;
 }
 
-static uintptr_t run_natively(void *function, const uintptr_t *a) {
+uintptr_t call_natively(void *function, const uintptr_t *a) {
   return ((uintptr_t(*)(uintptr_t, ...))function)(a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9], a[10],
                                                   a[11], a[12], a[13], a[14], a[15]);
 }
 
-uintptr_t entry_run(unsigned number, const uintptr_t arguments[ENTRY_ARGUMENTS]) {
+uintptr_t entry_run(unsigned number, const uintptr_t *arguments) {
+  if (UNLIKELY(number >= CALLBACK_THUNKS)) {
+    Site caller = site_of_thunk_call(arguments);
+    rs_skip_trampoline(&caller);
+    return device_entry_run(number - CALLBACK_THUNKS, arguments, &caller);
+  }
   const Callback *callback = &callbacks[number];
   ThreadFacts outer = this_thread;
   if (callback->kind != ENTRY_LIBRARY) {
@@ -105,7 +111,7 @@ uintptr_t entry_run(unsigned number, const uintptr_t arguments[ENTRY_ARGUMENTS])
     this_thread.in_reduction = callback->kind == ENTRY_REDUCTION;
   }
   uintptr_t result =
-      (rs_settings()->level == LEVEL_FULL ? run_translated : run_natively)(callback->function, arguments);
+      (rs_settings()->level == LEVEL_FULL ? run_translated : call_natively)(callback->function, arguments);
   this_thread.mpi_call = outer.mpi_call;
   this_thread.mpi_site = outer.mpi_site;
   this_thread.of_library = outer.of_library;

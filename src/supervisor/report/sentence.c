@@ -68,6 +68,10 @@ static void put_place(FILE *out, Symbols *symbols, const Fields *fields) {
   case PLACE_HEAP: put_block(out, place, false, is_automatic(fields) ? "automatic array" : "heap block"); break;
   case PLACE_FREED: put_block(out, place, true, "heap block"); break;
   case PLACE_WINDOW: put_block(out, place, false, "window"); break;
+  case PLACE_DEVICE: put_block(out, place, false, "device allocation"); break;
+  case PLACE_PINNED: put_block(out, place, false, "pinned allocation"); break;
+  case PLACE_MANAGED: put_block(out, place, false, "managed allocation"); break;
+  case PLACE_DEVICE_FREED: put_block(out, place, true, "GPU allocation"); break;
   case PLACE_STACK:
   case PLACE_STATIC: put_variable(out, symbols, place); break;
   case PLACE_DEAD_STACK: fputs("an address in a stack frame that has ended", out); break;

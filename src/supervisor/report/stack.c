@@ -6,7 +6,8 @@
 static const char language_runtimes[] = "libstdc++.so* libc++.so* libc++abi.so* libgcc_s.so* libgfortran.so* "
                                         "libquadmath.so* libgomp.so* libomp.so* libiomp5.so* libm.so* libm-2.* "
                                         "libmvec.so* libpthread.so* libpthread-2.*";
-static const char system_headers[] = "/usr/include/* /usr/lib/* */include/c++/* */lib/gcc/* */lib/clang/*";
+static const char system_headers[] =
+    "/usr/include/* /usr/lib/* */include/c++/* */lib/gcc/* */lib/clang/* */include/cuda_runtime.h";
 static const char interpreters[] = "python* libpython*";
 static const char script_bindings[] = "*.cpython-*.so *.abi3.so libffi.so*";
 static const char fortran_sources[] = "*.[fF] *.[fF][0-9][0-9] *.for *.FOR";
@@ -19,6 +20,7 @@ static bool is_named(const SourceFrame *frame, const char *name) {
 
 static Owner owner_of(const SourceFrame *frame) {
   if (frame->role == MODULE_MPI || frame->role == MODULE_MPI_BINDING) return OWNER_MPI;
+  if (starts_with(frame->mangled ?: "", "libcudart_static_")) return OWNER_MPI; // the CUDA runtime, linked statically
   if (frame->role == MODULE_SCRIPT) return OWNER_USER;
   if (frame->role != MODULE_PROGRAM || is_named(frame, "_start")) return OWNER_SYSTEM;
   return frame->module && matches_any(lbasename(frame->module), language_runtimes) ? OWNER_SYSTEM : OWNER_USER;

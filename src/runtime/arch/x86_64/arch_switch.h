@@ -2,7 +2,9 @@
 #pragma once
 
 #define SHADOW_OFFSET 0x5a5000
-#define ENTRY_THUNKS 4096
+#define CALLBACK_THUNKS 4096
+#define DEVICE_THUNKS 768
+#define ENTRY_THUNKS (CALLBACK_THUNKS + DEVICE_THUNKS)
 #define ENTRY_THUNK_BYTES 16
 #define ENTRY_ARGUMENTS 16
 #define CALL_CHECKED_BYTES 104 // that a call of call_checked takes on the stack, down to its callee's return address
@@ -21,13 +23,16 @@ uintptr_t call_checked(const uintptr_t arguments[ENTRY_ARGUMENTS]);
 extern const char checked_return[];
 // Thunk N calls entry_run(N, its arguments).
 extern const char entry_thunks[];
-uintptr_t entry_run(unsigned number, const uintptr_t arguments[ENTRY_ARGUMENTS]);
+uintptr_t entry_run(unsigned number, const uintptr_t *arguments);
 #pragma GCC visibility pop
 
 // The program's call, given a caller that is at trampoline_return.
 static inline Site site_past_trampoline(Site caller) {
   return (Site){*(uintptr_t *)(caller.sp + 8) - 1, caller.sp + 16, caller.bp, false};
 }
+
+// The call of a thunk, given the arguments that it has passed to entry_run. Its frame lies right above them.
+static inline Site site_of_thunk_call(const uintptr_t *arguments) { return site_of_frame(arguments + ENTRY_ARGUMENTS); }
 
 // Where a function finds the stack pointer if the current one calls it through call_checked.
 INLINE uintptr_t sp_of_checked_call(void) {

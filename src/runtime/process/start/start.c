@@ -3,6 +3,7 @@
 #include "runtime/base/thread.h"
 #include "runtime/check/check.h"
 #include "runtime/debuginfo/terms.h"
+#include "runtime/devices/bindings.h"
 #include "runtime/findings/findings.h"
 #include "runtime/heap/heap.h"
 #include "runtime/heap/limits.h"
@@ -95,6 +96,7 @@ void process_start(int argc, char **argv, char **envp) {
   native_threads_start();
   interceptors_start();
   tuning_start(environment_value(envp, "MALLOC_TRIM_THRESHOLD_"), environment_value(envp, "GLIBC_TUNABLES"));
+  devices_start();
   rs_withdraw_absent_functions();
   lookups_start();
   takeover_prepare();

@@ -103,12 +103,13 @@ SYMBOL  checked_return
         ret
         .cfi_endproc
 
+// UCX hooks the device's allocator by moving the first instruction of its thunk, and knows a move to %eax.
         .p2align 4
 SYMBOL  entry_thunks
         .cfi_startproc
         .set    number, 0
         .rept   ENTRY_THUNKS
-        mov     r11d, number
+        mov     eax, number
         jmp     1f
         .p2align 4
         .set    number, number + 1
@@ -118,7 +119,7 @@ SYMBOL  entry_thunks
         .irp    argument, r9, r8, rcx, rdx, rsi, rdi
         push    \argument
         .endr
-        mov     edi, r11d
+        mov     edi, eax
         mov     rsi, rsp
         call    entry_run
         UNFRAME
