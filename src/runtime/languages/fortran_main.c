@@ -12,7 +12,7 @@ static Main *program_main;
 // The gap keeps the calls that follow from overwriting the frame.
 GUEST static int run_below_gap(int argc, char **argv, char **envp) {
   char gap[4 * PAGE_BYTES];
-  main_frame_expect((uintptr_t)gap);
+  main_frame_expect((uintptr_t)gap, (uintptr_t)program_main);
   int status = program_main(argc, argv, envp);
   __asm__ volatile("" : : "r"(gap));
   return status;

@@ -13,14 +13,21 @@ typedef struct {
   size_t saved_end; // of its words among `pointers`
 } Candidate;
 
+enum { TOP_WORDS = 32, LONGEST_MERE_CALLER = 128 };
+
 bool main_frame_is_sought;
+Range main_frame_caller;
 static uintptr_t frame_top;
 static Candidate candidates[CANDIDATES];
 static bool has_returned;
 static uintptr_t *pointers;
 static size_t pointer_count;
+static uintptr_t top_words[TOP_WORDS];
+static Range top_of_callee; // where those were
 
-void main_frame_expect(uintptr_t top) {
+void main_frame_expect(uintptr_t top, uintptr_t main) {
+  Range function = function_around(main);
+  if (function.size <= LONGEST_MERE_CALLER) main_frame_caller = function;
   frame_top = top;
   main_frame_is_sought = true;
 }
@@ -46,12 +53,20 @@ void main_frame_seek(StackId stack, const Site *site) {
   main_frame_is_sought = false;
 }
 
+void main_frame_will_end(uintptr_t pc) {
+  const Candidate *callee = &candidates[CALLEE];
+  if (!range_holds(callee->function, code_ref_of(pc)) || !range_holds(this_thread.stack, frame_top)) return;
+  top_of_callee = (Range){range_end(callee->frame) - sizeof top_words, sizeof top_words};
+  memcpy(top_words, (void *)top_of_callee.start, sizeof top_words);
+}
+
 void main_frame_save(void) {
   main_frame_is_sought = false;
   has_returned = true;
   for (Candidate *candidate = candidates; candidate < candidates + CANDIDATES; candidate++) {
     for (uintptr_t at = candidate->frame.start; at < range_end(candidate->frame); at += sizeof at) {
-      uintptr_t word = load_word((void *)at);
+      uintptr_t word =
+          range_holds(top_of_callee, at) ? top_words[(at - top_of_callee.start) / sizeof at] : load_word((void *)at);
       if (!range_holds(HEAP_SPACE, word)) continue;
       pointers = with_room(pointers, pointer_count, sizeof *pointers);
       pointers[pointer_count++] = word;

@@ -4,11 +4,15 @@
 #include "runtime/base/base.h"
 
 // The C function `main`, whose only work is to call the main program, will have its frame below `top`.
-void main_frame_expect(uintptr_t top);
+void main_frame_expect(uintptr_t top, uintptr_t main);
 // While this is set, allocations offer their stacks.
 extern bool main_frame_is_sought;
 void main_frame_seek(StackId stack, const Site *site);
 void main_frame_save(void); // when main has returned, before anything has overwritten the frame
+// Translated code keeps values below the stack pointer, so returning from the main program overwrites the top of its
+// frame. The translator therefore calls main_frame_will_end before the epilogue of each function that `main` calls.
+extern Range main_frame_caller; // the code of `main`; empty unless it is a mere caller
+void main_frame_will_end(uintptr_t pc);
 
 // The rest is for the leak scan, and asks the supervisor.
 

@@ -20,6 +20,7 @@ typedef enum {
   EXIT_LINK = FIXED_EXITS,   // to an entry that may not exist yet
   EXIT_STEP,                 // applies the instruction's rule; `op` is made on first use
   EXIT_FRAME_DIED,           // `bytes` of stack died, or all from cpu.old_sp
+  EXIT_MAIN_FRAME,           // see main_frame_will_end
   EXIT_TRAMPOLINE_ARGUMENTS, // a trampoline is about to be passed undefined registers
   EXIT_BOUNDS,               // the test of `check` failed
   EXIT_SIGNAL_PENDING,

@@ -2,6 +2,7 @@
 #include "runtime/translator/dispatch.h"
 #include "runtime/base/thread.h"
 #include "runtime/bounds/bounds.h"
+#include "runtime/languages/main_frame.h"
 #include "runtime/modules/modules.h"
 #include "runtime/shadow/reclaim.h"
 #include "runtime/shadow/shadow.h"
@@ -145,6 +146,7 @@ static const void *dispatch_rare(Exit *exit, Registers *registers) {
   case EXIT_CALL_MISSED: return lookup_missed(exit->kind - EXIT_RETURN_MISSED);
   case EXIT_LINK: COUNT(COUNTER_LINKS, 1); return code_for(exit->pc, exit->entry, exit);
   case EXIT_FRAME_DIED: mark_dead_frames(exit, registers->general[STACK_POINTER]); return exit->stub;
+  case EXIT_MAIN_FRAME: main_frame_will_end(exit->pc); return exit->stub;
   case EXIT_TRAMPOLINE_ARGUMENTS:
     COUNT(COUNTER_DIRTY_TRAMPOLINES, 1);
     trampoline_take_arguments();

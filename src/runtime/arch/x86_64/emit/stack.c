@@ -1,6 +1,8 @@
 #include "runtime/arch/x86_64/emit/stack.h"
 #include "runtime/arch/x86_64/decode/lookahead.h"
 #include "runtime/arch/x86_64/emit/tests.h"
+#include "runtime/languages/main_frame.h"
+#include "runtime/modules/modules.h"
 
 enum {
   WORD = 8,
@@ -79,8 +81,29 @@ static size_t emit_frame_guess(Trace *trace, unsigned index) {
   return (size_t)(size + sum.amount);
 }
 
+static bool begins_epilogue(const Trace *trace, unsigned index) {
+  if (trace->positions[index].instruction.stack != STACK_MOVE) return false;
+  while (++index < trace->count && trace->positions[index].instruction.stack == STACK_POP)
+    if (trace->positions[index].instruction.flow == FLOW_RETURN) break;
+  return index < trace->count && trace->positions[index].instruction.flow == FLOW_RETURN;
+}
+
+static bool is_called_by_fortran_main(uintptr_t pc) {
+  Instruction call;
+  for (uintptr_t at = main_frame_caller.start; at < range_end(main_frame_caller); at += call.length) {
+    instruction_decode_flow(at, range_end(main_frame_caller), &call);
+    if (call.flow == FLOW_UNDECODABLE) break;
+    if (call.flow == FLOW_CALL && range_holds(function_around(call.target), pc)) return true;
+  }
+  return false;
+}
+
 void emit_stack_before(Trace *trace, unsigned index) {
   const Instruction *instruction = &trace->positions[index].instruction;
+  if (main_frame_caller.size && begins_epilogue(trace, index) && is_called_by_fortran_main(instruction->pc)) {
+    Exit *exit = emit_exit(trace->hot, (Exit){.kind = EXIT_MAIN_FRAME, .pc = instruction->pc});
+    exit->stub = trace->hot->at;
+  }
   int64_t moved;
   bool exact = trace_stack_move(trace, index, &moved);
   bool only_rises = instruction->stack == STACK_POP || (instruction->access == ACCESS_NONE && exact && moved >= 0);
