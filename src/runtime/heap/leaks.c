@@ -28,6 +28,7 @@ static void add_to_group(Block block, void *unused) {
   Group *group = by_stack_entry(&groups, block.record->allocated);
   LeakTotals *own = &group->totals;
   group->owner = block.record->owner;
+  if (reach == REACH_SHIFTED) reach = REACH_POSSIBLE;
   add(reach == REACH_LOST       ? &own->definite
       : reach == REACH_POSSIBLE ? &own->possible
       : reach == REACH_CERTAIN  ? &own->reachable

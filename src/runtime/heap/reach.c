@@ -18,6 +18,7 @@ static Reach source;     // what a pointer to the start of a block makes of that
 static const Record *leader;
 static size_t charged;
 static bool seeks_disguised; // pointers that are shifted, unaligned or tagged
+static bool found_shifted;
 
 void reach_visit_blocks(BlockVisitor *visit, void *argument) {
   blocks_visit_live(visit, argument);
@@ -118,17 +119,27 @@ static bool is_of_program(uintptr_t place) {
   return !module || module->role == MODULE_PROGRAM;
 }
 
+static void follow_shifted(Block block, const uintptr_t *place) {
+  if (!block.record || block.record->reach >= REACH_SHIFTED || is_stale(block.record, (uintptr_t)place)) return;
+  found_shifted = true;
+  raise_to(block, REACH_SHIFTED);
+}
+
 // Only the program is thought to shift its pointers.
+static bool may_hold_shifted(const uintptr_t *place) {
+  return UNLIKELY(may_be_shifted(*place)) && block_in_slot(*place).range.start != *place &&
+         is_defined((uintptr_t)place, 8) && is_of_program((uintptr_t)place);
+}
+
 static void seek_shifted(Range range) {
-  for (uintptr_t at = round_up(range.start, 8); at + 8 <= range_end(range); at += 8) {
-    uintptr_t word = *(const uintptr_t *)at;
-    if (LIKELY(!may_be_shifted(word)) || !is_defined(at, 8) || !is_of_program(at)) continue;
-    const uintptr_t *place = (const uintptr_t *)at;
-    StoredPointer stored = {word, at, at - 8 >= range.start ? place[-1] : 0,
-                            at + 16 <= range_end(range) ? place[1] : 0};
-    Block block = shifted_source(&stored);
-    if (block.record && block.record->reach == REACH_NONE && !is_stale(block.record, at))
-      raise_to(block, REACH_POSSIBLE);
+  const uintptr_t *first = (const uintptr_t *)round_up(range.start, 8), *end = (void *)round_down(range_end(range), 8);
+  for (const uintptr_t *run = first, *after; run < end; run = after + 1) {
+    for (after = run; after < end && may_hold_shifted(after);) after++;
+    size_t shift = after > run ? shifted_alike(run, after - run) : 0;
+    for (const uintptr_t *place = run; place < after; place++) {
+      StoredPointer stored = {*place, (uintptr_t)place, place > first ? place[-1] : 0, place + 1 < end ? place[1] : 0};
+      follow_shifted(shift ? block_in_slot(*place + shift) : shifted_source(&stored), place);
+    }
   }
 }
 
@@ -166,7 +177,8 @@ static void drain(void) {
     if (!block.record) continue;
     size_t rest = range_end(block.range) - start;
     if (rest > PIECE_BYTES) push(start + PIECE_BYTES);
-    source = block.record->reach == REACH_LOST ? source : min_size(block.record->reach, REACH_CERTAIN);
+    Reach reach = block.record->reach;
+    if (reach != REACH_LOST) source = reach == REACH_SHIFTED ? REACH_POSSIBLE : min_size(reach, REACH_CERTAIN);
     roots_visit_touched((Range){start, min_size(rest, PIECE_BYTES + OVERLAP)}, scan);
   }
   pending_count = 0;
@@ -239,10 +251,15 @@ static void scan_again_if_reached(Block block, void *unused) {
 }
 
 // This takes several times as long as the plain search, so it waits until there seems to be a leak.
+// A block that gets a shifted pointer of its own no longer explains another that lands in it, hence further rounds.
 static void follow_disguised_pointers(void) {
-  seeks_disguised = true;
-  roots_visit(scan_root);
-  reach_visit_blocks(scan_again_if_reached, NULL);
+  enum { MAX_ROUNDS = 3 };
+  seeks_disguised = found_shifted = true;
+  for (int round = 0; round < MAX_ROUNDS && found_shifted && (!round || shifted_any_unreached()); round++) {
+    found_shifted = false;
+    roots_visit(scan_root);
+    reach_visit_blocks(scan_again_if_reached, NULL);
+  }
   seeks_disguised = false;
 }
 

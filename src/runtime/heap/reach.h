@@ -9,6 +9,7 @@ typedef enum {
   REACH_INDIRECT, // only lost blocks point to it
   REACH_CHARGED,  // likewise, and it has been added to what one of them loses
   REACH_POSSIBLE, // every path to it has a pointer into the middle of a block, or a shifted one
+  REACH_SHIFTED,  // likewise, and a shifted pointer is known that stands for it
   REACH_CERTAIN,
   REACH_KEPT, // by the MPI library, the loader or a Fortran main program, which need not free it
 } Reach;

@@ -13,6 +13,10 @@ typedef struct {
   uintptr_t before, after; // the words beside it
 } StoredPointer;
 
-bool shifted_begin(void); // notes the blocks that are not reached; false if there is none
+bool shifted_begin(void);         // notes the blocks that are not reached; false if there is none
+bool shifted_any_unreached(void); // of those, by now
 // The one of those that the pointer was most likely made from; no block if something else explains it.
 Block shifted_source(const StoredPointer *stored);
+// For adjacent pointers, such as the rows of a matrix: what to add to each to get the start of its block, if one amount
+// does that and leads to blocks that have no pointer to their start. Otherwise 0.
+size_t shifted_alike(const uintptr_t *pointers, size_t count);
