@@ -83,6 +83,13 @@ class Heap(EndToEnd):
         self.assertEqual((result.kinds, result.report["complete"]), ([], False))
         self.assertIn("shmctl", result.stderr)
 
+    def test_a_polled_io_uring_is_a_gap_only_if_it_is_used(self) -> None:
+        program = build(ROOT / "tests/e2e/programs/polled_ring.c", "-luring")
+        if self.command(program).status:
+            self.skipTest("io_uring is not allowed here")
+        complete = [self.check(program, *words.split()).report["complete"] for words in ("", "use", "use keep")]
+        self.assertEqual(complete, [True, False, False])
+
     def test_blocks_from_mkl_malloc_are_checked_whether_it_is_linked_or_opened(self) -> None:
         source = ROOT / "tests/e2e/programs/pooling_mkl.c"
         library = str(build(source, "-DLIBRARY", "-shared", "-fPIC"))

@@ -69,6 +69,7 @@ Effect effect_messages_in, effect_messages_out, effect_semaphores, effect_file_h
 Effect effect_poll, effect_descriptor_set, effect_node_set, effect_residency, effect_driver;
 Effect effect_clone, effect_clone3, effect_queue_in, effect_queue_out, effect_submitted, effect_interface_list;
 Effect effect_written, effect_remote_vectors, effect_ring_parameters, effect_ring_submitted, effect_mapped_file;
+Effect effect_unmapped;
 
 // ---- Rows ----
 

@@ -29,6 +29,7 @@ typedef struct {
   uintptr_t queue, requests;
 } Ring;
 static Ring *rings[MAX_RINGS]; // by descriptor
+static bool has_polled_rings;
 
 // The arguments are a request's address, its length, its second address, and its length times its `fd`.
 // clang-format off
@@ -60,13 +61,34 @@ static void report_unseen_requests(void) {
 
 static Ring *ring_of(long descriptor) { return (uint32_t)descriptor < MAX_RINGS ? rings[(uint32_t)descriptor] : NULL; }
 
+// A ring that the kernel polls takes requests without any call. Event loops make one in case, and may never use it.
+static void judge_polled_rings(Range going) {
+  for (size_t i = 0; has_polled_rings && i < MAX_RINGS; i++) {
+    Ring *ring = rings[i];
+    uint32_t tail;
+    if (!ring || !(ring->parameters.flags & SETUP_SQPOLL) || !ring->queue || !range_holds(going, ring->queue)) continue;
+    if (!call_peek(&tail, ring->queue + ring->parameters.tail, sizeof tail) || tail) report_unseen_requests();
+    *ring = (Ring){0};
+  }
+}
+
+static void judge_all_polled_rings(void) { judge_polled_rings((Range){0, SIZE_MAX}); }
+
+void effect_unmapped(SystemCall *call, uintptr_t address) {
+  if (call->phase == PHASE_BEFORE) judge_polled_rings((Range){address, (size_t)call->args[1]});
+}
+
 void effect_ring_parameters(SystemCall *call, uintptr_t value) {
   call_writes(call, value, sizeof(Parameters), SIZE_MAX);
   if (call->phase != PHASE_AFTER || syscall_failed(call->result)) return;
   const Parameters *parameters = (const Parameters *)value;
-  if (call->result >= MAX_RINGS || parameters->flags & (SETUP_SQPOLL | SETUP_NO_MMAP)) report_unseen_requests();
+  if (call->result >= MAX_RINGS || parameters->flags & SETUP_NO_MMAP) report_unseen_requests();
   if (call->result >= MAX_RINGS) return;
-  if (!rings[call->result]) rings[call->result] = NEW(Ring, 1);
+  if (parameters->flags & SETUP_SQPOLL && !__atomic_test_and_set(&has_polled_rings, __ATOMIC_RELAXED))
+    rs_at_exit(judge_all_polled_rings);
+  const Ring *closed = rings[call->result];
+  if (!closed) rings[call->result] = NEW(Ring, 1);
+  else if (closed->queue && closed->parameters.flags & SETUP_SQPOLL) report_unseen_requests(); // it is still mapped
   *rings[call->result] = (Ring){*parameters, 0, 0};
 }
 

@@ -102,7 +102,7 @@ static const Row rows[] = {
 
     // The address space
     CALL(mmap, LONG(address), LONG(length), INT(protection), INT(flags), INT_BY(fd, mapped_file), LONG(offset)),
-    CALL(munmap, LONG(address), LONG(length)), CALL(brk, LONG(address)),
+    CALL(munmap, BY(address, unmapped, 0), LONG(length)), CALL(brk, LONG(address)),
     CALL(mremap, LONG(address), LONG(old_size), LONG(new_size), INT(flags)),
     CALL(mprotect, LONG(address), LONG(length), INT(protection)),
     CALL(pkey_mprotect, LONG(address), LONG(length), INT(protection), INT(key)),
