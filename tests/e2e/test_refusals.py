@@ -76,13 +76,14 @@ class Refusals(EndToEnd):
         shutil.copy(lone(), self.folder / "app")
         os.link(self.folder / "app", self.folder / "hard")
         (self.folder / "later").symlink_to("a")
-        inputs = {"app": lone().read_bytes(), "known.supp": b"# none\n", "job.py": b"print()\n"}
-        for name in ("known.supp", "job.py"):
+        inputs = {"app": lone().read_bytes(), "known.supp": b"# none\n", "job.py": b"print()\n", "app.F90": b"end\n"}
+        for name in ("known.supp", "job.py", "app.F90"):
             self.write(name, inputs[name])
         self.refused("which is the program", "--json=app", "./app")
         self.refused("which is the program", "--log-file=hard", "-n", "2", "./app")
         self.refused("a program, script or library", "--html=app", "sh", "-c", "./app")
         self.refused("named in the command", "--sarif=job.py", "python3", "job.py")
+        self.refused("a source file", "--json=app.F90", "./app")
         self.refused("a suppression file", "--xml-file=known.supp", "--suppressions=./known.supp", "./app")
         self.refused("--json and --html name the same file", "--json=a", "--html=./a", "./app")
         self.refused("--json and --log-file name the same file", "--json=later", "--log-file=a", "./app")

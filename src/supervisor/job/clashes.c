@@ -45,6 +45,18 @@ static bool holds_code(const char *path) {
   return code;
 }
 
+// ranksan reads the program's source for its findings.
+static bool holds_source(const char *path) {
+  static const char *const suffixes[] = {".c",   ".h",   ".cc",  ".cpp", ".cxx", ".hpp", ".hh",  ".cu", ".f",
+                                         ".for", ".f77", ".f90", ".f95", ".f03", ".f08", ".inc", ".py"};
+  const char *suffix = strrchr(lbasename(path), '.');
+  struct stat status;
+  if (!suffix || stat(path, &status) || !status.st_size) return false;
+  for (size_t i = 0; i < COUNT_OF(suffixes); i++)
+    if (!strcasecmp(suffix, suffixes[i])) return true;
+  return false;
+}
+
 static bool is_run_by(const char *path, const char *word) {
   char *program = program_find(word, NULL, true);
   bool same = same_file(path, program);
@@ -59,6 +71,7 @@ static const char *use_as_input(const Options *options, const char *path) {
     if (same_file(path, options->suppressions.items[i])) return "a suppression file";
   for (char **word = options->command + 1; *word; word++) // such as an interpreter's script
     if (same_file(path, *word)) return "named in the command to check";
+  if (holds_source(path)) return "a source file";
   return same_file(path, "/dev/stdin") ? "the program's standard input" : NULL;
 }
 
