@@ -39,6 +39,8 @@ size_t copy_from_program(void *to, uintptr_t from, size_t size);
 bool page_is_readable(uintptr_t address);
 bool page_is_writable(uintptr_t address);
 
+// Opens a file of /proc for a moment, also when the program has used up its descriptors. Returns as openat does.
+long open_briefly(const char *path, int flags);
 // Moves a descriptor of ours to where the program is unlikely to look, and closes it on exec.
 typedef struct {
   int number;

@@ -52,4 +52,14 @@ bool descriptor_intact(const Descriptor *descriptor) {
          status.st_ino == descriptor->inode && status.st_dev == descriptor->device;
 }
 
+long open_briefly(const char *path, int flags) {
+  long file = RAW_SYSCALL(SYS_openat, AT_FDCWD, path, flags | O_CLOEXEC);
+  struct rlimit limit;
+  if (file != -EMFILE || RAW_SYSCALL(SYS_prlimit64, 0, RLIMIT_NOFILE, NULL, &limit)) return file;
+  RAW_SYSCALL(SYS_prlimit64, 0, RLIMIT_NOFILE, &((struct rlimit){limit.rlim_max, limit.rlim_max}), NULL);
+  file = RAW_SYSCALL(SYS_openat, AT_FDCWD, path, flags | O_CLOEXEC);
+  RAW_SYSCALL(SYS_prlimit64, 0, RLIMIT_NOFILE, &limit, NULL);
+  return file;
+}
+
 void *real_function(const char *name) { return dlsym(RTLD_NEXT, name); }

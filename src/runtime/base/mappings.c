@@ -28,7 +28,7 @@ static Mapping parse(const char *line) {
 
 bool mappings_visit(bool (*visit)(const Mapping *mapping, void *argument), void *argument) {
   char text[2 * PATH_MAX] = "";
-  long file = RAW_SYSCALL(SYS_openat, AT_FDCWD, "/proc/thread-self/maps", O_RDONLY | O_CLOEXEC), size = 0;
+  long file = open_briefly("/proc/thread-self/maps", O_RDONLY), size = 0;
   bool wanted = true;
   for (size_t kept = 0; wanted && (size = RAW_SYSCALL(SYS_read, file, text + kept, sizeof text - kept)) > 0;) {
     char *line = text, *end = text + kept + size;

@@ -80,9 +80,7 @@ static bool stretch_was_written(const ZeroedBlock *block, uintptr_t start, const
 
 // Pages that nobody has touched are not read.
 static bool block_was_written(const ZeroedBlock *block) {
-  long map = block->range.size < 2UL * PAGE_BYTES
-                 ? -1
-                 : RAW_SYSCALL(SYS_openat, AT_FDCWD, "/proc/thread-self/pagemap", O_RDONLY | O_CLOEXEC);
+  long map = block->range.size < 2UL * PAGE_BYTES ? -1 : open_briefly("/proc/thread-self/pagemap", O_RDONLY);
   if (map < 0) return debt += (int64_t)block->range.size, holds_change(block->range);
   bool written = false;
   uint64_t entries[PAGES_PER_HUGE_PAGE] = {0};

@@ -101,7 +101,7 @@ bool roots_open(const Site *site) {
   if (range_holds(stack, lowest)) append(&ignored, (Range){stack.start, lowest - stack.start});
   thread_count = world_stop(&threads);
   for (size_t i = 0; i < thread_count; i++) append(&ignored, threads[i].dead_stack);
-  page_map = RAW_SYSCALL(SYS_openat, AT_FDCWD, "/proc/thread-self/pagemap", O_RDONLY | O_CLOEXEC);
+  page_map = open_briefly("/proc/thread-self/pagemap", O_RDONLY);
   return mappings_visit(note_mapping, NULL);
 }
 

@@ -73,7 +73,7 @@ static void enrol(const char *name) {
 
 static void enrol_all(void) {
   static _Alignas(8) char entries[PAGE_BYTES];
-  long folder = RAW_SYSCALL(SYS_openat, AT_FDCWD, "/proc/self/task", O_RDONLY | O_DIRECTORY | O_CLOEXEC), size;
+  long folder = open_briefly("/proc/self/task", O_RDONLY | O_DIRECTORY), size;
   while ((size = RAW_SYSCALL(SYS_getdents64, folder, entries, sizeof entries)) > 0)
     for (const char *at = entries; at < entries + size; at += ((const struct dirent64 *)at)->d_reclen)
       enrol(((const struct dirent64 *)at)->d_name);
