@@ -29,6 +29,15 @@ class Clusters(JobTest):
         self.require_merged(self.job(PROGRAMS / "with-slurm", *srun, *CHECKER, scenario("openmpi"), "plain"))
         self.require_merged(self.job(PROGRAMS / "with-slurm", *CHECKER, *srun, scenario("openmpi"), "plain"))
 
+    def test_srun_with_pmi_2(self) -> None:
+        """Debian's MPICH speaks PMI-1, which that plug-in serves too."""
+        srun: list[Word] = ["srun", "--mpi=pmi2", "-n", "2"]
+        self.require_merged(self.job(PROGRAMS / "with-slurm", *srun, *CHECKER, scenario("mpich"), "plain"))
+
+    def test_a_launcher_inside_srun(self) -> None:
+        self.require_merged(self.job(PROGRAMS / "with-slurm", "srun", "--mpi=none", "-n", "1", "mpiexec.mpich",
+                                     "-launcher", "fork", "-n", "2", *CHECKER, scenario("mpich"), "plain"))
+
     def test_nodes_merge_through_the_working_directory(self) -> None:
         for mpi in MPIS:
             self.require_merged(self.job(TWO_NODES, *LAUNCHERS[mpi], "-n", "2", *CHECKER, scenario(mpi), "plain"))

@@ -4,6 +4,7 @@
 #include "supervisor/job/files.h"
 #include "supervisor/job/outer_job.h"
 #include "supervisor/job/roster.h"
+#include "supervisor/job/sources.h"
 #include "supervisor/report/merge.h"
 #include "supervisor/report/ranks.h"
 #include <unistd.h>
@@ -16,61 +17,34 @@ enum {
 };
 
 typedef struct {
-  char *name;
-  size_t offset; // of what has been read
-  char *pending; // read, but not yet merged
-  size_t pending_size;
-  bool alive, seated;
-  bool inner, spawned, inner_ended; // it is an inner job's, and has no seat
-  size_t seat;
-} Journal;
-
-typedef struct {
   const Options *options;
   const Placement *placement;
   const RunDir *dir;
-  Journal *journals;
-  size_t journal_count;
-  Map known; // hashes of the journals' names
+  Sources sources;
   Roster roster;
   OuterJob outer;   // takes the report's place while it is reached
   int ranks;        // of this job, without its inner jobs
-  RankSet heard;    // the ranks that this report covers
-  bool all_checked; // a rank got through MPI_Init, where it waits for the ranksan in every other
+  RankSet heard;    // the ranks that have joined
+  RankSet in_world; // those that got through MPI_Init, where each waits for the ranksan in every other
   Merger *merger;
   TextLog log;
   int64_t print_at_ms, draft_at_ms;
+  bool has_draft;
   size_t findings_drafted;
 } Collector;
 
-static void note_journal(void *context, const char *name) {
-  Collector *collector = context;
-  if (set_add(collector->known, hash_text(0, name)))
-    APPEND(collector->journals, collector->journal_count, (Journal){.name = xstrdup(name)});
+static bool read_sources(Collector *collector) {
+  return sources_read(&collector->sources, collector->roster.ranks_settled || collector->roster.front_settled);
 }
 
-static bool is_settled(const Collector *collector, const Journal *journal) {
-  return journal->inner ? journal->inner_ended : journal->seated && collector->roster.seats[journal->seat].settled;
+static Source *end_of_sources(const Collector *collector) {
+  return collector->sources.items + collector->sources.count;
 }
 
-static bool read_journals(Collector *collector) {
-  bool grew = false;
-  journals_visit(collector->dir, note_journal, collector);
-  for (Journal *journal = collector->journals; journal < collector->journals + collector->journal_count; journal++) {
-    if (is_settled(collector, journal) && !journal->alive) continue;
-    size_t more = journal_read(collector->dir, journal->name, journal->offset, &journal->pending, journal->pending_size,
-                               &journal->alive);
-    journal->offset += more;
-    journal->pending_size += more;
-    grew |= more > 0;
-  }
-  return grew;
-}
-
-static void add_entry(Collector *collector, const Journal *journal, const Entry *entry) {
-  uint32_t source = journal - collector->journals;
-  outer_job_pass(&collector->outer, source, entry);
-  merger_add(collector->merger, source, entry);
+static void add_entry(Collector *collector, const Source *source, const Entry *entry) {
+  uint32_t number = source - collector->sources.items;
+  outer_job_pass(&collector->outer, number, entry);
+  merger_add(collector->merger, number, entry);
   if (entry_text(entry, ENTRY_SYMBOL_PROBLEM))
     symbols_add_problem(collector->merger->report.symbols, entry_body(entry));
   if (entry_text(entry, ENTRY_NOTICE) && !collector->outer.reached) {
@@ -85,93 +59,104 @@ static void add_gap(Collector *collector, RecordType type, const char *why, int 
   (type == RECORD_FAILURE ? merger_add_failure : merger_add_gap)(collector->merger, why, rank);
 }
 
-static void end_inner_job(Collector *collector, Journal *journal, OutcomeEntry outcome) {
-  if (journal->inner_ended) return;
-  journal->inner_ended = true;
-  if (!journal->spawned) return;
+static void end_inner_job(Collector *collector, Source *source, OutcomeEntry outcome) {
+  if (source->settled) return;
+  source->settled = true;
+  if (!source->spawned) return;
   collector->roster.spawned_jobs--;
   roster_peer_ended(&collector->roster, outcome, steady_ms());
 }
 
-static void update_roster(Collector *collector, Journal *journal, const Entry *entry) {
+static void update_roster(Collector *collector, Source *source, const Entry *entry) {
   const JoinedEntry *joined = ENTRY_AS(entry, ENTRY_JOINED, JoinedEntry);
   const OutcomeEntry *outcome = ENTRY_AS(entry, ENTRY_OUTCOME, OutcomeEntry);
   const RankRecord *world = ENTRY_AS(entry, RECORD_RANK, RankRecord);
-  if (joined && !journal->seated) {
-    journal->seat = roster_join(&collector->roster, entry->rank, joined->ranks, steady_ms());
-    journal->seated = true;
+  if (joined && !source->seated) {
+    source->seat = roster_join(&collector->roster, entry->rank, joined->ranks, steady_ms());
+    source->seated = true;
   }
-  if (!journal->seated) return;
+  if (!source->seated) return;
   int ranks = world ? world->ranks : joined ? joined->ranks : 0;
   if (ranks > collector->ranks && ranks <= MAX_RANKS) collector->ranks = ranks;
   if ((ranks || outcome) && entry->rank >= 0 && entry->rank < MAX_RANKS) ranks_add(&collector->heard, entry->rank);
-  collector->all_checked |= entry->type == RECORD_RANK;
-  if (entry->type == RECORD_STARTING) roster_begin_mpi(&collector->roster, journal->seat, steady_ms());
-  if (outcome) roster_settle(&collector->roster, journal->seat, *outcome, steady_ms());
+  if (world && entry->rank >= 0 && entry->rank < MAX_RANKS) ranks_add(&collector->in_world, entry->rank);
+  if (world && collector->placement->size_is_unknown) roster_expect(&collector->roster, collector->ranks);
+  if (entry->type == RECORD_STARTING) roster_begin_mpi(&collector->roster, source->seat, steady_ms());
+  if (outcome) roster_settle(&collector->roster, source->seat, *outcome, steady_ms());
+  source->settled |= outcome != NULL;
 }
 
-static void take_entry(Collector *collector, Journal *journal, const Entry *entry) {
+static void take_entry(Collector *collector, Source *source, const Entry *entry) {
   const InnerJobEntry *inner = ENTRY_AS(entry, ENTRY_INNER_JOB, InnerJobEntry);
   const OutcomeEntry *outcome = ENTRY_AS(entry, ENTRY_OUTCOME, OutcomeEntry);
-  if (inner && !journal->inner && !journal->seated) {
-    journal->inner = true;
-    journal->spawned = inner->spawned;
-    collector->roster.spawned_jobs += journal->spawned;
+  if (inner && !source->inner && !source->seated) {
+    source->inner = true;
+    source->spawned = inner->spawned;
+    collector->roster.spawned_jobs += source->spawned;
   }
-  if (!journal->inner) update_roster(collector, journal, entry);
-  else if (outcome) end_inner_job(collector, journal, *outcome);
-  if (journal->inner || journal->seated) add_entry(collector, journal, entry);
+  if (!source->inner) update_roster(collector, source, entry);
+  else if (outcome) end_inner_job(collector, source, *outcome);
+  if (source->inner || source->seated) add_entry(collector, source, entry);
 }
 
-static void merge_journal(Collector *collector, Journal *journal) {
+static void merge_source(Collector *collector, Source *source) {
   size_t offset = 0;
-  for (const Entry *entry; (entry = entry_next(journal->pending, journal->pending_size, &offset));)
-    if (entry->type != RECORD_MODULE) take_entry(collector, journal, entry);
-  if (!offset) return;
-  journal->pending_size -= offset;
-  memmove(journal->pending, journal->pending + offset, journal->pending_size);
-  journal->pending = xrealloc(journal->pending, journal->pending_size);
+  for (const Entry *entry; (entry = entry_next(source->pending, source->pending_size, &offset));)
+    if (entry->type != RECORD_MODULE) take_entry(collector, source, entry);
+  source_take(source, offset);
 }
 
-static void give_up_on(Collector *collector, Journal *journal) {
-  if (journal->inner) {
+static void give_up_on(Collector *collector, Source *source) {
+  if (source->inner) {
     add_gap(collector, RECORD_FAILURE, "a job that the program started was killed, or has not ended", NO_RANK);
-    end_inner_job(collector, journal, (OutcomeEntry){ENDED_IN_FAILURE, .strands = true});
+    end_inner_job(collector, source, (OutcomeEntry){ENDED_IN_FAILURE, .strands = true});
     return;
   }
-  int rank = collector->roster.seats[journal->seat].rank;
+  int rank = collector->roster.seats[source->seat].rank;
   const char *why = rank == NO_RANK ? "the ranksan that started the launcher was killed"
                                     : "killed together with its ranksan, or cut off from the run directory";
   add_gap(collector, RECORD_INCOMPLETE, why, rank);
-  roster_settle(&collector->roster, journal->seat, (OutcomeEntry){ENDED_IN_FAILURE, .strands = true}, steady_ms());
+  source->settled = true;
+  roster_settle(&collector->roster, source->seat, (OutcomeEntry){ENDED_IN_FAILURE, .strands = true}, steady_ms());
 }
 
 // Returns whether there was anything new.
-static bool merge_journals(Collector *collector) {
+static bool merge_sources(Collector *collector) {
   // A finding may hold another rank's stack, whose modules that rank noted earlier: so read all again, modules first.
-  bool grew = read_journals(collector);
-  if (grew) read_journals(collector);
-  Journal *end = collector->journals + collector->journal_count;
-  for (Journal *journal = collector->journals; journal < end; journal++) {
+  bool grew = read_sources(collector);
+  if (grew) read_sources(collector);
+  Source *end = end_of_sources(collector);
+  for (Source *source = collector->sources.items; source < end; source++) {
     size_t offset = 0;
-    for (const Entry *entry; (entry = entry_next(journal->pending, journal->pending_size, &offset));)
-      if (entry->type == RECORD_MODULE) add_entry(collector, journal, entry);
+    for (const Entry *entry; (entry = entry_next(source->pending, source->pending_size, &offset));)
+      if (entry->type == RECORD_MODULE) add_entry(collector, source, entry);
   }
-  for (Journal *journal = collector->journals; journal < end; journal++) merge_journal(collector, journal);
+  for (Source *source = collector->sources.items; source < end; source++) merge_source(collector, source);
   bool overdue = roster_overdue(&collector->roster, steady_ms());
-  for (Journal *journal = collector->journals; journal < end; journal++) {
-    if (!(journal->seated || journal->inner) || is_settled(collector, journal)) continue;
-    if (!journal->alive || (overdue && (journal->inner || collector->roster.seats[journal->seat].rank != NO_RANK)))
-      give_up_on(collector, journal);
+  for (Source *source = collector->sources.items; source < end; source++) {
+    if (!(source->seated || source->inner) || source->settled) continue;
+    if (!source->alive || (overdue && (source->inner || collector->roster.seats[source->seat].rank != NO_RANK)))
+      give_up_on(collector, source);
   }
   return grew;
+}
+
+// Whether MPI has more ranks than the environment told of, which may be that of an outer launcher.
+static bool is_misplaced(const Collector *collector) {
+  return !collector->roster.has_front && collector->in_world.count && collector->ranks > collector->placement->ranks &&
+         !collector->placement->size_is_unknown;
+}
+
+static const RankSet *covered_ranks(const Collector *collector) {
+  return is_misplaced(collector) ? &collector->in_world : &collector->heard;
 }
 
 // Nodes that share no run directory may still share the report's, so each but the first adds a rank to the name.
 static bool write_files(Collector *collector, const Report *report, bool draft) {
   if (collector->options->within) return true; // the files are the outer job's
-  int lowest = collector->heard.count ? collector->heard.runs[0].first : 0;
-  bool one_of_several = collector->placement->many_nodes || !collector->placement->launched;
+  const RankSet *covered = covered_ranks(collector);
+  int lowest = covered->count ? covered->runs[0].first : 0;
+  bool one_of_several = collector->placement->many_nodes || !collector->placement->launched || is_misplaced(collector);
   char *suffix = lowest && one_of_several && !collector->roster.has_front ? xasprintf(".rank%d", lowest) : xstrdup("");
   bool written = files_write(collector->options, report, collector->placement->rank, suffix, draft);
   free(suffix);
@@ -186,6 +171,7 @@ static void write_draft(Collector *collector) {
   draft.exit_status = EXIT_TOOL_FAILURE;
   int64_t start = steady_ms();
   write_files(collector, &draft, true);
+  collector->has_draft = true;
   collector->findings_drafted = draft.finding_count;
   collector->draft_at_ms = steady_ms() + DRAFT_EVERY_MS + 20 * (steady_ms() - start); // at most a 20th of the time
 }
@@ -197,7 +183,9 @@ static void show_news(Collector *collector) {
   if (collector->log.seen == report->finding_count) collector->print_at_ms = 0;
   else if (!collector->print_at_ms) collector->print_at_ms = now + (report->ranks > 1 ? GATHER_MS : 0);
   if (collector->print_at_ms && now >= collector->print_at_ms) text_update(&collector->log, report);
-  if (collector->findings_drafted < report->finding_count && now >= collector->draft_at_ms) write_draft(collector);
+  bool is_due = collector->has_draft ? collector->findings_drafted < report->finding_count
+                                     : report->finding_count || ranks_hold(&collector->heard, 0);
+  if (is_due && now >= collector->draft_at_ms) write_draft(collector);
 }
 
 static void note_absent_ranks(Collector *collector) {
@@ -212,10 +200,10 @@ static void note_absent_ranks(Collector *collector) {
       if (seat->rank >= 0 && !seat->in_mpi && seat->outcome.ending == ENDED_BY_EXIT)
         add_gap(collector, RECORD_INCOMPLETE, "exited without calling MPI_Init, in which the other ranks wait",
                 seat->rank);
-  RankSet absent = ranks_missing(&collector->heard, collector->ranks);
+  RankSet absent = ranks_missing(covered_ranks(collector), collector->ranks);
   for (size_t i = 0; i < absent.count; i++)
     for (int rank = absent.runs[i].first; rank <= absent.runs[i].last; rank++)
-      if (collector->all_checked)
+      if (collector->in_world.count)
         add_gap(collector, RECORD_INCOMPLETE, "not in this report: on a node that reports for itself (see --run-dir)",
                 rank);
       else
@@ -263,8 +251,8 @@ static JobState write_report(Collector *collector) {
 static JobState end_job(Collector *collector) {
   const Roster *roster = &collector->roster;
   note_absent_ranks(collector);
-  for (Journal *journal = collector->journals; journal < collector->journals + collector->journal_count; journal++)
-    if (journal->inner && !journal->inner_ended) give_up_on(collector, journal);
+  for (Source *source = collector->sources.items; source < end_of_sources(collector); source++)
+    if (source->inner && !source->settled) give_up_on(collector, source);
   JobState verdict = roster_verdict(roster, 0, collector->options->error_status ?: EXIT_FINDINGS);
   outer_job_settle(&collector->outer, roster->cause);
   if (!collector->outer.reached) return write_report(collector);
@@ -283,19 +271,14 @@ static FILE *open_text(const Options *options) {
   return given ?: stderr;
 }
 
-static bool anyone_present(const Collector *collector) {
-  for (size_t i = 0; i < collector->journal_count; i++)
-    if (collector->journals[i].alive) return true;
-  return false;
-}
-
 static void collect(Collector *collector, int state_file) {
   int doorbell = doorbell_open(collector->dir);
-  write_draft(collector);
+  // Until rank 0 is heard of, the plain names may be another node's.
+  if (!collector->placement->many_nodes || collector->placement->rank <= 0) write_draft(collector);
   collector->draft_at_ms = 0;
   JobPhase published = JOB_RUNNING;
   for (int wait_ms = 0;; doorbell_wait(doorbell, wait_ms)) {
-    bool grew = merge_journals(collector);
+    bool grew = merge_sources(collector);
     if (collector->options->spawn && outer_job_phase(&collector->outer) >= JOB_STOPPING)
       roster_peer_ended(&collector->roster, (OutcomeEntry){ENDED_STOPPED, .strands = true}, steady_ms());
     JobState state = roster_state(&collector->roster, steady_ms());
@@ -304,17 +287,20 @@ static void collect(Collector *collector, int state_file) {
     if (state.phase > published && state.phase != JOB_REPORTED && state_publish(state_file, state))
       published = state.phase;
     show_news(collector);
+    if (collector->dir->shared) pause_ms(shared_pause_ms(collector->ranks));
   }
   state_publish(state_file, end_job(collector));
+  heartbeat_stop();
   outer_job_close(&collector->outer);
   for (int64_t limit = steady_ms() + LEAVE_LIMIT_MS; steady_ms() < limit; doorbell_wait(doorbell, TICK_MS)) {
-    read_journals(collector);
-    if (!anyone_present(collector)) break;
+    read_sources(collector);
+    if (!sources_any_alive(&collector->sources)) break;
   }
   close(doorbell);
 }
 
-pid_t collector_start(const Options *options, const Placement *placement, const RunDir *dir, int state_file) {
+pid_t collector_start(const Options *options, const Placement *placement, const RunDir *dir, int state_file,
+                      int not_inherited) {
   Merger *merger =
       merger_new(options, symbols_new()); // here, so that the report names the process that the user started
   OuterJob outer = outer_job_join(options->within, options->spawn); // before any rank can start
@@ -326,11 +312,16 @@ pid_t collector_start(const Options *options, const Placement *placement, const 
   }
   setsid();
   close(STDIN_FILENO);
+  close(not_inherited);
+  if (dir->shared) heartbeat_add(state_file);
+  if (outer.dir.shared) heartbeat_add(outer.journal);
   Collector collector = {.options = options,
                          .placement = placement,
                          .dir = dir,
-                         .known = map_new(NULL),
-                         .roster = {.last_join_ms = steady_ms()},
+                         .sources = sources_in(dir),
+                         .roster = {.last_join_ms = steady_ms(),
+                                    .has_front = placement->rank == NO_RANK,
+                                    .size_is_unknown = placement->size_is_unknown},
                          .outer = outer,
                          .ranks = 1,
                          .merger = merger,

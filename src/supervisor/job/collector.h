@@ -6,5 +6,7 @@
 #include "supervisor/options/options.h"
 #include <sys/types.h>
 
-// Takes over `state_file`. The collector removes the directory before it exits. Returns its pid, or -1.
-pid_t collector_start(const Options *options, const Placement *placement, const RunDir *dir, int state_file);
+// Takes over `state_file`, and does not keep the descriptor `not_inherited`.
+// The collector removes the directory before it exits. Returns its pid, or -1.
+pid_t collector_start(const Options *options, const Placement *placement, const RunDir *dir, int state_file,
+                      int not_inherited);

@@ -16,7 +16,7 @@ enum { TICK_MS = 250, TERMINATE_AFTER_MS = 3000, KILL_AFTER_MS = 8000 };
 static char **arguments_for(const Options *options, const LauncherCommand *command, const Member *member) {
   Words checker = {0};
   words_add(&checker, own_executable());
-  words_add(&checker, concat("--join=", member->dir.path, NULL));
+  words_add(&checker, concat("--join=", member->job.path, NULL));
   words_add_all(&checker, options->for_ranks.items);
   return launcher_arguments(command, &checker);
 }

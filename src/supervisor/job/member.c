@@ -2,11 +2,25 @@
 #include "supervisor/base/system.h"
 #include "supervisor/job/collector.h"
 #include "supervisor/job/files.h"
+#include "supervisor/job/relay.h"
 #include <inttypes.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 enum { JOIN_ATTEMPTS = 500, JOIN_RETRY_MS = 10, LONGEST_POLL_MS = 50 };
+
+typedef struct {
+  Member *member;
+  const Options *options;
+  const Placement *placement;
+  uint64_t job;
+  int node_state; // the state file of the node's directory, while the relay has yet to start; else -1
+} Joining;
+
+static bool takes_members(const RunDir *dir) {
+  JobState state = state_read(dir);
+  return state.phase < JOB_REPORTED && !state.closing;
+}
 
 static bool open_journal(Member *member) {
   member->journal = journal_create(&member->dir);
@@ -14,42 +28,94 @@ static bool open_journal(Member *member) {
   return member->journal >= 0;
 }
 
-// The same ranks may run one ranksan after another, so the directory may be that of a job which is just ending.
-static bool join_at(Member *member, const char *path, const Options *options, const Placement *placement) {
-  for (int attempt = 0; attempt < JOIN_ATTEMPTS && run_dir_open(&member->dir, path, true); attempt++) {
-    int state_file = run_dir_claim(&member->dir);
-    if (state_file >= 0) member->collector = collector_start(options, placement, &member->dir, state_file);
-    bool failed = member->collector < 0 || (state_file == COLLECTOR_FAILED && attempt);
-    if (!failed && state_read(&member->dir).phase < JOB_REPORTED && state_file != COLLECTOR_FAILED)
-      return open_journal(member);
-    if (failed) run_dir_remove(&member->dir);
-    run_dir_close(&member->dir);
-    member->collector = 0;
-    if (failed) break;
-    pause_ms(JOIN_RETRY_MS);
+// Opens `dir` in `parent`, and has `start` called if nobody serves it yet. The same ranks may run one ranksan after
+// another, so the directory may be that of a job which is just ending.
+static bool enter(Joining *joining, RunDir *dir, const char *parent, uint64_t name, const char *suffix,
+                  bool (*start)(Joining *, int state_file)) {
+  if (!parent || *parent != '/') return false;
+  for (int attempt = 0, failures = 0; attempt < JOIN_ATTEMPTS && failures < 2; attempt++) {
+    char *path = xasprintf("%s/.ranksan-%u-%016" PRIx64 "%s", parent, geteuid(), name, suffix);
+    bool opened = run_dir_open(dir, path, true);
+    free(path);
+    int state_file = opened ? run_dir_claim(dir) : COLLECTOR_FAILED;
+    if (state_file >= 0 ? start(joining, state_file) : state_file == COLLECTOR_EXISTS && takes_members(dir))
+      return true;
+    name += state_file == COLLECTOR_IS_STALE;
+    failures = state_file >= 0 ? 2 : state_file == COLLECTOR_FAILED ? failures + 1 : 0;
+    if (failures == 2 && opened) run_dir_remove(dir);
+    run_dir_close(dir);
+    if (opened) pause_ms(JOIN_RETRY_MS);
   }
   return false;
 }
 
+static bool start_collector(Joining *joining, int state_file) {
+  Member *member = joining->member;
+  member->collector =
+      collector_start(joining->options, joining->placement, &member->job, state_file, joining->node_state);
+  return member->collector > 0;
+}
+
+// Nodes are more likely to share the working directory than the temporary one. Returns why there is no place, or NULL.
+static const char *enter_job(Joining *joining, bool shared) {
+  const char *named = joining->options->run_dir;
+  const char *parents[] = {named, shared ? getpwd() : NULL, getenv("TMPDIR"), "/tmp", "/dev/shm"};
+  for (size_t i = 0; i < (named ? 1 : COUNT_OF(parents)); i++)
+    if (enter(joining, &joining->member->job, parents[i], joining->job, shared ? SHARED_SUFFIX : "", start_collector))
+      return NULL;
+  return named ? xasprintf("cannot make a private run directory%s in %s", shared ? "" : " with file locks", named)
+               : "cannot make a run directory in TMPDIR, /tmp or /dev/shm; name a place with --run-dir";
+}
+
+// Only the first supervisor of a node goes to the shared file system.
+static bool start_relay(Joining *joining, int state_file) {
+  Member *member = joining->member;
+  joining->node_state = state_file;
+  const char *problem = member->job.path ? NULL : enter_job(joining, true);
+  int journal = problem ? -1 : journal_create(&member->job);
+  if (journal < 0 || !run_dir_link(&member->dir, &member->job)) {
+    run_dir_remove(&member->dir);
+    refuse("%s", problem ?: xasprintf("cannot write in %s", member->job.path));
+  }
+  member->relay = relay_start(&member->dir, state_file, &member->job, journal, joining->placement->ranks);
+  return member->relay > 0;
+}
+
+static bool join_relay(Member *member) {
+  char *job = NULL;
+  while (takes_members(&member->dir) && !(job = run_dir_linked(&member->dir))) pause_ms(JOIN_RETRY_MS);
+  bool joined = job && open_journal(member) && takes_members(&member->dir);
+  if (joined && !member->job.path) member->job = (RunDir){xstrdup(job), -1, true};
+  if (job && !joined) close(member->journal), close(member->doorbell);
+  if (!joined) run_dir_close(&member->dir);
+  free(job);
+  return joined;
+}
+
+static void enter_node(Joining *joining) {
+  Member *member = joining->member;
+  const char *parents[] = {getenv("TMPDIR"), "/tmp", "/dev/shm", joining->options->run_dir};
+  uint64_t node = hash_number(joining->job, placement_node(joining->placement));
+  for (size_t i = 0; i < COUNT_OF(parents); i++)
+    for (int attempt = 0; attempt < JOIN_ATTEMPTS && enter(joining, &member->dir, parents[i], node, "", start_relay);
+         attempt++)
+      if (join_relay(member)) return;
+  refuse("cannot make a run directory in TMPDIR, /tmp or /dev/shm");
+}
+
 static void find_directory(Member *member, const Options *options, const Placement *placement) {
-  if (options->join && run_dir_open(&member->dir, options->join, false)) {
-    member->behind_front = true;
-    open_journal(member);
+  bool has_peers = (placement->ranks > 1 || placement->size_is_unknown) && placement->job;
+  Joining joining = {member, options, placement, has_peers ? placement->job : random_number(), -1};
+  member->behind_front = options->join && run_dir_open(&member->job, options->join, false);
+  if (member->behind_front) joining.job = hash_text(0, options->join);
+  if (member->behind_front ? member->job.shared : placement->many_nodes) {
+    enter_node(&joining);
     return;
   }
-  // Nodes are more likely to share the working directory than the temporary one.
-  const char *parents[] = {options->run_dir, placement->many_nodes ? getpwd() : NULL, getenv("TMPDIR"), "/tmp",
-                           "/dev/shm"};
-  uint64_t job = placement->ranks > 1 && placement->job ? placement->job : random_number();
-  for (size_t i = 0; i < COUNT_OF(parents); i++) {
-    if (!parents[i] || *parents[i] != '/') continue;
-    char *path = xasprintf("%s/.ranksan-%u-%016" PRIx64, parents[i], geteuid(), job);
-    bool joined = join_at(member, path, options, placement);
-    free(path);
-    if (joined) return;
-    if (i == 0) refuse("cannot make a private run directory with file locks in %s", options->run_dir);
-  }
-  refuse("cannot make a run directory in TMPDIR, /tmp or /dev/shm; name a place with --run-dir");
+  const char *problem = member->behind_front ? NULL : enter_job(&joining, false);
+  if (problem) refuse("%s", problem);
+  member->dir = member->job;
+  open_journal(member);
 }
 
 void member_join(Member *member, const Options *options, const Placement *placement, Symbols *symbols) {
@@ -72,9 +138,7 @@ static void cut_off(Member *member, const char *why) {
 
 void member_send(Member *member, Entry header, const void *body) {
   size_t start = member->backlog_size, span = entry_span(header.size);
-  fwrite(&header, sizeof header, 1, member->backlog);
-  fwrite(body, 1, header.size, member->backlog);
-  fwrite(&(uint64_t){0}, 1, span - sizeof header - header.size, member->backlog);
+  entry_write(member->backlog, header, body);
   fflush(member->backlog);
   const Entry *entry = (const Entry *)(member->backlog_bytes + start);
   if (member->process_logs.pattern) own_logs_add(&member->process_logs, entry);
@@ -91,20 +155,30 @@ void member_send_text(Member *member, uint32_t type, int pid, const char *text) 
   member_send(member, (Entry){type, strlen(text) + 1, pid, member->rank}, text);
 }
 
+typedef struct {
+  RunDir dir;
+  Symbols *symbols;
+} Learning;
+
 static void learn_from_journal(void *context, const char *name) {
-  Member *member = context;
+  const Learning *learning = context;
   char *bytes = NULL;
-  bool alive;
-  size_t size = journal_read(&member->dir, name, 0, &bytes, 0, &alive), offset = 0;
+  JournalFacts facts;
+  size_t size = journal_read(&learning->dir, name, 0, &bytes, 0, &facts), offset = 0;
   Record record;
   for (const Entry *entry; (entry = entry_next(bytes, size, &offset));)
     if (entry->type == RECORD_MODULE && record_decode(&record, entry->type, entry_body(entry), entry->size))
-      symbols_add_module(member->process_logs.symbols, record.module.key, record.texts[0], record.module.role);
+      symbols_add_module(learning->symbols, record.module.key, record.texts[0], record.module.role);
   free(bytes);
 }
 
 void member_learn_modules(Member *member) {
-  if (member->process_logs.pattern || member->cut_off) journals_visit(&member->dir, learn_from_journal, member);
+  if (!member->process_logs.pattern && !member->cut_off) return;
+  Learning learning = {member->dir, member->process_logs.symbols};
+  journals_visit(&learning.dir, learn_from_journal, &learning);
+  if (!member->job.shared || !run_dir_open(&learning.dir, member->job.path, false)) return;
+  journals_visit(&learning.dir, learn_from_journal, &learning);
+  run_dir_close(&learning.dir);
 }
 
 void member_settle(Member *member, int pid, OutcomeEntry outcome) {
@@ -140,6 +214,7 @@ void member_leave(Member *member) {
   close(member->journal);
   doorbell_ring(member->doorbell);
   close(member->doorbell);
+  if (member->relay > 0) waitpid(member->relay, NULL, 0);
   if (member->collector > 0) waitpid(member->collector, NULL, 0);
-  member->journal = member->doorbell = member->collector = -1;
+  member->journal = member->doorbell = member->collector = member->relay = -1;
 }

@@ -7,11 +7,12 @@
 #include <sys/types.h>
 
 typedef struct {
-  RunDir dir;
+  RunDir dir; // where its journal lies
+  RunDir job; // where the collector reads; another only if the job may span nodes
   int journal, doorbell;
-  pid_t collector;   // if this process started it
-  bool behind_front; // another ranksan started the launcher, and gives the exit status
-  bool only_wraps;   // the processes that the logs are about belong to inner jobs
+  pid_t collector, relay; // if this process started them
+  bool behind_front;      // another ranksan started the launcher, and gives the exit status
+  bool only_wraps;        // the processes that the logs are about belong to inner jobs
   int rank;
   OwnLogs process_logs, emergency_log;
   bool cut_off;

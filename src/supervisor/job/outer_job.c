@@ -9,7 +9,7 @@ static void append(OuterJob *outer, Entry header, const void *body, const uint32
   *entry = header;
   memcpy(entry + 1, body, header.size);
   if (serial) memcpy(entry + 1, serial, sizeof *serial);
-  outer->reached = write(outer->journal, entry, span) == (ssize_t)span;
+  outer->reached = journal_append(&outer->dir, outer->journal, entry, span);
   free(entry);
   if (header.type != RECORD_MODULE) doorbell_ring(outer->doorbell);
 }
@@ -45,6 +45,7 @@ void outer_job_pass_text(OuterJob *outer, uint32_t type, const char *text, int r
 void outer_job_settle(OuterJob *outer, OutcomeEntry outcome) {
   outer->reached &= outer_job_phase(outer) < JOB_REPORTED;
   append(outer, (Entry){ENTRY_OUTCOME, sizeof outcome, getpid(), NO_RANK}, &outcome, NULL);
+  if (outer->dir.shared) append(outer, (Entry){ENTRY_SOURCE_ENDED, 0, getpid(), NO_RANK}, "", NULL);
 }
 
 JobPhase outer_job_phase(const OuterJob *outer) { return outer->reached ? state_read(&outer->dir).phase : JOB_RUNNING; }

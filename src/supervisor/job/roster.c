@@ -14,6 +14,11 @@ size_t roster_join(Roster *roster, int rank, int ranks, int64_t now_ms) {
   return roster->count - 1;
 }
 
+void roster_expect(Roster *roster, int ranks) {
+  roster->ranks_expected = ranks;
+  roster->size_is_unknown = false;
+}
+
 static void stop_by(Roster *roster, int64_t deadline_ms) {
   if (!roster->stop_at_ms || deadline_ms < roster->stop_at_ms) roster->stop_at_ms = deadline_ms;
 }
@@ -51,7 +56,7 @@ static bool is_partial(const Roster *roster) { return roster->ranks_joined < ros
 
 static JobPhase phase_at(const Roster *roster, int64_t now_ms) {
   bool stopping = roster->stop_at_ms && now_ms >= roster->stop_at_ms;
-  bool all_joined = !is_partial(roster);
+  bool all_joined = !is_partial(roster) && !roster->size_is_unknown;
   if (roster->ranks_settled < roster->ranks_joined) return stopping ? JOB_STOPPING : JOB_RUNNING;
   if (roster->front_settled) return JOB_REPORTED;
   if (roster->has_front) return stopping || (roster->stop_at_ms && all_joined) ? JOB_RELEASED : JOB_RUNNING;

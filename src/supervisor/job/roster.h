@@ -17,11 +17,13 @@ typedef struct {
   int64_t last_join_ms, stop_at_ms; // the latter is 0 while nothing has ended the job
   size_t spawned_jobs;              // that have yet to end
   bool has_front, front_settled;
+  bool size_is_unknown;            // more ranks than expected may join
   bool mpi_begun, left_before_mpi; // by some rank; together they mean that MPI_Init waits for ever
   OutcomeEntry front, cause;       // the cause is the first outcome that strands other ranks
 } Roster;
 
 size_t roster_join(Roster *roster, int rank, int ranks, int64_t now_ms); // returns the seat
+void roster_expect(Roster *roster, int ranks);                           // as MPI tells
 void roster_begin_mpi(Roster *roster, size_t seat, int64_t now_ms);
 void roster_settle(Roster *roster, size_t seat, OutcomeEntry outcome, int64_t now_ms);
 // For a rank without a seat: one that MPI_Comm_spawn started, or one of the job that spawned this one.

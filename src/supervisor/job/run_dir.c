@@ -2,18 +2,21 @@
 #include "supervisor/base/memory.h"
 #include "supervisor/base/system.h"
 #include "supervisor/base/words.h"
+#include "supervisor/job/heartbeat.h"
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <poll.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #define STATE "state"
 #define DOORBELL "doorbell"
+#define JOB_LINK "job"
 #define JOURNAL "journal-"
 
-// These locks belong to the open file, so they pass through fork, and they work on NFS.
+// These locks belong to the open file, so they pass through fork.
 static bool lock(int file) { return !fcntl(file, F_OFD_SETLK, &(struct flock){.l_type = F_WRLCK}); }
 
 static bool is_locked(int file) {
@@ -24,7 +27,8 @@ static bool is_locked(int file) {
 bool run_dir_open(RunDir *dir, const char *path, bool create) {
   struct stat status;
   if (create) mkdir(path, S_IRWXU);
-  *dir = (RunDir){xstrdup(path), open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)};
+  *dir = (RunDir){xstrdup(path), open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC),
+                  matches_any(lbasename(path), "*" SHARED_SUFFIX)};
   if (!fstat(dir->descriptor, &status) && status.st_uid == geteuid() && !(status.st_mode & (S_IRWXG | S_IRWXO)))
     return true;
   run_dir_close(dir);
@@ -34,7 +38,7 @@ bool run_dir_open(RunDir *dir, const char *path, bool create) {
 void run_dir_close(RunDir *dir) {
   close(dir->descriptor);
   free(dir->path);
-  *dir = (RunDir){NULL, -1};
+  *dir = (RunDir){.descriptor = -1};
 }
 
 void journals_visit(const RunDir *dir, void (*visit)(void *context, const char *name), void *context) {
@@ -51,23 +55,44 @@ static void remove_file(void *dir, const char *name) { unlinkat(((const RunDir *
 void run_dir_remove(const RunDir *dir) {
   journals_visit(dir, remove_file, (void *)dir);
   remove_file((void *)dir, DOORBELL);
+  remove_file((void *)dir, JOB_LINK);
   remove_file((void *)dir, STATE);
   rmdir(dir->path);
 }
 
-int run_dir_claim(const RunDir *dir) {
+static int claim_by_lock(const RunDir *dir) {
+  struct stat status;
   int state_file = openat(dir->descriptor, STATE, O_RDWR | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR);
   if (state_file < 0) return COLLECTOR_FAILED;
   int result = lock(state_file) ? state_file : errno == EAGAIN || errno == EACCES ? COLLECTOR_EXISTS : COLLECTOR_FAILED;
-  if (result == state_file) {
-    if (lseek(state_file, 0, SEEK_END) > 0) journals_visit(dir, remove_file, (void *)dir);
-    mkfifoat(dir->descriptor, DOORBELL, S_IRUSR | S_IWUSR);
-    // Writing the state now reserves its room on the disk.
-    if (state_publish(state_file, (JobState){.phase = JOB_RUNNING})) return state_file;
-    result = COLLECTOR_FAILED;
+  if (fstat(state_file, &status) || !status.st_nlink) result = COLLECTOR_EXISTS; // and has just removed it
+  if (result != state_file) {
+    close(state_file);
+  } else if (status.st_size) {
+    journals_visit(dir, remove_file, (void *)dir);
+    remove_file((void *)dir, JOB_LINK);
   }
-  close(state_file);
   return result;
+}
+
+// O_EXCL is atomic across nodes, on NFS too. Touching the directory tells the time by the file server's clock.
+static int claim_by_creating(const RunDir *dir) {
+  int state_file = openat(dir->descriptor, STATE, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
+  if (state_file >= 0 || errno != EEXIST) return state_file >= 0 ? state_file : COLLECTOR_FAILED;
+  futimens(dir->descriptor, NULL);
+  int64_t now = file_stamp(dir->descriptor), beat = state_stamp(dir);
+  return beat && now - beat > SILENCE_LIMIT_MS ? COLLECTOR_IS_STALE : COLLECTOR_EXISTS;
+}
+
+int run_dir_claim(const RunDir *dir) {
+  int state_file = dir->shared ? claim_by_creating(dir) : claim_by_lock(dir);
+  if (state_file < 0) return state_file;
+  mkfifoat(dir->descriptor, DOORBELL, S_IRUSR | S_IWUSR);
+  // Writing the state now reserves its room on the disk.
+  if (state_publish(state_file, (JobState){.phase = JOB_RUNNING})) return state_file;
+  close(state_file);
+  run_dir_remove(dir);
+  return COLLECTOR_FAILED;
 }
 
 bool state_publish(int state_file, JobState state) {
@@ -80,11 +105,26 @@ JobState state_read(const RunDir *dir) {
   JobState state = {.phase = JOB_RUNNING};
   int file = openat(dir->descriptor, STATE, O_RDONLY | O_CLOEXEC); // each time, since NFS refreshes at an open
   if (file < 0) return (JobState){.phase = errno == ENOENT || errno == ESTALE ? JOB_ORPHANED : JOB_RUNNING};
-  bool alive = is_locked(file);
+  bool alive = dir->shared || is_locked(file);
   if (read(file, &state, sizeof state) != sizeof state) state.phase = JOB_RUNNING;
   if (!alive && state.phase != JOB_REPORTED) state.phase = JOB_ORPHANED;
   close(file);
   return state;
+}
+
+int64_t state_stamp(const RunDir *dir) {
+  int file = openat(dir->descriptor, STATE, O_RDONLY | O_CLOEXEC);
+  int64_t stamp = file_stamp(file);
+  close(file);
+  return stamp;
+}
+
+bool run_dir_link(const RunDir *node, const RunDir *job) { return !symlinkat(job->path, node->descriptor, JOB_LINK); }
+
+char *run_dir_linked(const RunDir *node) {
+  char path[PATH_MAX];
+  ssize_t length = readlinkat(node->descriptor, JOB_LINK, path, sizeof path);
+  return length > 0 ? xstrndup(path, length) : NULL;
 }
 
 int doorbell_open(const RunDir *dir) { return openat(dir->descriptor, DOORBELL, O_RDWR | O_NONBLOCK | O_CLOEXEC); }
@@ -103,13 +143,19 @@ int journal_create(const RunDir *dir) {
   char *name = xasprintf(JOURNAL "%016llx", (unsigned long long)random_number());
   int journal = openat(dir->descriptor, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
   free(name);
-  if (journal >= 0) lock(journal);
+  if (journal >= 0 && !dir->shared) lock(journal);
   return journal;
 }
 
-size_t journal_read(const RunDir *dir, const char *name, size_t offset, char **bytes, size_t size, bool *alive) {
+bool journal_append(const RunDir *dir, int journal, const void *bytes, size_t size) {
+  return write(journal, bytes, size) == (ssize_t)size && (!dir->shared || !close(dup(journal)));
+}
+
+size_t journal_read(const RunDir *dir, const char *name, size_t offset, char **bytes, size_t size,
+                    JournalFacts *facts) {
   int file = openat(dir->descriptor, name, O_RDONLY | O_CLOEXEC);
-  *alive = file >= 0 && is_locked(file);
+  *facts =
+      dir->shared ? (JournalFacts){.stamp = file_stamp(file)} : (JournalFacts){.locked = file >= 0 && is_locked(file)};
   if (file < 0) return 0;
   ssize_t more = lseek(file, 0, SEEK_END) - (off_t)offset;
   if (more > 0) {

@@ -1,16 +1,21 @@
 // run_dir.h: the private directory through which a job's supervisors reach their collector.
 //
 // Each supervisor appends entries to a journal of its own. The collector reads them, and answers in one state file.
-// Each keeps its file locked for as long as it lives, so a death needs no timeout. Only files are used, so that the
-// directory can be shared between nodes; a FIFO merely wakes the collector sooner.
+// Each keeps its file locked for as long as it lives, so a death needs no timeout. A FIFO wakes the collector sooner.
+//
+// Locks may not reach other nodes. So a job that may span them has such a directory on each node, with a relay in the
+// collector's place, and one shared directory in which nothing is locked: see relay.h and heartbeat.h.
 #pragma once
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
+#define SHARED_SUFFIX "-shared"
+
 typedef struct {
   char *path;
   int descriptor;
+  bool shared; // its name ends in SHARED_SUFFIX
 } RunDir;
 
 typedef enum {
@@ -27,6 +32,7 @@ typedef struct {
   int32_t interrupt;        // the signal that ended the launcher, which programs get before they are killed
   bool status_from_program; // one of the ranks exits with it anyway
   bool partial;             // other nodes may still be checking
+  bool closing;             // the relay is about to exit, so nobody may join
 } JobState;
 
 // With `create`, makes it if need be. False unless it belongs to this user alone.
@@ -34,18 +40,31 @@ bool run_dir_open(RunDir *dir, const char *path, bool create);
 void run_dir_close(RunDir *dir);
 void run_dir_remove(const RunDir *dir);
 
-enum { COLLECTOR_EXISTS = -1, COLLECTOR_FAILED = -2 };
-// Returns the locked state file if the job has no collector yet, and clears away what a dead job left.
+// A large job looks at its shared directory less often, to spare the file server.
+static inline int shared_pause_ms(int ranks) { return ranks / 200; }
+
+enum { COLLECTOR_EXISTS = -1, COLLECTOR_FAILED = -2, COLLECTOR_IS_STALE = -3 };
+// Returns the state file if the job has no collector yet, and clears away what a dead job left. In a shared directory
+// that could race with other nodes, so the answer is COLLECTOR_IS_STALE.
 int run_dir_claim(const RunDir *dir);
 bool state_publish(int state_file, JobState state);
 JobState state_read(const RunDir *dir);
+int64_t state_stamp(const RunDir *dir);
+
+// From a node's directory to the shared one.
+bool run_dir_link(const RunDir *node, const RunDir *job);
+char *run_dir_linked(const RunDir *node); // NULL if there is none yet; the caller frees it
 
 int doorbell_open(const RunDir *dir); // -1 does no harm
 void doorbell_ring(int doorbell);
 void doorbell_wait(int doorbell, int timeout_ms);
 
-int journal_create(const RunDir *dir); // locked; -1 on failure
+int journal_create(const RunDir *dir); // -1 on failure
 void journals_visit(const RunDir *dir, void (*visit)(void *context, const char *name), void *context);
-// Appends to `*bytes` what the journal holds beyond `offset`, and returns how much that is. `*alive` is judged first,
-// so nothing follows once it is false.
-size_t journal_read(const RunDir *dir, const char *name, size_t offset, char **bytes, size_t size, bool *alive);
+bool journal_append(const RunDir *dir, int journal, const void *bytes, size_t size);
+typedef struct {
+  bool locked; // judged first, so nothing follows once it is false
+  int64_t stamp;
+} JournalFacts;
+// Appends to `*bytes` what the journal holds beyond `offset`, and returns how much that is.
+size_t journal_read(const RunDir *dir, const char *name, size_t offset, char **bytes, size_t size, JournalFacts *facts);

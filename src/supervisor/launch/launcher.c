@@ -20,12 +20,13 @@ static const Syntax syntaxes[] = {
                   "-reservation -task-epilog -task-prolog -time -wckey",
      .two_values = "", .directory = "-D -chdir", .hosts = "*", .command_file = "-multi-prog"},
     {"mpiexec mpiexec.* mpiexec_mpt mpirun mpirun.* mpirun_rsh orterun prterun oshrun aprun jsrun",
-     .one_value =
-         "-[cfHnNx] -np -am -bind-to -bootstrap -bootstrap-exec -cpu-list -cpu-set -debugger -default-hostfile "
-         "-demux -errfile-pattern -envlist -genvlist -host -hostfile -hosts -iface -launch-agent -launcher "
-         "-launcher-exec -localhost -machine -machinefile -map-by -membind -npernode -npersocket "
-         "-outfile-pattern -output -output-filename -path -ppn -prefix -preload-files -prepend-pattern "
-         "-rank-by -rankfile -report-pid -report-uri -rf -rmk -stdin -timeout -tmpdir -tune -wd -wdir",
+     .one_value = "-[cfHnNx] -np -am -bind-to -bootstrap -bootstrap-exec -cpu-bind -cpu-list -cpu-set -debugger "
+                  "-default-hostfile "
+                  "-demux -depth -mem-bind -errfile-pattern -envlist -genvlist -host -hostfile -hosts -iface "
+                  "-launch-agent -launcher "
+                  "-launcher-exec -localhost -machine -machinefile -map-by -membind -npernode -npersocket "
+                  "-outfile-pattern -output -output-filename -path -ppn -prefix -preload-files -prepend-pattern "
+                  "-rank-by -rankfile -report-pid -report-uri -rf -rmk -stdin -timeout -tmpdir -tune -wd -wdir",
      .two_values = "-mca -gmca -omca -pmixmca -gpmixmca -prtemca -env -genv", .directory = "-wd -wdir",
      .hosts = "-[fH] -host -hosts -*hostfile -machine -machinefile -rankfile -rf", .command_file = "-app -configfile"},
 };
@@ -98,11 +99,13 @@ static void add_chosen_launcher(LauncherCommand *command, const Options *options
 static bool has_many_allocated_nodes(void) {
   int nodes;
   return parse_number(getenv("SLURM_JOB_NUM_NODES"), 2, INT32_MAX, &nodes) || getenv("PBS_NODEFILE") ||
-         getenv("LSB_MCPU_HOSTS") || getenv("PE_HOSTFILE") || getenv("HYDRA_HOST_FILE");
+         getenv("LSB_MCPU_HOSTS") || getenv("PE_HOSTFILE") || getenv("HYDRA_HOST_FILE") ||
+         getenv("I_MPI_HYDRA_HOST_FILE") || getenv("FLUX_URI");
 }
 
 LauncherCommand launcher_command(const Options *options) {
   LauncherCommand command = {.many_nodes = has_many_allocated_nodes()};
+  command.many_nodes |= options->run_dir && (options->launcher || !options->ranks); // why else would it be named
   bool chosen = options->ranks || options->launcher;
   if (chosen && is_launcher(options->command[0]))
     refuse("%s starts the ranks itself, so leave out ranksan's -n and --launcher", options->command[0]);

@@ -1,6 +1,7 @@
 // entry.h: what a rank's supervisor passes on towards the report: records that it accepted, and its own remarks.
 #pragma once
 #include "record/record.h"
+#include <stdio.h>
 
 // A RecordType is an entry's type too, with the record's body. In entries, a finding's serial is unique for
 // the whole supervisor, and a RepeatsRecord holds the increase.
@@ -12,6 +13,8 @@ typedef enum {
   ENTRY_OUTCOME,        // OutcomeEntry: the supervisor has no more to say
   ENTRY_INNER_JOB,      // InnerJobEntry; the first of a collector that passes on another job's entries
   ENTRY_SYMBOL_PROBLEM, // a text: one of symbols_problems
+  ENTRY_SOURCE,         // SourceEntry; in a shared directory, whose entries follow. At first they are number 0's
+  ENTRY_SOURCE_ENDED,   // no body: that supervisor is gone
 } EntryType;
 
 enum { NO_RANK = -1 }; // the ranksan that started the launcher
@@ -24,6 +27,12 @@ typedef struct {
 
 static inline const char *entry_body(const Entry *entry) { return (const char *)(entry + 1); }
 static inline size_t entry_span(size_t body_size) { return sizeof(Entry) + (body_size + 7) / 8 * 8; }
+
+static inline void entry_write(FILE *out, Entry header, const void *body) {
+  fwrite(&header, sizeof header, 1, out);
+  fwrite(body, 1, header.size, out);
+  fwrite(&(uint64_t){0}, 1, entry_span(header.size) - sizeof header - header.size, out);
+}
 
 // Steps *offset past the entry that stands there. NULL if the bytes do not hold all of it.
 static inline const Entry *entry_next(const char *bytes, size_t size, size_t *offset) {
@@ -48,6 +57,10 @@ typedef struct {
 typedef struct {
   uint32_t spawned; // its ranks talk to this job's, so the two end together
 } InnerJobEntry;
+
+typedef struct {
+  uint32_t number; // a journal's sources are numbered in the order in which they first appear
+} SourceEntry;
 
 typedef struct {
   uint64_t suppressed, left_out;

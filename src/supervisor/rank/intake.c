@@ -266,8 +266,8 @@ static size_t take_record(Intake *intake, Process *process, const Record *record
     intake_failure(intake, text);
     return give(answer, VERDICT_GO_ON);
   case RECORD_EXEC: return give(answer, processes_follow(&intake->processes, process, record));
-  case RECORD_FRONT: return inner_job_front(intake->options, intake->member->dir.path, process, answer);
-  case RECORD_SPAWN: return inner_job_workers(intake->options, intake->member->dir.path, process, record, answer);
+  case RECORD_FRONT: return inner_job_front(intake->options, intake->member->job.path, process, answer);
+  case RECORD_SPAWN: return inner_job_workers(intake->options, intake->member->job.path, process, record, answer);
   case RECORD_VARIABLE: return answer_question(intake, body, size, answer);
   case RECORD_POSITION:
   case RECORD_HEAP_SITE:
