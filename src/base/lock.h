@@ -36,6 +36,7 @@ void lock_enrol(Lock *lock, int order) SHARED(lock_enrol); // outer locks have a
 enum { // the outermost locks
   ORDER_MPI_CHANNEL = -100,
   ORDER_MPI_WINDOWS,
+  ORDER_FILES,      // the runtime's, under which it asks a layer for the time
   ORDER_MPI_TABLES, // no other lock of the layer is taken under these
 };
 enum { // the innermost locks; those of other modules come before them

@@ -21,6 +21,8 @@
   X(MEMORY_LEAK, "memory-leak") \
   X(MISALIGNED, "misaligned") \
   X(CRASH, "crash") \
+  X(DATA_RACE, "data-race") \
+  X(FILE_RACE, "file-race") \
   X(MPI_BUFFER, "mpi-buffer") \
   X(MPI_BUFFER_TYPE, "mpi-buffer-type") \
   X(MPI_BUFFER_IN_USE, "mpi-buffer-in-use") \

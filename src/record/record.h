@@ -32,6 +32,7 @@ typedef enum {
   RECORD_SPAWN,      // two texts: the program of MPI_Comm_spawn, and its directory or ""; answered likewise
   RECORD_UNCHECKED,  // a text: as RECORD_INCOMPLETE, but so much was left out that the status may not be 0
   RECORD_TIME_LIMIT, // TimeLimitRecord; answered with a Verdict
+  RECORD_FILE_ACCESSES, // see record/file_accesses.h
 } RecordType;
 
 typedef struct {

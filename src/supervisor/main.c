@@ -6,6 +6,7 @@
 #include "supervisor/launch/installation.h"
 #include "supervisor/launch/launcher.h"
 #include "supervisor/rank/rank.h"
+#include "supervisor/suppress/verdict.h"
 #include <fcntl.h>
 #include <unistd.h>
 
@@ -23,15 +24,6 @@ static void require_descriptors(void) {
   if (!can_open_files(NEEDED)) refuse("needs to open %d more files; raise `ulimit -n`", NEEDED);
 }
 
-static Suppressions *load_suppressions(const Options *options) {
-  Suppressions *set = suppressions_new();
-  for (size_t i = 0; i < options->suppressions.count; i++) {
-    const char *problem = suppressions_load(set, options->suppressions.items[i]);
-    if (problem) refuse("%s", problem);
-  }
-  return set;
-}
-
 static int check(const Options *options) {
   if (!*options->command) refuse("no program to check; try 'ranksan -n 2 ./app' or 'ranksan --help'");
   require_descriptors();
@@ -39,7 +31,7 @@ static int check(const Options *options) {
       !options->join && !options->spawn && (options->ranks || options->launcher || is_launcher(*options->command));
   Placement placement = placement_find();
   if (options->spawn) placement.job = hash_text(0, options->spawn);
-  const Suppressions *suppressions = load_suppressions(options);
+  const Suppressions *suppressions = suppressions_of(options);
   const char *preload = preload_list(), *problem = NULL;
   if (!options->join && !options->within)
     problem = files_problem(options, placement.rank) ?: outputs_clash(options, placement.rank);

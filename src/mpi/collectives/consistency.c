@@ -2,7 +2,7 @@
 #include "mpi/collectives/early_messages.h"
 #include "mpi/collectives/operators.h"
 #include "mpi/collectives/skipped_waits.h"
-#include "mpi/ordering/clock.h"
+#include "mpi/ordering/file_clock.h"
 
 // With 2^k <= size: in round 0 the flat ranks from 2^k on hand their round messages in, rounds 1 to k are the
 // butterfly, and round k + 1 hands the totals back.
@@ -115,19 +115,15 @@ compare_arguments(ConsistencyCheck *check, int from, const RoundMessage *message
 // ---- The rounds. All of these need the lock. ----
 
 static void join_clock(ConsistencyCheck *check, const void *clock, size_t size) {
-  if (!size) return;
-  void *joined = rs_private_alloc(check->clock_size + size);
-  check->clock_size = clock_join(check->clock, check->clock_size, clock, size, joined);
-  if (check->clock) rs_private_free(check->clock);
-  check->clock = joined;
+  if (size) joined_clock_add(&check->clock, clock, size / sizeof(Timestamp));
 }
 
 static void send_round(const ConsistencyCheck *check, int flat_rank, int round) {
   int to = context_world_rank(&check->context, flat_rank);
   RoundMessage message = {key_of(check, round), check->common, check->totals, check->stack};
   channel_share_stack(to, check->stack);
-  Range parts[] = {range_at(&message, sizeof message), range_at(check->clock, check->clock_size)};
-  channel_post_parts(to, TOPIC_CONSISTENCY, parts, check->clock_size ? 2 : 1);
+  Range parts[] = {range_at(&message, sizeof message), joined_clock_bytes(&check->clock)};
+  channel_post_parts(to, TOPIC_CONSISTENCY, parts, check->clock.count ? 2 : 1);
 }
 
 void consistency_send(ConsistencyCheck *check, int flat_rank, Range head, Range tail) {
@@ -250,11 +246,17 @@ ConsistencyCheck *consistency_new(Call *call, const CollectiveContext *context, 
   return check;
 }
 
+// Blocking calls of one function, root and context have the same ranks learn, and in the order of the calls.
+static uint64_t audience_of(const ConsistencyCheck *check, const CollectiveContext *context) {
+  return check->is_blocking ? hash_words(context->id, (uint64_t)check->common.root << 16 | check->common.function) : 0;
+}
+
 void consistency_begin(ConsistencyCheck *check, CollectiveContext *context) {
   if (check->informs) {
     const void *clock;
     size_t size = clock_release(&clock);
     join_clock(check, clock, size);
+    if (file_clock.version) file_clock_contribute(&check->clock, audience_of(check, context));
   }
   if (check->common.root == context->flat_rank) check->totals.flags |= TOTALS_ROOTED;
   channel_lock();
@@ -276,9 +278,9 @@ static bool is_awaitable(const ConsistencyCheck *check) {
 
 void consistency_conclude(ConsistencyCheck *check, Call *call) {
   if (is_awaitable(check)) return;
-  if (check->learns && check->clock_size) {
-    channel_lock(); // rounds that were called off may still replace the clock
-    clock_acquire(check->clock, check->clock_size);
+  if (check->learns && check->clock.count) {
+    channel_lock(); // rounds that were called off may still change the clock
+    joined_clock_acquire(&check->clock, check->is_world_barrier && consistency_is_over(check), check->totals.flags);
     channel_unlock();
   }
   // The library may now fail on any rank, for the fault that one of them has reported.
@@ -305,7 +307,7 @@ void consistency_drop(ConsistencyCheck *check) {
   channel_unlock();
   if (!is_last) return;
   if (check->kind && check->kind->destroy) check->kind->destroy(check);
-  if (check->clock) rs_private_free(check->clock);
+  joined_clock_free(&check->clock);
   handle_drop(check->context.comm);
   rs_private_free(check);
 }
@@ -395,6 +397,9 @@ void consistency_await(ConsistencyCheck *check, Call *call, bool optional) {
 void consistency_reach(ConsistencyCheck *check, CollectiveContext *context, Call *call, bool optional,
                        bool orders_all) {
   if (orders_all && !on_checkpoint_entered(call, context)) check->totals.flags |= TOTALS_UNSETTLED;
+  check->is_blocking = true;
+  check->is_world_barrier |= orders_all && context->size == world.size;
+  if (check->is_world_barrier) check->totals.flags |= clock_use();
   consistency_begin(check, context);
   consistency_await(check, call, optional);
   consistency_note_waited(check, call, optional);

@@ -6,6 +6,7 @@
 #pragma once
 #include "mpi/collectives/context.h"
 #include "mpi/deadlock/wait.h"
+#include "mpi/ordering/joined_clock.h"
 
 enum { NO_ROOT = -1 };
 
@@ -18,11 +19,12 @@ typedef struct {
 } CommonArguments;
 
 typedef enum {
-  TOTALS_MISMATCH = 1,      // common arguments differ, and that has been reported
-  TOTALS_ROOTED = 2,        // the root takes itself for the root
-  TOTALS_UNDEFINED = 4,     // undefined bytes are on their way
-  TOTALS_UNSETTLED = 8,     // see on_checkpoint_entered
-  TOTALS_PRECONDITION = 16, // a rank has begun it behind a skipped wait
+  // The lowest bits are a ClockUse.
+  TOTALS_MISMATCH = 4,      // common arguments differ, and that has been reported
+  TOTALS_ROOTED = 8,        // the root takes itself for the root
+  TOTALS_UNDEFINED = 16,    // undefined bytes are on their way
+  TOTALS_UNSETTLED = 32,    // see on_checkpoint_entered
+  TOTALS_PRECONDITION = 64, // a rank has begun it behind a skipped wait
 } TotalsFlag;
 
 typedef struct __attribute__((packed, aligned(4))) {
@@ -46,6 +48,7 @@ struct ConsistencyCheck {
   CommonArguments common;
   Totals totals;
   bool informs, learns;    // whether its clock goes into the join, and whether it takes the result
+  bool is_world_barrier;   // it blocks, and orders every rank of the world after all
   Fault detail_fault;      // for a difference in common.detail
   const char *detail_name; // that fault's texts[2]
   bool detail_ends_job;
@@ -53,9 +56,8 @@ struct ConsistencyCheck {
   bool blocks_all; // it was released from a hidden deadlock, and no other member can come before it returns
   // Private to consistency.c.
   int references, round, details_due;
-  bool sent, awaited, ends_job_soon, called_off, over, is_in_library;
-  void *clock;
-  size_t clock_size;
+  bool sent, awaited, ends_job_soon, called_off, over, is_in_library, is_blocking;
+  JoinedClock clock;
   ConsistencyCheck *next;
 };
 

@@ -10,6 +10,7 @@
 #include "mpi/deadlock/polling_loop.h"
 #include "mpi/deadlock/skipped.h"
 #include "mpi/dispatch/run.h"
+#include "mpi/ordering/file_clock.h"
 #include "mpi/p2p/matching.h"
 #include "mpi/p2p/partitioned.h"
 #include "mpi/p2p/probe.h"
@@ -98,6 +99,7 @@ const TopicRow topics[TOPIC_COUNT] = {
     [TOPIC_CYCLE_PROBE] = {take_cycle_probe},
     [TOPIC_BEGUN_QUERY] = {answer_begun_query},
     [TOPIC_BEGUN_ANSWER] = {take_begun_answer},
+    [TOPIC_FILE_CLOCK] = {take_file_clock},
     [TOPIC_CONSISTENCY] = {take_consistency_message, .unblocks = true},
     [TOPIC_RMA_ACCESSES] = {take_rma_accesses, .unblocks = true},
     [TOPIC_RMA_ACK] = {take_rma_ack, .unblocks = true},

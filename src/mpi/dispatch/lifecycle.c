@@ -10,6 +10,7 @@
 #include "mpi/deadlock/finalize_barrier.h"
 #include "mpi/deadlock/skipped.h"
 #include "mpi/dispatch/run.h"
+#include "mpi/ordering/file_clock.h"
 #include "mpi/p2p/buffered.h"
 #include "mpi/p2p/matching.h"
 #include "mpi/p2p/probe.h"
@@ -172,6 +173,7 @@ void start_world(Call *call) {
   Handle *everyone = handle_adopt(HANDLE_COMM, (Word)MPI_COMM_WORLD, NULL);
   Handle *alone = handle_adopt(HANDLE_COMM, (Word)MPI_COMM_SELF, NULL);
   connection_open_for_world();
+  file_clock_start();
   on_handle_made(call, everyone);
   on_handle_made(call, alone);
 }

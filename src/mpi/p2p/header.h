@@ -8,6 +8,7 @@ typedef enum {
   HEADER_WANTS_ACK = 1,
   HEADER_READY = 2,       // its receive must be posted already
   HEADER_PARTITIONED = 4, // stands for an MPI_Psend_init, not for one message
+  HEADER_SYNCHRONOUS = 8, // its ack orders the sender after the receiver
 } ArrivalFlag;
 
 // What a message is matched by. In a receive, the source and the tag may be wildcards.

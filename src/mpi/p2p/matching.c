@@ -1,5 +1,5 @@
 #include "mpi/p2p/matching.h"
-#include "mpi/ordering/clock.h"
+#include "mpi/ordering/file_clock.h"
 #include <string.h>
 
 enum { IDLE_QUEUES = 1024 };
@@ -79,6 +79,7 @@ static void send_ack(ArrivedHeader *arrival, bool received, Precondition precond
   size_t clock_size = received && arrival->header.clock_size ? clock_release(&clock) : 0;
   Ack ack = {arrival->header.serial, received};
   const Range parts[] = {range_at(&ack, sizeof ack), range_at(clock, clock_size)};
+  if (arrival->header.flags & HEADER_SYNCHRONOUS) file_clock_announce(arrival->sender, 0);
   skipped_announce(arrival->sender, precondition);
   channel_post_parts(arrival->sender, TOPIC_ACK, parts, COUNT_OF(parts));
 }

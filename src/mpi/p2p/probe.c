@@ -1,7 +1,7 @@
 #include "mpi/p2p/probe.h"
 #include "mpi/core/errors.h"
 #include "mpi/deadlock/polling_loop.h"
-#include "mpi/ordering/clock.h"
+#include "mpi/ordering/file_clock.h"
 #include "mpi/p2p/receive.h"
 
 // It stays after its message has been received, until its handle is used again.
@@ -61,6 +61,7 @@ static void describe_probe(Wait *wait, Dependencies *dependencies) {
 static void learn_from(const ArrivedHeader *arrival, const Probe *probe, Call *call) {
   if (!arrival) return;
   clock_acquire(arrival->tail, arrival->header.clock_size);
+  file_clock_hear(arrival->sender, arrival->header.serial);
   if (LIKELY(!arrival->precondition)) return;
   channel_lock();
   matching_note_match(arrival, probe->wanted, skipped_precondition());

@@ -1,6 +1,6 @@
 #include "mpi/p2p/receive.h"
 #include "mpi/deadlock/budget.h"
-#include "mpi/ordering/clock.h"
+#include "mpi/ordering/file_clock.h"
 #include "mpi/transport/time.h"
 #include <stdio.h>
 
@@ -149,6 +149,7 @@ static void completed(Request *request, Call *call, const MPI_Status *status __a
   if (arrival) {
     size_t clock_size = arrival->header.clock_size, rest = arrival->size - sizeof(Header) - clock_size;
     clock_acquire(arrival->tail, clock_size);
+    file_clock_hear(arrival->sender, arrival->header.serial);
     if (UNLIKELY(arrival->precondition)) receive_record_skipped_wait(call, arrival, receive->posting.envelope, request);
     if (rest && !receive->truncated) undefined = (Undefined){arrival->tail + clock_size, rest};
   }

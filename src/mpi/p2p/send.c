@@ -2,7 +2,7 @@
 // hides, the call that completes it is then held until the receiver's ack says that a receive has taken it.
 #include "mpi/p2p/send.h"
 #include "mpi/deadlock/budget.h"
-#include "mpi/ordering/clock.h"
+#include "mpi/ordering/file_clock.h"
 #include "mpi/p2p/buffered.h"
 #include "mpi/p2p/unconfirmed.h"
 #include "mpi/transport/connection.h"
@@ -60,11 +60,11 @@ static void defer_deadlock(Request *request, HiddenDeadlock *deadlock) {
 }
 
 // Sends that follow one that stood in a hidden deadlock would only find the same fault again.
-static bool wants_ack(Send *send, bool has_clock) {
+static bool wants_ack(Send *send) {
   bool is_standard = send->mode == SEND_STANDARD, is_synchronous = send->mode == SEND_SYNCHRONOUS;
-  send->may_be_held = is_synchronous && has_clock;
+  send->may_be_held = is_synchronous; // its ack may bring a clock
   if (send->may_be_held) return true;
-  if ((!is_standard && !is_synchronous) || unconfirmed_depends_on(send->ack.receiver)) return false;
+  if (!is_standard || unconfirmed_depends_on(send->ack.receiver)) return false;
   Tracking tracking = budget_for_send(send->request.started, is_standard);
   send->may_be_held = tracking == TRACK_BY_HOLDING;
   return tracking != TRACK_NOTHING;
@@ -88,8 +88,8 @@ void send_announce(Send *send, Call *call, unsigned flags) {
   Undefined undefined = has_data && is_message ? undefined_pack(&send->buffer, &call->site) : (Undefined){0};
   send->serial = ++serials;
   send->retracted = false;
-  if (is_message && wants_ack(send, clock_size > 0)) {
-    flags |= HEADER_WANTS_ACK;
+  if (is_message && wants_ack(send)) {
+    flags |= HEADER_WANTS_ACK | (send->mode == SEND_SYNCHRONOUS ? HEADER_SYNCHRONOUS : 0);
     send->ack.awaited = true;
     table_add(&expectations, &send->ack.by_serial, send->serial, 0);
   }
@@ -105,6 +105,7 @@ void send_announce(Send *send, Call *call, unsigned flags) {
   const Range parts[] = {range_at(&header, sizeof header), range_at(clock, clock_size),
                          range_at(undefined.bytes, undefined.size)};
   channel_share_stack(send->ack.receiver, header.stack);
+  file_clock_announce(send->ack.receiver, send->serial);
   skipped_announce(send->ack.receiver, skipped_precondition());
   channel_post_parts(send->ack.receiver, TOPIC_HEADER, parts, COUNT_OF(parts));
   if (undefined.bytes) rs_private_free(undefined.bytes);
@@ -197,6 +198,7 @@ static void completed(Request *request, Call *call, const MPI_Status *status __a
   send->ack.precondition = 0;
   stop_expecting(&send->ack);
   channel_unlock();
+  if (send->mode == SEND_SYNCHRONOUS) file_clock_hear(send->ack.receiver, EVERY_SERIAL);
   if (!send->receiver_clock) return;
   clock_acquire(send->receiver_clock, send->receiver_clock_size);
   rs_private_free(send->receiver_clock);

@@ -71,5 +71,4 @@ bool windows_enter_checkpoint(Call *call, const CollectiveContext *context) {
 
 void windows_pass_checkpoint(const CollectiveContext *context, bool settled) {
   if (settled) window_memories_forget_past(group_ordered_by(context));
-  if (context->size == world.size) clock_forget_if_idle();
 }

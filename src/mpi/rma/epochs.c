@@ -51,6 +51,7 @@ static void end_list(Window *window, Peer *peer, Records *records, bool ends_now
   for (size_t i = 0; i < records->count; i++) {
     Record *record = &records->items[i];
     record->when.end = ends_now ? end : (Timestamp){0};
+    record->when.fence = window->fences;
     if (!record->when.published.time) target_clocks_note_access();
   }
   forward_later(window, peer, records);

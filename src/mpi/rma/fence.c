@@ -2,7 +2,6 @@
 #include "mpi/collectives/consistency.h"
 #include "mpi/rma/calls.h"
 #include "mpi/rma/epochs.h"
-#include "mpi/rma/forwarding.h"
 
 static void end_epoch(Window *window, Call *call, int assertions) {
   window_memory_check_scope(window->memory);
@@ -11,7 +10,6 @@ static void end_epoch(Window *window, Call *call, int assertions) {
     RAISE(call, FALSE_NOPRECEDE, .related = {{.label = LABEL_NOT_COMPLETED, .stack = window->first_in_fence}});
   for (Peer *peer = window->first_in_fence ? window->used : NULL; peer; peer = peer->next)
     end_records(window, peer, END_ALL);
-  forward_all(window);
 }
 
 static void begin_epoch(Window *window, Call *call, int assertions) {
@@ -19,8 +17,9 @@ static void begin_epoch(Window *window, Call *call, int assertions) {
   window->last_fence = call_stack(call);
   window->fenced = !(assertions & MPI_MODE_NOSUCCEED);
   window->first_in_fence = 0;
-  if (assertions & MPI_MODE_NOPUT)
-    window->no_put_fences[window->fences % NO_PUT_FENCES] = (NoPutFence){window->fences, call_stack(call)};
+  if (!(assertions & MPI_MODE_NOPUT)) return;
+  if (!window->no_put_fences) window->no_put_fences = NEW(NoPutFence, NO_PUT_FENCES);
+  window->no_put_fences[window->fences % NO_PUT_FENCES] = (NoPutFence){window->fences, call_stack(call)};
 }
 
 int fence(Call *call) {

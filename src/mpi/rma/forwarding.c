@@ -8,7 +8,7 @@ enum { BATCH = 64, ACKNOWLEDGE_EVERY = 16, MOST_UNDER_WAY = 256, LIKE_PREVIOUS =
 enum { MOST_ATOMICS_HELD = 1 << 12, MOST_HELD = 1 << 18 };
 
 typedef struct {
-  uint64_t window, fences;
+  uint64_t window;
   uint32_t serial, count;
   int32_t origin, target; // ranks in the window
   bool wants_answer, is_last;
@@ -21,11 +21,12 @@ typedef struct {
   int32_t target;
 } Acknowledgement;
 
-static List with_outbox; // peers
+static List due; // peers whose outbox holds a record that is no repeat
 
 // ---- At the target ----
 
-static void check_no_put(Window *window, uint64_t fence, const Record *record, int from) {
+static void check_no_put(const Window *window, const Record *record, int from) {
+  uint32_t fence = record->when.fence;
   const NoPutFence *asserted = &window->no_put_fences[fence % NO_PUT_FENCES];
   if (record->what.epoch != EPOCH_FENCE || !(record->what.flags & FOOTPRINT_WRITES) || asserted->fence != fence) return;
   Finding finding = {.fault = FAULT_FALSE_NOPUT,
@@ -47,10 +48,10 @@ static void allow_for(Window *window, size_t *allowed, size_t records) {
   *allowed = records;
 }
 
-static void accept_records(Window *window, uint64_t fences, Record *records, size_t count, int from, bool is_last) {
+static void accept_records(Window *window, Record *records, size_t count, int from, bool is_last) {
   size_t complete = 0;
   for (size_t i = 0; i < count; i++) {
-    check_no_put(window, fences, &records[i], from);
+    if (window->no_put_fences) check_no_put(window, &records[i], from);
     if (records[i].when.end.time) records[complete++] = records[i];
     else records_push(&window->exposed, &records[i]);
   }
@@ -74,7 +75,7 @@ void take_rma_accesses(int from, const void *bytes, size_t size) {
       records[i].what.stack = channel_stack_from(from, records[i].what.stack);
       entries += larger(length, 0);
     }
-    accept_records(window, batch->fences, records, batch->count, from, batch->is_last);
+    accept_records(window, records, batch->count, from, batch->is_last);
   }
   if (!batch->wants_answer) return;
   Acknowledgement answer = {batch->window, batch->serial, batch->target};
@@ -94,7 +95,6 @@ static void send_batch(const Window *window, Peer *peer, const Record *records, 
   int to = peer_world_rank(window, peer);
   uint32_t serial = ++peer->forwarding.batches_sent;
   Batch batch = {.window = window->context->id,
-                 .fences = window->fences,
                  .serial = serial,
                  .count = (uint32_t)count,
                  .origin = window->rank,
@@ -120,19 +120,30 @@ static void send_batch(const Window *window, Peer *peer, const Record *records, 
   channel_post_parts(to, TOPIC_RMA_ACCESSES, parts, part_count);
 }
 
+static void set_due(Forwarding *forwarding, bool is_due) {
+  if (forwarding->is_due != is_due) (is_due ? list_append : list_remove)(&due, &forwarding->link);
+  forwarding->is_due = is_due;
+}
+
 void forward_to(Window *window, Peer *peer) {
-  Records *outbox = &peer->forwarding.outbox;
+  Forwarding *forwarding = &peer->forwarding;
+  Records *outbox = &forwarding->outbox;
   if (!outbox->count) return;
+  set_due(forwarding, false);
+  if (peer->rank == window->rank) {
+    allow_for(window, &forwarding->largest_received, forwarding->largest_sent);
+    accept_records(window, outbox->items, outbox->count, world.rank, true);
+    outbox->count = 0;
+  }
   for (size_t sent = 0; sent < outbox->count; sent += BATCH)
     send_batch(window, peer, outbox->items + sent, min_size(BATCH, outbox->count - sent),
                sent + BATCH >= outbox->count);
-  list_remove(&with_outbox, &peer->forwarding.link);
   if (outbox->room > MOST_ATOMICS_HELD) records_free(outbox);
   else records_clear(outbox);
 }
 
 void forward_all(Window *window) {
-  for (Peer *peer = window->used; peer && with_outbox.first; peer = peer->next) forward_to(window, peer);
+  for (Peer *peer = window->used; peer; peer = peer->next) forward_to(window, peer);
 }
 
 static bool keeps_up(const Peer *peer) {
@@ -140,23 +151,34 @@ static bool keeps_up(const Peer *peer) {
 }
 
 void forward_what_is_due(void) {
-  for (Link *link = with_outbox.first, *next; link; link = next) {
+  for (Link *link = due.first, *next; link; link = next) {
     next = link->later;
     Peer *peer = RECORD_OF(link, Peer, forwarding.link);
     if (keeps_up(peer)) forward_to(peer->window, peer);
   }
 }
 
+// The target has been told of many like it, so a race is unlikely to begin with this one.
+static bool is_repeat(Forwarding *forwarding, const Footprint *what) {
+  enum { PROMPT_RECORDS = 256 };
+  uint64_t hash = footprint_hash(what);
+  uint32_t *slot = &forwarding->recent[hash % COUNT_OF(forwarding->recent)], before = *slot;
+  *slot = (uint32_t)(hash >> 32);
+  return ++forwarding->records > PROMPT_RECORDS && before == *slot;
+}
+
 static void hold_records(Forwarding *forwarding, Records *records) {
   size_t held = forwarding->outbox.count;
-  if (!held) {
-    list_append(&with_outbox, &forwarding->link);
+  if (!held && records->count >= BATCH) {
     Records empty = forwarding->outbox;
     forwarding->outbox = *records;
     *records = empty;
+    set_due(forwarding, true);
   }
   for (const Record *record = records->items; record < records->items + records->count; record++) {
+    if (!is_repeat(forwarding, &record->what)) set_due(forwarding, true);
     size_t most = record->what.accessor == BY_ATOMIC ? MOST_ATOMICS_HELD : MOST_HELD + forwarding->largest_sent;
+    if (records_prolong(&forwarding->outbox, record)) continue;
     if (held < most) records_push(&forwarding->outbox, record);
     else records_approximate(&forwarding->outbox, record);
   }
@@ -166,14 +188,11 @@ void forward_later(Window *window, Peer *peer, Records *records) {
   CHECK(records->count && window->is_active);
   Forwarding *forwarding = &peer->forwarding;
   forwarding->largest_sent = max_size(forwarding->largest_sent, records->count);
-  if (peer->rank == window->rank) {
-    allow_for(window, &forwarding->largest_received, records->count);
-    accept_records(window, window->fences, records->items, records->count, world.rank, true);
-  } else {
-    hold_records(forwarding, records);
-  }
+  hold_records(forwarding, records);
   records->count = 0;
-  if (forwarding->outbox.count >= BATCH && keeps_up(peer)) forward_to(window, peer);
+  if (forwarding->outbox.count < BATCH) return;
+  if (keeps_up(peer)) forward_to(window, peer);
+  else set_due(forwarding, true);
 }
 
 // ---- Draining ----

@@ -1,5 +1,6 @@
 // forwarding.h: sends the records of completed accesses to their targets, which search them for races.
-// They leave in batches, and at the latest with the rank's next release. All but the last needs the channel's lock.
+// They leave in batches, at the latest with the rank's next release; repeats of recent ones wait for a full batch or a
+// drain. All but the last needs the channel's lock.
 #pragma once
 #include "mpi/rma/window.h"
 

@@ -3,6 +3,7 @@
 // Each post and each complete also sends a notification over the channel. Start and wait stay in the checker's loop
 // until their notifications have come, so that a deadlock there is seen.
 #include "mpi/deadlock/wait.h"
+#include "mpi/ordering/file_clock.h"
 #include "mpi/rma/calls.h"
 #include "mpi/rma/epochs.h"
 #include "mpi/rma/forwarding.h"
@@ -51,13 +52,15 @@ static void notify_group(Window *window, Call *call, Side side) {
     int to = peer_world_rank(window, peer);
     forward_to(window, peer);
     channel_share_stack(to, message.stack);
+    file_clock_announce(to, 0);
     channel_post_parts(to, TOPIC_RMA_NOTIFICATION, (Range[]){range_at(&message, sizeof message), range_at(clock, size)},
                        2);
   }
 }
 
-static void consume(Notification *notification) {
-  thread_acquire_clock(notification->clock);
+static void consume(const Peer *peer, Notification *notification) {
+  if (notification->clock) clock_learn(notification->clock->entries, notification->clock->count);
+  file_clock_hear(peer_world_rank(peer->window, peer), EVERY_SERIAL);
   vector_clock_drop(notification->clock);
   *notification = (Notification){0};
 }
@@ -157,7 +160,7 @@ static void close_exposure(Window *window, Call *call) {
   window_memory_add_remote(window->memory, exposed->items, exposed->count, true);
   records_clear(exposed);
   for (Peer *peer = window->used; peer; peer = peer->next) {
-    if (peer->is_exposed_to) consume(&peer->complete);
+    if (peer->is_exposed_to) consume(peer, &peer->complete);
     peer->is_exposed_to = false;
   }
   window->posted = 0;
@@ -226,7 +229,7 @@ int start_access(Call *call) {
     if (!peer->is_accessed) continue;
     check_nocheck(window, call, peer, &at_start);
     peer->no_put_post = peer->post.assertions & MPI_MODE_NOPUT ? peer->post.stack : 0;
-    consume(&peer->post);
+    consume(peer, &peer->post);
   }
   channel_unlock();
   vector_clock_drop(at_start.known);

@@ -27,6 +27,7 @@ typedef enum {
   CLOCK_OF_EXCLUSIVE_LOCKS,
   CLOCK_OF_ATOMICS,
   CLOCK_OF_FLAGS,
+  CLOCK_OF_FILES, // goes with each of the others
   TARGET_CLOCKS
 } TargetClock;
 

@@ -166,6 +166,7 @@ static void close_window(Window *window) {
   for (size_t i = 0; i < COUNT_OF(window->allocated); i++)
     if (window->allocated[i].size) rs_window_gone(window->allocated[i]);
   records_free(&window->exposed);
+  rs_private_free(window->no_put_fences);
   rs_private_free(window->peers);
   rs_private_free(window->parts);
   rs_private_free(window);
@@ -178,6 +179,7 @@ static bool meet_to_free(Window *window, Call *call) {
   channel_unlock();
   ConsistencyCheck *check = consistency_new(call, window->context, NULL, sizeof *check);
   check->totals.balance = !is_last;
+  check->is_world_barrier = window->size == world.size;
   consistency_reach(check, window->context, call, false, false);
   bool is_last_on_all = is_last && !check->totals.balance;
   consistency_drop(check);
@@ -199,7 +201,6 @@ int free_window(Call *call) {
   windows_before_release();
   clock_remove_window();
   ExportedHeap *unused = meet_to_free(window, call) ? window->heap : NULL;
-  if (window->size == world.size) clock_forget_if_idle();
   close_window(window);
   channel_flush();
   if (unused) exported_heap_free(unused);

@@ -27,8 +27,11 @@ typedef struct {
 
 // Records on their way to one target, or from one origin.
 typedef struct {
-  Link link;      // among the peers whose outbox is not empty
-  Records outbox; // complete, and not yet sent
+  Link link; // among the peers whose outbox is due
+  bool is_due;
+  Records outbox;      // complete, and not yet sent
+  uint64_t records;    // so far
+  uint32_t recent[16]; // hashes of their footprints
   uint32_t batches_sent, batch_asked, batches_acknowledged;
   size_t largest_sent, largest_received; // the most records that one call has completed
 } Forwarding;
@@ -61,10 +64,10 @@ typedef struct {
 
 // A fence that asserted MPI_MODE_NOPUT. Records may come some fences late.
 typedef struct {
-  uint64_t fence;
+  uint32_t fence;
   StackId stack;
 } NoPutFence;
-enum { NO_PUT_FENCES = 8 };
+enum { NO_PUT_FENCES = 512 };
 
 struct Window {
   Keyed by_id;
@@ -87,9 +90,9 @@ struct Window {
   bool fenced; // the last fence may have opened an epoch
   Epoch lock_of_all;
   int locks;
-  uint64_t fences;
+  uint32_t fences;
   StackId last_fence, first_in_fence; // the first call of the present fence epoch
-  NoPutFence no_put_fences[NO_PUT_FENCES];
+  NoPutFence *no_put_fences;          // NULL until the first
 };
 
 // NULL for a window whose ranks are not all checked.

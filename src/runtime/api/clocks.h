@@ -20,6 +20,12 @@ INLINE ThreadId thread_id(int rank, unsigned number) { return (ThreadId)rank << 
 INLINE int thread_rank(uint64_t thread) { return (int)(thread >> THREAD_NUMBER_BITS); }
 INLINE unsigned thread_number(uint64_t thread) { return thread % (1 << THREAD_NUMBER_BITS); }
 
+// A floor is an entry of this rank. It stands for the threads of every rank, or for one of their notes, up to its time.
+enum { EVERY_RANK = (1 << THREAD_RANK_BITS) - 1 };
+INLINE ThreadId floor_of(uint64_t thread) {
+  return thread_id(EVERY_RANK, thread_number(thread) < THREAD_FIRST_FORKED ? thread_number(thread) : THREAD_ROOT);
+}
+
 // Names a segment. Time 0 is none.
 typedef struct {
   uint64_t thread; // a ThreadId
@@ -45,6 +51,9 @@ VectorClock *vector_clock_of(const void *entries, size_t count) SHARED(vector_cl
 VectorClock *vector_clock_join(VectorClock *clock, const void *entries, size_t count) SHARED(vector_clock_join);
 // `out` has room for both. Returns its count.
 size_t timestamps_join(const void *a, size_t a_count, const void *b, size_t b_count, void *out) SHARED(timestamps_join);
+// Leaves at most MOST_TIMESTAMPS, by raising floors over the oldest. Returns their count.
+enum { MOST_TIMESTAMPS = 128 };
+size_t timestamps_bound(Timestamp *entries, size_t count) SHARED(timestamps_bound);
 
 INLINE VectorClock *vector_clock_hold(VectorClock *clock) {
   if (clock) __atomic_add_fetch(&clock->references, 1, __ATOMIC_RELAXED);
@@ -55,15 +64,20 @@ INLINE void vector_clock_drop(VectorClock *clock) {
   if (clock && __atomic_sub_fetch(&clock->references, 1, __ATOMIC_ACQ_REL) == 0) rs_private_free(clock);
 }
 
-static inline int64_t vector_clock_time(const VectorClock *clock, uint64_t thread) {
-  size_t low = 0, high = clock ? clock->count : 0;
-  while (low < high) {
+static inline int64_t timestamps_find(const Timestamp *entries, size_t count, uint64_t thread) {
+  for (size_t low = 0, high = count; low < high;) {
     size_t middle = (low + high) / 2;
-    if (clock->entries[middle].thread == thread) return clock->entries[middle].time;
-    if (clock->entries[middle].thread < thread) low = middle + 1;
+    if (entries[middle].thread == thread) return entries[middle].time;
+    if (entries[middle].thread < thread) low = middle + 1;
     else high = middle;
   }
   return 0;
+}
+
+static inline int64_t vector_clock_time(const VectorClock *clock, uint64_t thread) {
+  if (!clock) return 0;
+  return timestamps_find(clock->entries, clock->count, thread)
+             ?: timestamps_find(clock->entries, clock->count, floor_of(thread));
 }
 
 static inline bool happens_before(Timestamp segment, const VectorTime *later) {
@@ -91,8 +105,8 @@ Timestamp thread_tick(void) SHARED(thread_tick); // ends the present segment, an
 // Ticks. Returns a reference to all that the thread knows, the ended segment included.
 VectorClock *thread_release(void) SHARED(thread_release);
 void thread_acquire(const void *entries, size_t count) SHARED(thread_acquire);
-// Empties the root thread's clock if it still is `known`, and no region is open. Returns whether it did.
-bool thread_forget(const VectorClock *known) SHARED(thread_forget);
+// Makes the process's later times greater than `time`, so that no floor which has been raised to it covers them.
+void clocks_advance(int64_t time) SHARED(clocks_advance);
 
 static inline void thread_acquire_clock(const VectorClock *clock) {
   if (clock) thread_acquire(clock->entries, clock->count);

@@ -1,6 +1,7 @@
 // The end of a process, and the beginning of a forked one.
 #include "runtime/base/channel.h"
 #include "runtime/base/thread.h"
+#include "runtime/files/files.h"
 #include "runtime/findings/findings.h"
 #include "runtime/heap/heap.h"
 #include "runtime/process/compiler_checks.h"
@@ -49,6 +50,7 @@ void process_exit(int status) {
     while (first != self && !__atomic_load_n(&exited, __ATOMIC_ACQUIRE)) RAW_SYSCALL(SYS_sched_yield);
     return;
   }
+  files_finish();
   last_checks(&SITE_OF_CALLER());
   findings_end(END_EXIT, status);
   __atomic_store_n(&exited, true, __ATOMIC_RELEASE);
@@ -61,6 +63,7 @@ void process_forked(void) {
   channel_forked();
   threads_forked();
   findings_forked();
+  files_forked();
 }
 
 // ---- When native code exits or forks; translated code is caught at its system call ----

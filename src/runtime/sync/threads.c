@@ -118,15 +118,9 @@ void thread_acquire(const void *entries, size_t count) {
   lock_release(&lock);
 }
 
-bool thread_forget(const VectorClock *known) {
-  lock_acquire(&lock);
-  bool forgets = !open_regions && root.known == known;
-  if (forgets) {
-    vector_clock_drop(root.known);
-    root.known = NULL;
-  }
-  lock_release(&lock);
-  return forgets;
+void clocks_advance(int64_t time) {
+  int64_t now = __atomic_load_n(&latest_time, __ATOMIC_RELAXED);
+  if (now <= time) __atomic_add_fetch(&latest_time, time + 1 - now, __ATOMIC_RELAXED);
 }
 
 // ---- Regions and their threads ----

@@ -1,6 +1,7 @@
 #include "supervisor/job/collector.h"
 #include "supervisor/base/system.h"
 #include "supervisor/formats/text.h"
+#include "supervisor/job/analyses.h"
 #include "supervisor/job/files.h"
 #include "supervisor/job/outer_job.h"
 #include "supervisor/job/roster.h"
@@ -27,6 +28,7 @@ typedef struct {
   RankSet heard;    // the ranks that have joined
   RankSet in_world; // those that got through MPI_Init, where each waits for the ranksan in every other
   Merger *merger;
+  Analyses analyses;
   TextLog log;
   int64_t print_at_ms, draft_at_ms;
   bool has_draft;
@@ -43,6 +45,7 @@ static Source *end_of_sources(const Collector *collector) {
 
 static void add_entry(Collector *collector, const Source *source, const Entry *entry) {
   uint32_t number = source - collector->sources.items;
+  if (analyses_take(&collector->analyses, entry)) return;
   outer_job_pass(&collector->outer, number, entry);
   merger_add(collector->merger, number, entry);
   if (entry_text(entry, ENTRY_SYMBOL_PROBLEM))
@@ -51,6 +54,12 @@ static void add_entry(Collector *collector, const Source *source, const Entry *e
     text_update(&collector->log, &collector->merger->report); // the finding that it is about comes first
     complain("%s", entry_body(entry));
   }
+}
+
+static void add_own_entry(void *context, const Entry *entry) {
+  Collector *collector = context;
+  outer_job_pass(&collector->outer, UINT32_MAX, entry);
+  merger_add(collector->merger, UINT32_MAX, entry);
 }
 
 // `type` is RECORD_INCOMPLETE or RECORD_FAILURE.
@@ -250,6 +259,7 @@ static JobState write_report(Collector *collector) {
 // The outer job gives the status for findings and gaps, so that a script that started this one goes on as natively.
 static JobState end_job(Collector *collector) {
   const Roster *roster = &collector->roster;
+  analyses_finish(&collector->analyses);
   note_absent_ranks(collector);
   for (Source *source = collector->sources.items; source < end_of_sources(collector); source++)
     if (source->inner && !source->settled) give_up_on(collector, source);
@@ -326,6 +336,7 @@ pid_t collector_start(const Options *options, const Placement *placement, const 
                          .ranks = 1,
                          .merger = merger,
                          .log = text_open(open_text(options), options)};
+  collector.analyses = (Analyses){options, merger->report.symbols, add_own_entry, .collector = &collector};
   collect(&collector, state_file);
   run_dir_remove(dir);
   _exit(0);

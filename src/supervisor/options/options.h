@@ -21,7 +21,7 @@ typedef struct {
   const char *outer_start; // start_ms of the outer job
   int64_t start_ms;        // of the outermost job, since the epoch
 
-  int level, on_error, frames, undefined_values, bounds, mismatched_frees, mpi_internals;
+  int level, on_error, frames, undefined_values, bounds, data_races, mismatched_frees, mpi_internals;
   int leak_check, leaks_shown;
   int leaks_as_errors; // LeakKind bits, or -1 to go by the fault table
   int trace_children, child_silent;

@@ -36,6 +36,7 @@ const OptionRow option_rows[] = {
   ROW("--undef-value-errors", CHOICE, undefined_values, "yes|no", "report uses of undefined values [yes]", YES_OR_NO),
   ROW("--show-mismatched-frees", CHOICE, mismatched_frees, NULL, NULL, YES_OR_NO),
   ROW("--bounds", CHOICE, bounds, "yes|no", "check the bounds of arrays in code built with -g [yes]", YES_OR_NO),
+  ROW("--data-races", CHOICE, data_races, "yes|no", "find races in shared memory and on files [yes]", YES_OR_NO),
   ROW("--leak-check", CHOICE, leak_check, "no|summary|full", "skip leaks, give their total, or list them [full]",
       CHOICES({"no", LEAKS_OFF}, {"summary", LEAKS_SUMMARY}, {"full", LEAKS_FULL}, {"yes", LEAKS_FULL})),
   ROW("--show-leak-kinds", LEAK_KINDS, leaks_shown, "KINDS",

@@ -78,7 +78,8 @@ bool record_decode(Record *record, uint32_t type, const void *body, size_t size)
     return TAKE(reader, record->heap_site) && take_stack(reader, &record->stack, record->heap_site.frames);
   case RECORD_TOTALS: return TAKE(reader, record->totals);
   case RECORD_END: return TAKE(reader, record->end) && record->end.reason <= END_JOB_SIGNAL;
-  case RECORD_VARIABLE: // symbols_answer judges it
+  case RECORD_VARIABLE:      // symbols_answer judges it
+  case RECORD_FILE_ACCESSES: // and file_races_add this one
   case RECORD_FRONT:
   case RECORD_STARTING:
   case RECORD_FINALIZED: return true;

@@ -2,6 +2,7 @@
 #include "supervisor/launch/system_files.h"
 #include "supervisor/rank/inner_job.h"
 #include "supervisor/report/stack.h"
+#include "supervisor/suppress/verdict.h"
 #include <limits.h>
 #include <unistd.h>
 
@@ -92,29 +93,6 @@ static bool is_reported(Intake *intake, const Process *process, const Record *re
   return users;
 }
 
-// Symbols are read only when there are suppressions to match or to write.
-static bool is_suppressed(Intake *intake, const Record *record, char **new_entry) {
-  const Options *options = intake->options;
-  if (!options->suppressions.count && !options->generate_suppressions) return false;
-  Stack stack = stack_whole(intake->symbols, &record->stack);
-  Suspect suspect = {.kind = kind_of(&record->finding),
-                     .fault = record->finding.fault,
-                     .leak = leak_of(&record->finding),
-                     .numbers = record->finding.numbers,
-                     .texts = (char *const *)record->texts,
-                     .frames = stack.frames,
-                     .frame_count = stack.count};
-  bool suppressed = suppressions_match(intake->suppressions, &suspect);
-  if (!suppressed && options->generate_suppressions) {
-    size_t size;
-    FILE *out = open_memstream(new_entry, &size);
-    suppression_write(out, &suspect);
-    fclose(out);
-  }
-  stack_free(&stack);
-  return suppressed;
-}
-
 static Verdict verdict_on(Intake *intake, const Process *process, const FindingRecord *finding) {
   const Options *options = intake->options;
   bool counts = severity_of(finding, options) == SEVERITY_ERROR || options->fail_on_warning;
@@ -164,7 +142,7 @@ static Verdict take_finding(Intake *intake, Process *process, const Record *reco
   char *new_entry = NULL;
   splay_tree_remove(process->tallies, record->finding.serial); // serials start again after exec
   if (!is_reported(intake, process, record)) return VERDICT_SUPPRESSED;
-  if (is_suppressed(intake, record, &new_entry)) {
+  if (record_is_suppressed(intake->suppressions, intake->options, intake->symbols, record, &new_entry)) {
     intake->omitted.suppressed++;
     return VERDICT_SUPPRESSED;
   }
@@ -274,6 +252,9 @@ static size_t take_record(Intake *intake, Process *process, const Record *record
   case RECORD_TOTALS:
     if (has_own_figures(intake, process) && intake->remarks++ < MAX_REMARKS)
       pass_on(intake, process, record->type, body, size);
+    return 0;
+  case RECORD_FILE_ACCESSES:
+    if (process->uses_mpi) pass_on(intake, process, record->type, body, size);
     return 0;
   case RECORD_END: return take_end(intake, process, &record->end) ? give(answer, VERDICT_GO_ON) : 0;
   case RECORD_STARTING:

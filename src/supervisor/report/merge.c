@@ -93,7 +93,8 @@ static ReportFinding *add_finding(Merger *merger, const Record *record, const En
     add_to_leak(merger, finding, facts);
   ranks_add(&finding->ranks, entry->rank);
   if (finding->kind == KIND_MPI_DEADLOCK || finding->kind == KIND_MPI_COLLECTIVE_MISMATCH ||
-      finding->kind == KIND_MPI_RMA_RACE) // one rank speaks for all
+      finding->kind == KIND_MPI_RMA_RACE || finding->kind == KIND_FILE_RACE ||
+      finding->kind == KIND_DATA_RACE) // one rank speaks for all
     for (size_t i = 0; i < facts->related; i++)
       if (record->related[i].facts.rank != OWN_RANK) ranks_add(&finding->ranks, record->related[i].facts.rank);
   add_count(finding, facts->count ?: 1);

@@ -64,6 +64,18 @@ void records_approximate(Records *records, const Record *record) {
   records_push(records, &approximate);
 }
 
+// Between two updates that were published as one, the origin has learnt nothing and made no other kind of access.
+bool records_prolong(Records *records, const Record *record) {
+  const Occurrence *when = &record->when;
+  Record *last = records->count ? &records->items[records->count - 1] : NULL;
+  if (!last || !when->published.time || last->when.published.time != when->published.time ||
+      last->when.begin.known != when->begin.known || memcmp(&last->what, &record->what, sizeof last->what) != 0)
+    return false;
+  last->when.end = when->end;
+  vector_clock_drop(when->begin.known);
+  return true;
+}
+
 void records_note(Records *records, const Record *record) {
   const Pattern *block = &record->what.bytes;
   // A second put to the same bytes is a race, so it must stay apart from the first.

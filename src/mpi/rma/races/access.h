@@ -45,6 +45,7 @@ typedef struct {
   Timestamp end;       // at time 0 while it is pending
   Timestamp published; // for an atomic update: whoever has observed this timestamp may have seen its effect
   bool is_merged;      // it stands for many, whose own times are lost
+  uint32_t fence;      // the number of the fence that opened its epoch
 } Occurrence;
 
 typedef struct {
@@ -54,6 +55,10 @@ typedef struct {
 
 static inline int footprint_rank(const Footprint *what) { return thread_rank(what->thread); }
 static inline bool is_remote(const Footprint *what) { return what->accessor >= BY_PUT_OR_GET; }
+static inline uint64_t footprint_hash(const Footprint *what) {
+  uint64_t shape = (uint64_t)what->bytes.size ^ (uint64_t)what->bytes.count << 20 ^ (uint64_t)what->bytes.stride << 40;
+  return hash_words(hash_step((uint64_t)what->bytes.start, shape), (uint64_t)what->stack << 32 | what->thread);
+}
 static inline bool precedes(const Occurrence *a, const Occurrence *b) {
   return happens_before(a->end, &b->begin) || (a->published.time && was_observed(a->published, &b->begin));
 }
@@ -72,6 +77,8 @@ typedef struct {
 void records_push(Records *records, const Record *record);
 // Adds one block, merged into a recent record where that loses nothing. Holds its own reference to the clock.
 void records_note(Records *records, const Record *record);
+// As a push, if the last record can stand for this one too without any loss. Returns whether one does.
+bool records_prolong(Records *records, const Record *record);
 void records_approximate(Records *records, const Record *record); // as a push that widens a recent record instead
 void records_clear(Records *records);
 void records_free(Records *records);

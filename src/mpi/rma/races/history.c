@@ -16,9 +16,7 @@ struct Series {
 // ---- Series ----
 
 static Series **bucket_of(const History *history, const Footprint *what) {
-  uint64_t shape = (uint64_t)what->bytes.size ^ (uint64_t)what->bytes.count << 20 ^ (uint64_t)what->bytes.stride << 40;
-  uint64_t hash = hash_words(hash_step((uint64_t)what->bytes.start, shape), (uint64_t)what->stack << 32 | what->thread);
-  return &history->buckets[hash & (history->room - 1)];
+  return &history->buckets[footprint_hash(what) & (history->room - 1)];
 }
 
 static void enter_series(History *history, Series *series) {

@@ -4,6 +4,7 @@
 #include "runtime/check/check.h"
 #include "runtime/debuginfo/terms.h"
 #include "runtime/devices/bindings.h"
+#include "runtime/files/files.h"
 #include "runtime/findings/findings.h"
 #include "runtime/heap/heap.h"
 #include "runtime/heap/limits.h"
@@ -90,6 +91,7 @@ void process_start(int argc, char **argv, char **envp) {
   (void)argc, (void)argv;
   process_start_memory();
   environment_start(envp);
+  files_start();
   exec_start();
   exit_start();
   interposers_start();

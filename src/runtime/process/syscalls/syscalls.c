@@ -4,6 +4,7 @@
 #include "runtime/check/check.h"
 #include "runtime/check/origins.h"
 #include "runtime/check/outside.h"
+#include "runtime/files/files.h"
 #include "runtime/heap/limits.h"
 #include "runtime/modules/modules.h"
 #include "runtime/process/compiler_checks.h"
@@ -276,6 +277,7 @@ void syscalls_perform(Registers *registers, uintptr_t next_pc) {
   long result = perform(&call);
   if (result != SYSCALL_NOT_MADE) {
     syscall_note_after(call.number, call.arguments, result, &offered, &site);
+    files_note_syscall(call.number, call.arguments, result, &site);
     slots_define(SYSCALL_CHANGED_SLOTS);
     *registers = after;
     registers->general[SYSCALL_RESULT_REGISTER] = (uint64_t)result;
