@@ -1,6 +1,8 @@
 #include "runtime/heap/shifted.h"
 #include "base/table.h"
+#include "runtime/base/thread.h"
 #include "runtime/heap/reach.h"
+#include "runtime/modules/modules.h"
 
 enum {
   MAX_SHIFT_IN_SIZES = 4096, // a word that is further below a block is more likely text, or a number
@@ -85,6 +87,11 @@ static bool is_stored_as_inner_pointer(Range block, const StoredPointer *stored)
   return range_holds(block, stored->place) || range_holds(inside, stored->before) || range_holds(inside, stored->after);
 }
 
+// Libraries keep pools and thread-local data in mappings, which do not show whose they are.
+static bool may_be_of_library(uintptr_t place) {
+  return !range_holds(HEAP_SPACE, place) && !module_at(place) && !range_holds(this_thread.stack, place);
+}
+
 // A pointer near the start is one past ghost cells or a header.
 static bool may_be_meant_for(Block block, uintptr_t pointer) {
   if (block.record->reach == REACH_SHIFTED) return false;
@@ -102,11 +109,12 @@ Block shifted_source(const StoredPointer *stored) {
   Block here = block_in_slot(pointer), none = {0};
   if (here.record && pointer == here.range.start) return none;
   if (here.record && pointer == range_end(here.range)) return here.record->live ? here : none;
+  if (pointer % PAGE_BYTES == 0 && may_be_of_library(stored->place)) return none; // the edge of a region
   Candidate *first = first_above(&unreached, pointer);
   if (first == end_of(&unreached)) return none;
   Block nearest = first->block;
   if (here.record && range_holds(here.range, pointer)) {
-    if (is_stored_as_inner_pointer(here.range, stored)) return none;
+    if (is_stored_as_inner_pointer(here.range, stored) || may_be_of_library(stored->place)) return none;
     if (is_one_step_before(nearest.range, pointer)) return nearest;
     if (!are_arrays_of_a_size(here.range, nearest.range) || may_be_meant_for(here, pointer)) return none;
   } else {

@@ -18,10 +18,15 @@ static void leak_buffers(int rank, MPI_Comm comm) {
   int *message = calloc(10, sizeof(int)); // <- here: "40 bytes"
   if (rank) MPI_Send(message, 10, MPI_INT, 0, 0, comm);
   else MPI_Recv(message, 10, MPI_INT, 1, 0, comm, MPI_STATUS_IGNORE);
+
+  MPI_Request request;
+  MPI_Recv_init(calloc(16, sizeof(int)), 16, MPI_INT, 1 - rank, 0, comm, &request); // <- here: "64 bytes"
+  MPI_Request_free(&request);
 }
 
 int main(int argc, char **argv) {
   int rank;
+  (void)!calloc(1, 8); // <- here: "8 bytes"
   MPI_Init(&argc, &argv);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   leak_buffers(rank, MPI_COMM_WORLD);
