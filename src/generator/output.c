@@ -89,6 +89,8 @@ static void write_parameter(FILE *out, Texts *expressions, Form form, const Argu
   if (type.pointers)
     fprintf(out, ".element = sizeof(%s), ",
             equal(type.base, "void") ? "void *" : spelled(type.base, type.pointers - 1));
+  if (equal(type.base, "MPI_Aint")) fputs(".fortran_kind = \"MPI_ADDRESS_KIND\", ", out);
+  if (equal(type.base, "MPI_Offset")) fputs(".fortran_kind = \"MPI_OFFSET_KIND\", ", out);
   if (argument->kind) fprintf(out, ".kind = HANDLE_%s, ", argument->kind);
   if (argument->rule) fprintf(out, ".rule = %s, ", argument->rule);
   if (argument->or_null) fputs(".or_null = true, ", out);

@@ -11,9 +11,9 @@ static const RoleFacts roles[] = {
         {0}};
 static const char *const handle_shorthands[] = {"COMM", "WIN",  "FILE",       "GROUP",  "SESSION",
                                                 "OP",   "INFO", "ERRHANDLER", "KEYVAL", NULL};
-static const char *const traits[] = {"PERSISTENT", "COLLECTIVE",     "ANY_TIME",   "ANY_THREAD",
-                                     "NO_CODE",    "CONVERSION",     "STANDALONE", "ANY_TIME_IN_MPI_4",
-                                     "DUPLICATES", "RETURNS_ERRORS", "PURE",       NULL};
+static const char *const traits[] = {
+    "PERSISTENT",        "COLLECTIVE", "ANY_TIME",       "ANY_THREAD", "NO_CODE", "CONVERSION", "STANDALONE",
+    "ANY_TIME_IN_MPI_4", "DUPLICATES", "RETURNS_ERRORS", "PURE",       "NARROW",  NULL};
 
 // HEAD or HEAD(operands).
 typedef struct {

@@ -29,7 +29,8 @@ typedef struct {
   bool or_null, or_in_place;
   Expression *when; // NULL if the argument is always significant
   Expression *operands[2];
-  const char *rule; // for ROLE_VALID
+  const char *rule;         // for ROLE_VALID
+  const char *fortran_kind; // of an integer that is wider than the default, or an array of them
 } Parameter;
 
 typedef enum {
@@ -45,6 +46,7 @@ typedef enum {
   TRAIT_DUPLICATES = 512,                // MPI_Comm_dup and its kin
   TRAIT_RETURNS_ERRORS = 1024,           // no error handler is called, as in the tool interface
   TRAIT_PURE = 2048,                     // changes nothing, and gives the same for the same arguments
+  TRAIT_NARROW = 4096,                   // from MPI 1: in Fortran its addresses are default integers
   TRAIT_ANY_TIME_IN_MPI_4 = LIBRARY_HAS_SESSIONS ? TRAIT_ANY_TIME : 0,
 } Trait;
 

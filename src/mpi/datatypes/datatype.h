@@ -53,6 +53,7 @@ struct Datatype {
 void datatypes_start(void);                        // records the predefined types, once the library works
 Datatype *datatype_decode(MPI_Datatype handle);    // a new reference, from what the library says of the type
 int64_t datatype_ingredients(MPI_Datatype handle); // how many types its constructor took
+int datatype_combiner(MPI_Datatype handle);
 bool datatype_is_predefined(MPI_Datatype handle);
 Datatype *datatype_of(MPI_Datatype handle); // borrowed; NULL unless the handle is live and committed
 Datatype *datatype_hold(Datatype *type);    // takes NULL too

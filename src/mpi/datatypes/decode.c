@@ -73,6 +73,12 @@ int64_t datatype_ingredients(MPI_Datatype handle) {
   return contents.type_count;
 }
 
+int datatype_combiner(MPI_Datatype handle) {
+  Contents contents = {0};
+  read_envelope(handle, &contents);
+  return contents.combiner;
+}
+
 static void read_contents(MPI_Datatype handle, Contents *c) {
   c->integers = NEW(int, c->integer_count + 1);
   c->addresses = NEW(MPI_Aint, c->address_count + 1);

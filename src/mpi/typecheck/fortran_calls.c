@@ -21,39 +21,15 @@ static bool check_argument_count(Call *call, int64_t given) {
   return false;
 }
 
-static bool is_wide_integer(const Call *call, const Parameter *parameter) {
-  switch (call->contract->id) { // MPI 1 gave these default integers in Fortran
-  case ID_MPI_Address:
-  case ID_MPI_Type_extent:
-  case ID_MPI_Type_hindexed:
-  case ID_MPI_Type_hvector:
-  case ID_MPI_Type_struct: return false;
-  default: break;
-  }
-  switch (parameter->name) {
-  case ARG_address:
-  case ARG_disp:
-  case ARG_displacements:
-  case ARG_extent:
-  case ARG_lb:
-  case ARG_offset:
-  case ARG_size:
-  case ARG_stride:
-  case ARG_target_disp: return (parameter->element ? parameter->element : parameter->size) == sizeof(Word);
-  default: return false;
-  }
-}
-
 static bool check_argument_kinds(Call *call, const VariableAnswer *arguments) {
+  if (call_is(call, TRAIT_NARROW)) return true;
   for (unsigned i = 0; i < call->contract->parameter_count; i++) {
     const Parameter *parameter = &call->contract->parameters[i];
-    if (parameter->position >= arguments->count || !is_wide_integer(call, parameter)) continue;
+    if (parameter->position >= arguments->count || !parameter->fortran_kind) continue;
     const Variable *given = &arguments->variables[parameter->position];
     if (!given->unit || given->unit >= (int64_t)sizeof(Word)) continue;
     RAISE(call, INTEGER_TOO_NARROW, .numbers = {given->unit},
-          .texts = {[1] = argument_names[parameter->name],
-                    given->name,
-                    has_arg(call, ARG_fh) && parameter->name != ARG_extent ? "MPI_OFFSET_KIND" : "MPI_ADDRESS_KIND"});
+          .texts = {[1] = argument_names[parameter->name], given->name, parameter->fortran_kind});
     call->has_bad_argument = true;
     return false;
   }

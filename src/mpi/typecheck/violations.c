@@ -4,7 +4,6 @@
 #include "mpi/typecheck/fortran_calls.h"
 #include "mpi/typecheck/pointer_evidence.h"
 #include <stdio.h>
-#include <string.h>
 
 typedef struct {
   enum { VIOLATION_NONE, VIOLATION_TYPE, VIOLATION_OVERRUN, VIOLATION_MEMBER_OVERRUN } kind;
@@ -17,7 +16,6 @@ typedef struct {
 } Violation;
 
 static Range span_of(const Buffer *buffer) { return datatype_span(buffer->type, buffer->count, buffer->address); }
-static uintptr_t end_of(Range range) { return range.start + range.size; }
 
 static const Handle *datatype_handle(const BufferUse *use) {
   for (size_t i = 0; i < use->call->contract->parameter_count; i++) {
@@ -28,7 +26,7 @@ static const Handle *datatype_handle(const BufferUse *use) {
 }
 
 static bool is_status(const BufferUse *use) {
-  return use->status_of || (use->is_argument && strstr(argument_names[use->buffer->name], "status"));
+  return use->status_of || (use->is_argument && (use->buffer->name == ARG_status || use->buffer->name == ARG_statuses));
 }
 
 // ---- Size ----
@@ -41,20 +39,20 @@ static bool has_one_pattern(const Datatype *type) {
 static bool may_join_variables(const BufferUse *use) {
   const Datatype *type = use->buffer->type;
   const Handle *handle = datatype_handle(use);
-  const char *maker = handle && handle->made_by ? handle->made_by : "";
-  if (strstr(maker, "hvector") && type->repeats == 2) return true;
-  if (!strstr(maker, "_indexed")) return !has_one_pattern(type);
+  int combiner = handle ? datatype_combiner((MPI_Datatype)handle->value) : MPI_COMBINER_NAMED;
+  if (combiner == MPI_COMBINER_HVECTOR && type->repeats == 2) return true;
+  if (combiner != MPI_COMBINER_INDEXED && combiner != MPI_COMBINER_INDEXED_BLOCK) return !has_one_pattern(type);
   return type->member_count && !has_one_pattern(type->members->type);
 }
 
 static bool leaves(const BufferUse *use, uintptr_t end) {
   const Buffer *buffer = use->buffer;
-  if (end_of(span_of(buffer)) <= end) return false;
-  if (end_of(datatype_span(buffer->type, 1, buffer->address)) <= end || !may_join_variables(use)) return true;
+  if (range_end(span_of(buffer)) <= end) return false;
+  if (range_end(datatype_span(buffer->type, 1, buffer->address)) <= end || !may_join_variables(use)) return true;
   for (size_t i = 0; i < buffer->type->member_count; i++) {
     const Member *member = &buffer->type->members[i];
     Range block = datatype_span(member->type, member->count, buffer->address + member->offset);
-    if (block.start < end && end_of(block) > end && has_one_pattern(member->type)) return true;
+    if (block.start < end && range_end(block) > end && has_one_pattern(member->type)) return true;
   }
   return false;
 }
@@ -63,13 +61,13 @@ static bool leaves(const BufferUse *use, uintptr_t end) {
 // type, or stops halfway through a member. A call that starts with the first member may mean the whole struct.
 static bool overruns_member(const BufferUse *use, const MemberAt *member, const Violation *violation) {
   Range span = span_of(use->buffer);
-  if (end_of(span) <= end_of(member->bytes) || !datatype_is_one_run(use->buffer->type, use->buffer->count))
+  if (range_end(span) <= range_end(member->bytes) || !datatype_is_one_run(use->buffer->type, use->buffer->count))
     return false;
   if (is_status(use)) return member->is_in_common;
   if (!member->is_array || !use->buffer->type->uniform) return false;
   if (violation->kind == VIOLATION_TYPE)
-    return violation->mismatch.address + violation->mismatch.basic->size > end_of(member->bytes);
-  return member->bytes.start > member->parent_start && layout_splits_sibling(member, end_of(span));
+    return violation->mismatch.address + violation->mismatch.basic->size > range_end(member->bytes);
+  return member->bytes.start > member->parent_start && layout_splits_sibling(member, range_end(span));
 }
 
 static Violation violation_of(const BufferUse *use, const View *view, bool is_sized) {
@@ -80,7 +78,7 @@ static Violation violation_of(const BufferUse *use, const View *view, bool is_si
   if (layout_member_at(view, start, &member) && overruns_member(use, &member, &violation)) {
     violation.kind = VIOLATION_MEMBER_OVERRUN;
     violation.member = member.name;
-    violation.room = end_of(member.bytes) - start;
+    violation.room = range_end(member.bytes) - start;
   } else if (!violation.kind && is_sized && leaves(use, view->start + view->size)) {
     violation.kind = VIOLATION_OVERRUN;
     violation.room = view->start + view->size - start;
@@ -203,7 +201,7 @@ bool check_declarations(const BufferUse *use, Range *valid_in) {
     if (!holders->frame && !holders->view.type && is_status(use) && !check_undeclared_status(use, place.code))
       return false;
     bool passed = check_holders(use, &snapshot, holders, count, valid_in);
-    if (end_of(span) > end_of(*valid_in)) *valid_in = span;
+    if (range_end(span) > range_end(*valid_in)) *valid_in = span;
     return passed;
   }
   Range unnamed = rs_range_without_variables(span.start);
