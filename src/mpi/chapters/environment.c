@@ -46,4 +46,4 @@ void note_unchecked_extension(Call *call) {
   rs_incomplete(why);
 }
 
-void entrust_attribute(Call *call) { rs_retain((uintptr_t)arg(call, ARG_attribute_val)); }
+void retain_attribute(Call *call) { rs_retain((uintptr_t)arg(call, ARG_attribute_val)); }

@@ -2,8 +2,7 @@
 #include "mpi/deadlock/edges.h"
 #include "mpi/deadlock/finding.h"
 
-// The deadlock is certain before that, but a rank that the library does let go on reports it itself, and the job runs
-// on.
+// The deadlock is certain sooner. But if the library lets the rank go on, it reports that itself, and the job runs on.
 #define TIME_TO_LEAVE_LIBRARY (3 * SECOND)
 
 typedef struct {

@@ -1,5 +1,5 @@
-// ahead.h: the collective calls that other ranks have gone ahead with, and this rank has not begun. All of it needs the
-// lock.
+// ahead.h: the collective calls that other ranks have gone ahead with, and this rank has not begun.
+// All of it needs the lock.
 //
 // A rank that has gone ahead may block in the library, where it answers no query. So what it said beforehand stands in
 // for it, and the rank that it waits for finds the deadlock.

@@ -1,8 +1,8 @@
 // data_check.h: the check of a collective that moves data. It matches type signatures, and carries undefined bits.
 //
-// Each rank adds to the totals a hash of every block that it sends, weighted by sender and receiver, and subtracts one
+// Each rank adds to the balance a hash of every block that it sends, weighted by sender and receiver, and subtracts one
 // for every block that it expects. A sum of zero ends the matter. Otherwise, or if undefined bytes are on their way,
-// each rank sends a detail to each rank that gets data from it.
+// each rank sends the details of a block (its signature and undefined bits) to the rank that gets it.
 #pragma once
 #include "mpi/buffers/undefined.h"
 #include "mpi/collectives/consistency.h"
@@ -20,5 +20,5 @@ void data_check_state_arguments(DataCheck *data_check, const Call *call); // fro
 void data_check_load(DataCheck *data_check, Call *call); // notes what is undefined in the data as it is now
 void data_check_deliver(const DataCheck *data_check);    // marks the undefined bits of what was received
 
-int64_t data_layout_largest_block(const DataLayout *data,
-                                  const CollectiveContext *context); // in bytes, to or from another rank
+// In bytes, to or from another rank.
+int64_t data_layout_largest_block(const DataLayout *data, const CollectiveContext *context);

@@ -170,8 +170,7 @@ static DataLayout *data_layout_new(Call *call) {
   return NULL;
 }
 
-// Whether the layout follows from the arguments' values and the rank's place alone, and holds nothing that can be
-// freed.
+// Whether the layout follows from the arguments' values and the rank alone, and holds nothing that can be freed.
 static bool is_reusable(const Call *call, const DataLayout *data) {
   for (const Side *side = &data->out; side <= &data->in; side++)
     if (side->blocks || side->peers || (side->block.type && !side->block.type->name)) return false;

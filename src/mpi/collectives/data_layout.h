@@ -1,5 +1,5 @@
 // data_layout.h: one collective call's shape with its arguments filled in: which bytes go to which rank, and come from
-// which. These never change once made. It outlives the call for a request or a check that holds it.
+// which. A layout never changes once made. It outlives the call while a request or a check holds it.
 #pragma once
 #include "mpi/buffers/buffer.h"
 #include "mpi/collectives/shape.h"
@@ -45,7 +45,6 @@ static inline Buffer side_block(const Side *side, int index) {
   return buffer_slice(block, index * block->count, side_peer(side, index) == MPI_PROC_NULL ? 0 : block->count);
 }
 
-// Visits the side's memory in as few buffers as it can, none empty. A visitor returns false to stop, as the walk then
-// does.
+// Visits the side's memory in as few buffers as it can, none empty. Returns false as soon as the visitor does.
 typedef bool SpanVisitor(const Buffer *span, void *context);
 bool side_each_span(const Side *side, SpanVisitor *visit, void *context);

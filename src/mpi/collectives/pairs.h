@@ -2,5 +2,5 @@
 #pragma once
 #include "mpi/collectives/consistency.h"
 
-// As agreement_new. A call that has such arguments also compares them, and a difference is a finding.
+// As consistency_new. A call that has such arguments also compares them, and a difference is a finding.
 ConsistencyCheck *pairs_check_new(Call *call, const CollectiveContext *context);

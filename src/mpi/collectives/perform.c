@@ -34,7 +34,7 @@ static bool orders_all(const Call *call, const DataLayout *data) {
   return (data->shape->flow == FLOW_NONE || data->shape->flow == FLOW_ALL) && !call->scope->is_inter;
 }
 
-static DataCheck *agree(Call *call, DataLayout *data, bool with_data) {
+static DataCheck *check_with_others(Call *call, DataLayout *data, bool with_data) {
   CollectiveContext *context = context_of(call->scope);
   if (!context) return NULL;
   DataCheck *data_check = data_check_new(call, context, data);
@@ -47,7 +47,7 @@ static DataCheck *agree(Call *call, DataLayout *data, bool with_data) {
 
 static int perform_blocking(Call *call, DataLayout *data, bool valid) {
   if (valid) prepare_reduction(call, data, operator_uses_all(call, &data->operands));
-  DataCheck *data_check = agree(call, data, valid);
+  DataCheck *data_check = check_with_others(call, data, valid);
   int code = data_check ? call_real_unless_hung(data_check, call) : call_real(call);
   if (data_check) consistency_note_returned(&data_check->check);
   mark_results(data, data_check);
@@ -99,8 +99,8 @@ static void drop_data_check(Pending *pending) {
 static void completed(Request *request, Call *call, const MPI_Status *status, bool intact) {
   (void)status;
   Pending *pending = (Pending *)request;
-  // A call that also completes I/O requests does not foresee. After a barrier, though, every round message is on its
-  // way.
+  // A wait that includes I/O requests may get here before the check is over. After a barrier, every member has begun
+  // it.
   if (call && is_undecided(request) && pending->data->shape->flow == FLOW_NONE)
     consistency_await(&pending->data_check->check, call, false);
   if (call && pending->data_check && !request->was_optional)
@@ -158,7 +158,7 @@ static int perform_nonblocking(Call *call, DataLayout *data, bool valid) {
 
 static int make_persistent(Call *call, DataLayout *data, bool valid) {
   Pending *pending = pending_new(call, data, valid);
-  DataCheck *data_check = agree(call, data, false);
+  DataCheck *data_check = check_with_others(call, data, false);
   if (data_check) {
     pending->root = data_check->check.common.root;
     pending->context = context_derive(context_of(call->scope));

@@ -1,5 +1,5 @@
-// setup_calls.c: check on the collective calls that move none of the program's data through a communicator: those
-// that make and free communicators, windows and files, collective file access, and MPI_Finalize.
+// setup_calls.c: the consistency check of the collective calls that move none of the program's data through a
+// communicator: those that make and free communicators, windows and files, collective file access, and MPI_Finalize.
 #include "mpi/collectives/setup_calls.h"
 #include "mpi/collectives/pairs.h"
 

@@ -13,7 +13,7 @@ typedef struct {
   size_t saved_end; // of its words among `pointers`
 } Candidate;
 
-enum { TOP_WORDS = 32, LONGEST_MERE_CALLER = 128 };
+enum { TOP_WORDS = 64, LONGEST_MERE_CALLER = 128 };
 
 bool main_frame_is_sought;
 Range main_frame_caller;

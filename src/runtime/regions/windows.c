@@ -6,7 +6,7 @@ enum { REMEMBERED_PAGES = 16 };
 typedef struct {
   Interval interval;
   Window window;
-} Entry;
+} WindowEntry;
 
 static Lock lock;
 static Intervals entries;
@@ -24,8 +24,8 @@ void windows_start(void) { lock_enrol(&lock, ORDER_WINDOWS); }
 void rs_window_made(Range range, StackId made, const char *call) {
   CHECK(range.size);
   rs_mark_defined(range);
-  Entry *entry = NEW(Entry, 1);
-  *entry = (Entry){{.start = range.start, .end = range_end(range)}, {range, made, call}};
+  WindowEntry *entry = NEW(WindowEntry, 1);
+  *entry = (WindowEntry){{.start = range.start, .end = range_end(range)}, {range, made, call}};
   lock_acquire(&lock);
   intervals_add(&entries, &entry->interval);
   __atomic_store_n(&window_slots_used, entries.count, __ATOMIC_RELAXED);
@@ -50,7 +50,7 @@ static bool is_any(Interval *interval, void *unused) { return (void)interval, (v
 
 // A rank's own segment lies within the whole of a shared window, and says more.
 static bool keep_smallest(Interval *interval, void *smallest) {
-  const Window *window = &((Entry *)interval)->window;
+  const Window *window = &((WindowEntry *)interval)->window;
   Window *best = smallest;
   if (!best->range.size || window->range.size < best->range.size) *best = *window;
   return false;
