@@ -28,7 +28,7 @@ enum { NULL_REACH = 1 << 16 }; // the kernel maps nothing below this, so such an
 
 typedef enum {
   PLACE_NONE,
-  PLACE_UNMAPPED,
+  PLACE_UNMAPPED,     // size is 1 in the part of the heap that holds no block
   PLACE_HEAP,         // start and size are those of the live block that holds the address or is nearest to it
   PLACE_FREED,        // likewise, for a freed block
   PLACE_STACK,        // code is in the function whose frame holds the address; start is that frame's CFA

@@ -7,6 +7,7 @@
 //   {p0}  rounded, as "23 KB"       {v}   "variable 'x'" if one lies at the Place, or else "a variable"
 //   {place}  where the finding's Place lies, as in "an address 4 bytes after a 100-byte heap block"
 //   {block}  "a heap block" or "an automatic array"     {array}  "t(0:12, 0:9)"     {element}  "t(13, 1)"
+//   {rank}   "rank 2", the one that speaks
 // A row of LABEL(id, text) introduces a related stack. Its text may use the same fields, with no index: a related
 // stack has one number, one text and one Place.
 #pragma once

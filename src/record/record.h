@@ -33,6 +33,7 @@ typedef enum {
   RECORD_UNCHECKED,  // a text: as RECORD_INCOMPLETE, but so much was left out that the status may not be 0
   RECORD_TIME_LIMIT, // TimeLimitRecord; answered with a Verdict
   RECORD_FILE_ACCESSES, // see record/file_accesses.h
+  RECORD_HEAP_SAMPLE, // HeapSampleRecord
 } RecordType;
 
 typedef struct {
@@ -77,11 +78,20 @@ typedef enum {
   FINDING_ENDS_JOB = 4,   // the process will not survive it
 } FindingFlag;
 
+// Ranks of a deadlock that wait at the place of one of its related stacks, and have none of their own.
+typedef struct {
+  int32_t first, last;
+  int32_t peer;      // the rank that `first` waits for
+  int16_t peer_step; // what each further rank adds to that: 0 or 1
+  uint16_t related;
+} WaitRun;
+enum { FINDING_WAITS = 256 };
+
 // The tail: `related` RelatedRecords, the finding's own frames, each related stack's frames, FINDING_TEXTS texts,
-// then one text for each related stack (its label's {t}).
+// then one text for each related stack (its label's {t}), then `waits` WaitRuns.
 typedef struct {
   uint32_t serial; // names the finding in later RepeatsRecords
-  uint32_t fault, flags, frames, related;
+  uint32_t fault, flags, frames, related, waits;
   int32_t thread_id;   // the kernel's
   uint32_t team_place; // the OpenMP thread number plus one; 0 outside a parallel region
   uint64_t count;
@@ -113,6 +123,11 @@ typedef struct {
   uint64_t bytes, blocks;
   uint32_t frames;
 } HeapSiteRecord;
+
+typedef struct {
+  uint64_t milliseconds; // since the process began
+  uint64_t bytes;        // the most that was allocated since the last sample
+} HeapSampleRecord;
 
 typedef struct {
   uint64_t library_bytes; // what the MPI library kept

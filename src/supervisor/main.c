@@ -6,6 +6,7 @@
 #include "supervisor/launch/installation.h"
 #include "supervisor/launch/launcher.h"
 #include "supervisor/rank/rank.h"
+#include "supervisor/report/baseline.h"
 #include "supervisor/suppress/verdict.h"
 #include <fcntl.h>
 #include <unistd.h>
@@ -32,6 +33,7 @@ static int check(const Options *options) {
   Placement placement = placement_find();
   if (options->spawn) placement.job = hash_text(0, options->spawn);
   const Suppressions *suppressions = suppressions_of(options);
+  if (!options->join) baseline_open(options->baseline);
   const char *preload = preload_list(), *problem = NULL;
   if (!options->join && !options->within)
     problem = files_problem(options, placement.rank) ?: outputs_clash(options, placement.rank);

@@ -51,7 +51,8 @@ class Case:
             where = f"{finding['kind']} at lines {sorted(lines)}"
             result.require(any(finding["kind"] in kinds for kinds in self.expected), f"unexpected {where}")
             result.require(not finding["stack"] or lines & {mark.line for mark in self.marks}, f"unmarked {where}")
-        missed = [mark.line for mark in self.marks if not any(self._meets(f, mark) for f in result.findings)]
+        everything = [each for finding in result.findings for each in (finding, *finding.get("consequences", []))]
+        missed = [mark.line for mark in self.marks if not any(self._meets(f, mark) for f in everything)]
         allowed = len(self.marks) - 1 if self.any_line else 0
         result.require(len(missed) <= allowed, f"no finding fits the marks at lines {missed}")
         has_error = any(finding["severity"] == "error" for finding in result.findings)

@@ -75,7 +75,7 @@ static void test_many_ranks(void) {
 static void test_flood_hides_no_other_fault(void) {
   Merger *merger = new_merger();
   for (uint32_t i = 0; i < 100000; i++) add_packet(merger, 0, finding_packet(FAULT_INVALID_READ, i, code(i), 0));
-  add_packet(merger, 0, finding_packet(FAULT_INVALID_WRITE, 100000, code(1), 0));
+  add_packet(merger, 0, finding_packet(FAULT_INVALID_WRITE, 100000, code(100000), 0));
   EXPECT_EQUAL(merger->report.finding_count, 1001);
   EXPECT_EQUAL(merger->report.findings[1000]->kind, KIND_INVALID_WRITE);
   EXPECT(strstr(report_summary(&merger->report), "leaves out 99000 more"));
@@ -124,7 +124,7 @@ static const char *place_text(PlaceKind kind, uint64_t address, uint64_t size) {
 }
 
 static void test_sentences(void) {
-  Fields fields = {(int64_t[]){1, 24000}, 2, (char *[]){"{n0}"}, 1, &(Place){0}};
+  Fields fields = {(int64_t[]){1, 24000}, 2, (char *[]){"{n0}"}, 1, &(Place){0}, NULL, 0};
   EXPECT_TEXT(sentence_fill(symbols_new(), "{b0} {b1} {p1} {x1} {r0} a{s0} a{s1} {t0} {n2} {", &fields),
               "1 byte 24000 bytes 23 KB 0x5dc0 rank 1 a as {n0} {n2} {");
   EXPECT_TEXT(place_text(PLACE_HEAP, 5104, 100), "an address 4 bytes after a 100-byte heap block");

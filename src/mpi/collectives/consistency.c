@@ -1,6 +1,7 @@
 #include "mpi/collectives/consistency.h"
 #include "mpi/collectives/early_messages.h"
 #include "mpi/collectives/operators.h"
+#include "mpi/collectives/parting.h"
 #include "mpi/collectives/skipped_waits.h"
 #include "mpi/ordering/file_clock.h"
 
@@ -55,6 +56,7 @@ void consistency_raise(ConsistencyCheck *check, Finding *finding, int other, Sta
     rs_relate(
         finding,
         (Related){.label = LABEL_OTHER_CALL, .stack = other_stack, .remote = true, .rank = other, .number = other});
+  if (other_stack && other_stack != check->stack) parting_relate(finding, check->context.id, other, other_stack);
   check->reported = true;
   rs_raise(finding);
   if (finding->flags & FINDING_ENDS_JOB) job_end();
@@ -153,6 +155,7 @@ static void take_round(ConsistencyCheck *check, int from, const RoundMessage *me
     check->common.root = other->root;
     check->totals = message->totals;
   } else {
+    parting_note(check->context.id, from, check->stack, channel_stack_from(from, message->stack));
     if (own->function != other->function || own->op != other->op || own->root != other->root ||
         own->detail != other->detail)
       compare_arguments(check, from, message, step_of(&check->context, check->round));
@@ -206,6 +209,7 @@ static void advance(ConsistencyCheck *check) {
 static void take_notice(ConsistencyCheck *check, int from, const RoundMessage *message, size_t size) {
   Finding finding;
   if (check->ends_job_soon) return;
+  parting_note(check->context.id, from, check->stack, channel_stack_from(from, message->stack));
   if (find_mismatch(check, &message->common, &finding) && finding.flags & FINDING_ENDS_JOB)
     consistency_raise(check, &finding, from, channel_stack_from(from, message->stack));
   join_clock(check, message + 1, size - sizeof *message);
@@ -323,6 +327,7 @@ static void depend_on(const ConsistencyCheck *check, Dependencies *dependencies,
                                                             {check->context.id, check->context.calls, is_partner}},
                                                .what = "to take part",
                                                .started = started,
+                                               .clue = parting_clue,
                                                .if_finished = FAULT_COLLECTIVE_MISSED});
 }
 

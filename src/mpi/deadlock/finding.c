@@ -34,8 +34,11 @@ Position position_from(int from, const Position *posted) {
 DeadlockFinding *deadlock_finding_new(Fault fault, const char *function, StackId stack, const Dependency *dependency) {
   DeadlockFinding *deadlock = NEW(DeadlockFinding, 1);
   snprintf(deadlock->what, sizeof deadlock->what, "%s", dependency->what);
-  deadlock->finding =
-      (Finding){.fault = fault, .stack = stack, .numbers = {dependency->rank}, .texts = {function, deadlock->what}};
+  deadlock->finding = (Finding){.fault = fault,
+                                .stack = stack,
+                                .numbers = {dependency->rank},
+                                .texts = {function, deadlock->what},
+                                .waits = deadlock->waits};
   return deadlock;
 }
 
@@ -43,18 +46,52 @@ static void relate(DeadlockFinding *deadlock, Related related) {
   if (deadlock->shown < FINDING_RELATED) deadlock->finding.related[deadlock->shown++] = related;
 }
 
+static bool extend_run(WaitRun *run, const Position *position) {
+  bool is_after = position->rank == run->last + 1, is_single = run->first == run->last;
+  if (!is_after && position->rank != run->first - 1) return false;
+  int16_t step = (int16_t)(is_single ? position->peer != run->peer : run->peer_step);
+  if (position->peer != run->peer + step * (position->rank - run->first)) return false;
+  run->peer_step = step;
+  if (is_after) run->last++;
+  else run->first--, run->peer = position->peer;
+  return true;
+}
+
+// Once many are shown, a rank that waits at the place of one of them is only listed with it.
+static bool fold_wait(DeadlockFinding *deadlock, const Position *position) {
+  enum { SHOWN_SINGLY = 6 };
+  Finding *finding = &deadlock->finding;
+  uint16_t same = (uint16_t)deadlock->shown;
+  if (deadlock->shown < SHOWN_SINGLY) return false;
+  while (same-- && (finding->related[same].stack != position->stack || finding->related[same].label != position->label))
+    if (!same) return false;
+  for (WaitRun *run = deadlock->waits; run < deadlock->waits + finding->wait_count; run++)
+    if (run->related == same && extend_run(run, position)) return true;
+  if (finding->wait_count < FINDING_WAITS)
+    deadlock->waits[finding->wait_count++] =
+        (WaitRun){position->rank, position->rank, (int32_t)larger(position->peer, 0), 0, same};
+  return true;
+}
+
 void deadlock_finding_show_wait(DeadlockFinding *deadlock, const Position *position) {
   deadlock->finding.numbers[1] += position->label != LABEL_FINISHING;
-  if (deadlock->shown == FINDING_RELATED) return;
+  if (fold_wait(deadlock, position) || deadlock->shown == FINDING_RELATED) return;
   char *text = deadlock->texts[deadlock->shown];
   snprintf(text, POSITION_TEXT, "%s", position->text);
   relate(deadlock, (Related){position->label, position->stack, true, position->rank, position->peer, text, {0}});
 }
 
+static bool is_shown(const DeadlockFinding *deadlock, Label label, StackId stack) {
+  for (const Related *each = deadlock->finding.related; each < deadlock->finding.related + deadlock->shown; each++)
+    if (each->label == label && each->stack == stack) return true;
+  return false;
+}
+
 void deadlock_finding_show_causes(DeadlockFinding *deadlock, const Position *position) {
-  if (position->started)
+  if (position->started && !is_shown(deadlock, LABEL_STARTED_BY, position->started))
     relate(deadlock, (Related){LABEL_STARTED_BY, position->started, .remote = true, .rank = position->rank});
-  if (position->clue.label != LABEL_NONE) relate(deadlock, position->clue);
+  if (position->clue.label != LABEL_NONE && !is_shown(deadlock, position->clue.label, position->clue.stack))
+    relate(deadlock, position->clue);
 }
 
 void hidden_deadlock_drop(HiddenDeadlock *deadlock) { rs_private_free(deadlock); }

@@ -23,6 +23,7 @@ typedef struct DeadlockFinding {
   Finding finding;
   char texts[FINDING_RELATED][POSITION_TEXT], what[DEPENDENCY_TEXT];
   size_t shown;
+  WaitRun waits[FINDING_WAITS];
 } DeadlockFinding;
 
 // For hidden_deadlock_raise or hidden_deadlock_drop.

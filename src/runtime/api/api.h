@@ -67,6 +67,8 @@ typedef struct {
   Place place;
   Related related[FINDING_RELATED];
   Site site; // where the thread stands, if its stack is `stack`: the variables there are added. rs_locate sets it.
+  const WaitRun *waits;
+  uint32_t wait_count; // at most FINDING_WAITS
 } Finding;
 
 // Returns once the finding is safe. The same fault with the same stack and texts is only counted after the first.

@@ -126,6 +126,7 @@ static Place place_outside_heap(uintptr_t address, const Site *site) {
   } else if (!shadow_covers((Range){address, 1}) || range_holds(HEAP_SPACE, address) ||
              RAW_SYSCALL(SYS_msync, round_down(address, PAGE_BYTES), 1, MS_ASYNC)) {
     place.kind = PLACE_UNMAPPED;
+    place.size = range_holds(HEAP_SPACE, address);
   }
   return place;
 }

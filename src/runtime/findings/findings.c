@@ -82,7 +82,7 @@ typedef struct {
 } Packet;
 _Static_assert(sizeof(FindingRecord) + FINDING_RELATED * sizeof(RelatedRecord) +
                        sizeof(CodeRef) * (FINDING_RELATED + 1) * MAX_FRAMES +
-                       (size_t)(FINDING_TEXTS + FINDING_RELATED) * MAX_TEXT <=
+                       (size_t)(FINDING_TEXTS + FINDING_RELATED) * MAX_TEXT + FINDING_WAITS * sizeof(WaitRun) <=
                    MAX_RECORD - sizeof(RecordHeader),
                "the largest finding fits in a record");
 
@@ -120,6 +120,7 @@ static Verdict send_finding(const Finding *finding, uint32_t serial, uint64_t co
                           .flags = finding->flags,
                           .frames = depth_of(finding->stack),
                           .related = related_count(finding),
+                          .waits = finding->wait_count,
                           .thread_id = (int32_t)RAW_SYSCALL(SYS_gettid),
                           .team_place = this_thread.team_place,
                           .count = count,
@@ -137,6 +138,7 @@ static Verdict send_finding(const Finding *finding, uint32_t serial, uint64_t co
   for (const Related *related = first; related < end; related++) put_frames(&packet, related->stack);
   for (size_t i = 0; i < FINDING_TEXTS; i++) put_text(&packet, finding->texts[i]);
   for (const Related *related = first; related < end; related++) put_text(&packet, related->text);
+  put(&packet, finding->waits, finding->wait_count * sizeof(WaitRun));
   uint32_t verdict = VERDICT_GO_ON;
   rs_ask(RECORD_FINDING, packet.bytes, packet.size, &verdict, sizeof verdict);
   return verdict;

@@ -1,5 +1,6 @@
 #include "supervisor/base/words.h"
 #include "supervisor/base/memory.h"
+#include <ctype.h>
 #include <fnmatch.h>
 
 void words_add(Words *words, const char *word) {
@@ -31,4 +32,13 @@ bool parse_number(const char *text, int least, int most, int *number) {
   if (*end || value < least || value > most) return false;
   *number = (int)value;
   return true;
+}
+
+bool is_name_character(char c) { return isalnum((unsigned char)c) || c == '_'; }
+
+const char *after_word(const char *text, const char *name) {
+  size_t length = strlen(name);
+  for (const char *at = text; length && (at = strcasestr(at, name)); at += length)
+    if ((at == text || !is_name_character(at[-1])) && !is_name_character(at[length])) return at + length;
+  return NULL;
 }

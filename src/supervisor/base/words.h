@@ -18,3 +18,6 @@ bool matches_any_of(const char *word, const char *patterns, char separator);
 static inline bool matches_any(const char *word, const char *patterns) { return matches_any_of(word, patterns, ' '); }
 // False unless all of `text` is a decimal number in the range. `text` may be NULL.
 bool parse_number(const char *text, int least, int most, int *number);
+bool is_name_character(char c);
+// Where `name` first ends as a whole word, in any case; NULL if it does not occur.
+const char *after_word(const char *text, const char *name);

@@ -24,7 +24,8 @@ void markup(FILE *out, const char *format, ...) {
   va_start(arguments, format);
   for (const char *at = format; *at; at++) {
     if (*at != '%') putc(*at, out);
-    else if (*++at == 's') put_text(out, va_arg(arguments, const char *));
+    else if (*++at == '%') putc('%', out);
+    else if (*at == 's') put_text(out, va_arg(arguments, const char *));
     else if (*at == 'd') fprintf(out, "%d", va_arg(arguments, int));
     else if (*++at == 'd') fprintf(out, "%ld", va_arg(arguments, long));
     else fprintf(out, *at == 'x' ? "%lx" : "%lu", va_arg(arguments, unsigned long));

@@ -77,13 +77,11 @@ static char *repository_around(const char *path) {
   return NULL;
 }
 
-static const SourceFrame *user_frame(const Stack *stack) { return stack->count ? &stack->frames[stack->user] : NULL; }
-
 // The repository that ranksan ran in; after a build outside it, the one that holds the sources; else where it ran.
 static char *source_root(const Report *report) {
   char *root = repository_around(report->directory);
   for (size_t i = 0; !root && i < report->finding_count; i++) {
-    const SourceFrame *frame = user_frame(&report->findings[i]->stack);
+    const SourceFrame *frame = stack_user(&report->findings[i]->stack);
     if (frame && frame->file && frame->file[0] == '/') root = repository_around(frame->file);
   }
   return root ? root : real_folder(report->directory);
@@ -107,10 +105,20 @@ static json_t *artifact_of(const char *root, const char *path) {
 // ---- Results ----
 
 typedef struct {
+  const Report *report;
   const char *root;
   json_t *addresses;    // one for each module that holds a frame without a line
   json_t *module_index; // from a module's path to its place in those
+  json_t *artifacts;    // by path, since resolving one takes many system calls
 } Run;
+
+static json_t *artifact_for(const Run *run, const char *path) {
+  if (!json_object_get(run->artifacts, path))
+    json_object_set_new_nocheck(run->artifacts, path, artifact_of(run->root, path));
+  return json_incref(json_object_get(run->artifacts, path));
+}
+
+static bool has_line(const SourceFrame *frame) { return frame->file && frame->line > 0; }
 
 // An address may be relative only to a parent, which is the module.
 static json_t *address_of(const Run *run, const SourceFrame *frame) {
@@ -127,13 +135,12 @@ static json_t *address_of(const Run *run, const SourceFrame *frame) {
 
 static json_t *location_of(const Run *run, const SourceFrame *frame, const char *quote) {
   json_t *physical = NULL, *logical = NULL;
-  if (frame->file && frame->line > 0)
-    physical =
-        json_pack("{so s{si so*}}", "artifactLocation", artifact_of(run->root, frame->file), "region", "startLine",
-                  frame->line, "snippet", quote ? json_pack("{so}", "text", json_text(quote)) : NULL);
+  if (has_line(frame))
+    physical = json_pack("{so s{si so*}}", "artifactLocation", artifact_for(run, frame->file), "region", "startLine",
+                         frame->line, "snippet", quote ? json_pack("{so}", "text", json_text(quote)) : NULL);
   else if (frame->module)
-    physical = json_pack("{so so}", "artifactLocation", artifact_of(run->root, frame->module), "address",
-                         address_of(run, frame));
+    physical =
+        json_pack("{so so}", "artifactLocation", artifact_for(run, frame->module), "address", address_of(run, frame));
   if (frame->function)
     logical = json_pack("[{so ss}]", "fullyQualifiedName", json_text(frame->function), "kind", "function");
   return json_pack("{so* so*}", "physicalLocation", physical, "logicalLocations", logical);
@@ -159,7 +166,7 @@ static void add_related(json_t *result, const Run *run, const ReportFinding *fin
   if (finding->stack.count) json_array_append_new(stacks, stack_of(run, &finding->stack, xstrdup(finding->title)));
   for (const RelatedStack *related = finding->related; related < finding->related + finding->related_count; related++) {
     if (!related->stack.count) continue;
-    json_t *location = location_of(run, user_frame(&related->stack), related->stack.quote);
+    json_t *location = location_of(run, stack_user(&related->stack), related->stack.quote);
     json_object_set_new(location, "id", json_integer(related - finding->related));
     json_object_set_new(location, "message", message_of(related_text(finding, related)));
     json_array_append_new(locations, location);
@@ -175,9 +182,8 @@ static void add_related(json_t *result, const Run *run, const ReportFinding *fin
 static json_t *main_location(const Run *run, const Report *report, const ReportFinding *finding) {
   const Stack *stack = &finding->stack;
   for (size_t i = 0; !stack->count && i < finding->related_count; i++) stack = &finding->related[i].stack;
-  if (stack->count && user_frame(stack)->module) return location_of(run, user_frame(stack), stack->quote);
-  return json_pack("{s{so}}", "physicalLocation", "artifactLocation",
-                   artifact_of(run->root, report->command[0] ?: "."));
+  if (stack->count && stack_user(stack)->module) return location_of(run, stack_user(stack), stack->quote);
+  return json_pack("{s{so}}", "physicalLocation", "artifactLocation", artifact_for(run, report->command[0] ?: "."));
 }
 
 static json_t *result_of(const Run *run, const Report *report, const ReportFinding *finding) {
@@ -188,7 +194,11 @@ static json_t *result_of(const Run *run, const Report *report, const ReportFindi
       json_pack("{ss si ss so s[o] sI s{ss}}", "ruleId", kind_name(finding->kind), "ruleIndex", (int)finding->kind,
                 "level", severity_name(finding->severity), "message", message_of(text), "locations",
                 main_location(run, report, finding), "occurrenceCount", count, "properties", "ranks", ranks);
+  char *fingerprint = fingerprint_text(finding);
+  json_object_set_new(result, "fingerprints", json_pack("{ss}", "ranksan/v1", fingerprint));
+  json_object_set_new(result, "partialFingerprints", json_pack("{ss}", "ranksan/v1", fingerprint));
   add_related(result, run, finding);
+  free(fingerprint);
   free(ranks);
   return result;
 }
@@ -210,18 +220,45 @@ static json_t *invocation_of(const Report *report) {
                    "toolExecutionNotifications", notices);
 }
 
+// The new findings, then those that the baseline knows, then those that are gone, which only a complete check can tell.
+static json_t *result_number(const void *context, size_t index) {
+  const Run *run = context;
+  const Report *report = run->report;
+  const FindingList lists[] = {
+      {report->findings, report->finding_count}, report->known, report->gap_count ? (FindingList){0} : report->gone};
+  static const char *const states[] = {"new", "unchanged", "absent"};
+  size_t state = 0;
+  while (state < COUNT_OF(lists) && index >= lists[state].count) index -= lists[state++].count;
+  if (state == COUNT_OF(lists)) return NULL;
+  json_t *result = result_of(run, report, lists[state].items[index]);
+  if (report->baseline) json_object_set_new(result, "baselineState", json_string(states[state]));
+  if (state == COUNT_OF(lists) - 1)
+    json_object_update_new(result, json_pack("{ss ss}", "kind", "pass", "level", "none"));
+  return result;
+}
+
+// The list of addresses is written before the results that refer to it.
+static void note_modules(const Run *run, const FindingList *list) {
+  for (size_t i = 0; i < list->count; i++)
+    for (size_t j = 0; j <= list->items[i]->related_count; j++) {
+      const Stack *stack = j ? &list->items[i]->related[j - 1].stack : &list->items[i]->stack;
+      for (const SourceFrame *frame = stack->frames; frame < stack->frames + stack->count; frame++)
+        if (!has_line(frame) && frame->module) json_decref(address_of(run, frame));
+    }
+}
+
 void sarif_write(FILE *out, const Report *report) {
   char *root = source_root(report);
-  Run run = {root, json_array(), json_object()};
-  json_t *results = json_array();
-  for (size_t i = 0; i < report->finding_count; i++)
-    json_array_append_new(results, result_of(&run, report, report->findings[i]));
-  json_t *log = json_pack("{ss ss s[{so s[o] s{s{so}} so so}]}", "$schema", SCHEMA, "version", "2.1.0", "runs", "tool",
+  Run run = {report, root, json_array(), json_object(), json_object()};
+  note_modules(&run, &(FindingList){report->findings, report->finding_count});
+  note_modules(&run, &report->known);
+  note_modules(&run, &report->gone);
+  json_t *log = json_pack("{ss ss s[{so s[o] s{s{so}} sO so}]}", "$schema", SCHEMA, "version", "2.1.0", "runs", "tool",
                           tool_of(), "invocations", invocation_of(report), "originalUriBaseIds", ROOT_ID, "uri",
-                          uri_of(root), "addresses", run.addresses, "results", results);
-  json_dumpf(log, out, JSON_INDENT(1));
-  putc('\n', out);
-  json_decref(log);
+                          uri_of(root), "addresses", run.addresses, "results", json_streamed_list());
+  json_write_streamed(out, log, result_number, &run);
+  json_decref(run.addresses);
   json_decref(run.module_index);
+  json_decref(run.artifacts);
   free(root);
 }

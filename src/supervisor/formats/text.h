@@ -3,11 +3,18 @@
 #include "supervisor/options/options.h"
 #include "supervisor/report/model.h"
 
+// How much a finding had when it was printed.
+typedef struct {
+  const ReportFinding *finding; // one that says more may have taken its place since
+  uint64_t count;               // 0 if it waits for the end
+  size_t related, consequences;
+} Shown;
+
 typedef struct {
   FILE *out;
   const Options *options;
   bool colour;
-  uint64_t *counts_shown; // for each finding so far, its count when it was printed; 0 if it waits for the end
+  Shown *shown; // for each finding so far
   size_t seen;
 } TextLog;
 

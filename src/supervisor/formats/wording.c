@@ -1,5 +1,7 @@
 #include "supervisor/formats/wording.h"
 #include "supervisor/base/memory.h"
+#include "supervisor/report/sentence.h"
+#include "supervisor/report/stack.h"
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -19,8 +21,64 @@ char *headline_text(const Report *report, const ReportFinding *finding) {
 char *related_text(const ReportFinding *finding, const RelatedStack *related) {
   char *rank = xasprintf("rank %d", related->rank);
   bool is_plain = related->rank == finding->example_rank || strstr(related->label, rank);
-  if (is_plain && finding->kind != KIND_MPI_DEADLOCK) return reconcat(rank, related->label, NULL);
+  if (related->id == LABEL_LAST_TOGETHER || related->id == LABEL_PARTED || related->id == LABEL_CONSEQUENCE ||
+      (is_plain && finding->kind != KIND_MPI_DEADLOCK))
+    return reconcat(rank, related->label, NULL);
   return reconcat(rank, rank, ": ", related->label, NULL);
+}
+
+char *also_waiting_text(const ReportFinding *finding, const RelatedStack *related) {
+  const RankSet *set = &related->also_waiting;
+  if (!set->count) return NULL;
+  const WaitRun *first = NULL;
+  bool same_peer = true, same_distance = true;
+  for (const WaitRun *run = finding->waits; run < finding->waits + finding->wait_count; run++) {
+    if (&finding->related[run->related] != related) continue;
+    first = first ?: run;
+    same_peer &= run->peer == first->peer && (!run->peer_step || run->first == run->last);
+    same_distance &=
+        run->peer - run->first == first->peer - first->first && (run->peer_step || run->first == run->last);
+  }
+  char *ranks = ranks_text(set);
+  char *whom = !first || (related->id != LABEL_WAITS_FOR && related->id != LABEL_HELD_FOR) ? xstrdup("")
+               : same_peer     ? xasprintf(", for rank %d", first->peer)
+               : same_distance ? xasprintf(", each rank r for r%+d", first->peer - first->first)
+                               : xstrdup("");
+  ranks = reconcat(ranks, ranks, ": in the same call", whom, NULL);
+  free(whom);
+  return ranks;
+}
+
+char *more_consequences_text(const ReportFinding *finding) {
+  size_t shown = 0;
+  for (size_t i = 0; i < finding->related_count; i++) shown += finding->related[i].id == LABEL_CONSEQUENCE;
+  size_t more = finding->consequences.count - shown;
+  return shown == CONSEQUENCES_SHOWN && more ? xasprintf("and %lu more place%s with this cause", more, plural(more))
+                                             : NULL;
+}
+
+char *region_text(const Stack *stack, size_t frame, const ReportFinding *owner) {
+  if (!stack->frames[frame].outlined) return NULL;
+  for (size_t i = 0; i < frame; i++)
+    if (stack->frames[i].outlined) owner = NULL; // the thread is one of the innermost region
+  const char *opened = frame + 1 < stack->count ? " opened by" : "";
+  return owner && owner->team_place ? xasprintf("in thread %u of a parallel region%s", owner->team_place - 1, opened)
+                                    : concat("in a parallel region", opened, NULL);
+}
+
+char *symbols_advice(const Report *report) {
+  for (size_t i = 0; i < report->finding_count; i++) {
+    const SourceFrame *frame = stack_user(&report->findings[i]->stack);
+    if (!frame || frame->line || !frame->module || frame->role != MODULE_PROGRAM || frame_is_system(frame)) continue;
+    return xasprintf("%s has no %s: build it with -g and do not strip it, or install its debug package "
+                     "(Debian: NAME-dbgsym; Fedora: NAME-debuginfo)",
+                     lbasename(frame->module), frame->function ? "line numbers here" : "symbols");
+  }
+  return NULL;
+}
+
+char *fingerprint_text(const ReportFinding *finding) {
+  return xasprintf("%016" PRIx64 ":%u", finding->fingerprint, finding->copy + 1);
 }
 
 char *gap_text(const Gap *gap) {

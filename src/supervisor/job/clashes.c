@@ -69,6 +69,7 @@ static const char *use_as_input(const Options *options, const char *path) {
   if (holds_code(path)) return "a program, script or library";
   for (size_t i = 0; i < options->suppressions.count; i++)
     if (same_file(path, options->suppressions.items[i])) return "a suppression file";
+  if (same_file(path, options->baseline)) return "the baseline";
   for (char **word = options->command + 1; *word; word++) // such as an interpreter's script
     if (same_file(path, *word)) return "named in the command to check";
   if (holds_source(path)) return "a source file";

@@ -6,6 +6,7 @@
 #include "supervisor/job/outer_job.h"
 #include "supervisor/job/roster.h"
 #include "supervisor/job/sources.h"
+#include "supervisor/report/baseline.h"
 #include "supervisor/report/merge.h"
 #include "supervisor/report/ranks.h"
 #include <unistd.h>
@@ -175,6 +176,7 @@ static bool write_files(Collector *collector, const Report *report, bool draft) 
 // If the collector itself is killed, the files hold what was found, and never an earlier run's verdict.
 static void write_draft(Collector *collector) {
   Report draft = collector->merger->report;
+  fingerprints_assign(&draft);
   draft.gaps = &(Gap){.why = "the job had not ended when this was written"};
   draft.gap_count = 1;
   draft.exit_status = EXIT_TOOL_FAILURE;
@@ -235,6 +237,7 @@ static void remark_on_symbols(const Report *report) {
 static JobState write_report(Collector *collector) {
   const Options *options = collector->options;
   Report *report = &collector->merger->report;
+  merger_finish(collector->merger);
   JobState verdict =
       roster_verdict(&collector->roster, merger_status(collector->merger), options->error_status ?: EXIT_FINDINGS);
   const char *failure = collector->merger->failure;

@@ -30,6 +30,7 @@ void own_logs_add(OwnLogs *logs, const Entry *entry) {
 bool own_logs_finish(OwnLogs *logs) {
   bool all_written = true;
   for (OwnLog *log = logs->logs; log < logs->logs + logs->count; log++) {
+    merger_finish(log->merger);
     text_finish(&log->text, &log->merger->report);
     if (log->path && ferror(log->text.out)) {
       complain("cannot write %s", log->path);

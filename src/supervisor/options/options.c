@@ -145,6 +145,7 @@ char *options_parse(Options *options, char **argv, const char *defaults) {
       argv[1] && matches_any(argv[1], "--join=* --within=*"); // by the ranksan that wrote this command
   char *fault = defaults_included ? NULL : parse_defaults(options, defaults);
   if (!fault) fault = parse_options(options, &options->command);
+  if (options->baseline) options->error_limit = false; // or known findings could crowd a new one out
   options->start_ms = options->outer_start ? strtoll(options->outer_start, NULL, 10) : epoch_ms();
   return fault;
 }

@@ -31,6 +31,7 @@ typedef struct {
   int log_fd, xml_fd; // -1 if not given
   int memcheck_text, quiet, colour, error_limit;
   Words suppressions;
+  const char *baseline;
   int generate_suppressions;
   int fail_on_warning, error_status;
 

@@ -47,6 +47,7 @@ const OptionRow option_rows[] = {
   ROW("--show-possibly-lost", LEAK_BITS, leaks_shown, NULL, NULL, YES_OR_NO,
       .least = LEAK_POSSIBLE, .most = LEAK_POSSIBLE),
   ROW("--suppressions", FILES, suppressions, "FILE", "hide what FILE describes, in Valgrind's syntax; may be repeated"),
+  ROW("--baseline", FILE, baseline, "FILE", "an earlier --json report: only findings that it lacks are listed, and fail"),
   ROW("--gen-suppressions", CHOICE, generate_suppressions, "no|all", "print a suppression for each finding [no]",
       CHOICES({"no", 0}, {"all", 1}, {"yes", 1})),
 

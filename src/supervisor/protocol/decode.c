@@ -37,6 +37,11 @@ static bool take_related(Reader *reader, RelatedRecord *facts) {
   return facts->label != LABEL_NONE && facts->label < LABEL_COUNT && place_is_valid(&facts->place);
 }
 
+static bool take_waits(Reader *reader, WaitRun *run) {
+  return TAKE(reader, *run) && run->first >= 0 && run->first <= run->last && run->last < MAX_RANKS && run->peer >= 0 &&
+         run->peer < MAX_RANKS && (run->peer_step == 0 || run->peer_step == 1);
+}
+
 static bool take_finding(Reader *reader, Record *record) {
   FindingRecord *finding = &record->finding;
   if (!TAKE(reader, *finding)) return false;
@@ -48,6 +53,8 @@ static bool take_finding(Reader *reader, Record *record) {
     valid = take_stack(reader, &related[i].stack, related[i].facts.frames);
   for (size_t i = 0; valid && i < FINDING_TEXTS; i++) valid = take_text(reader, &record->texts[i]);
   for (size_t i = 0; valid && i < finding->related; i++) valid = take_text(reader, &related[i].text);
+  valid = valid && finding->waits <= FINDING_WAITS;
+  for (size_t i = 0; valid && i < finding->waits; i++) valid = take_waits(reader, &record->waits[i]);
   return valid;
 }
 
@@ -76,6 +83,7 @@ bool record_decode(Record *record, uint32_t type, const void *body, size_t size)
            take_text(reader, text);
   case RECORD_HEAP_SITE:
     return TAKE(reader, record->heap_site) && take_stack(reader, &record->stack, record->heap_site.frames);
+  case RECORD_HEAP_SAMPLE: return TAKE(reader, record->heap_sample);
   case RECORD_TOTALS: return TAKE(reader, record->totals);
   case RECORD_END: return TAKE(reader, record->end) && record->end.reason <= END_JOB_SIGNAL;
   case RECORD_VARIABLE:      // symbols_answer judges it

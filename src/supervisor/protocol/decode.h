@@ -27,12 +27,14 @@ typedef struct {
     TimeLimitRecord time_limit;
     PositionRecord position;
     HeapSiteRecord heap_site;
+    HeapSampleRecord heap_sample;
     TotalsRecord totals;
     EndRecord end;
   };
   RawStack stack;                   // of a finding, a position or a heap site
   const char *texts[FINDING_TEXTS]; // other records have at most one
   RawRelated related[FINDING_RELATED];
+  WaitRun waits[FINDING_WAITS];
 } Record;
 
 enum { MAX_RANKS = 1 << 24 };

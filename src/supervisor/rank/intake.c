@@ -1,6 +1,7 @@
 #include "supervisor/rank/intake.h"
 #include "supervisor/launch/system_files.h"
 #include "supervisor/rank/inner_job.h"
+#include "supervisor/report/baseline.h"
 #include "supervisor/report/stack.h"
 #include "supervisor/suppress/verdict.h"
 #include <limits.h>
@@ -93,10 +94,21 @@ static bool is_reported(Intake *intake, const Process *process, const Record *re
   return users;
 }
 
-static Verdict verdict_on(Intake *intake, const Process *process, const FindingRecord *finding) {
+static bool may_be_known(Intake *intake, const Record *record) {
+  Baseline *baseline = baseline_open(intake->options->baseline);
+  if (!baseline) return false;
+  ReportFinding *finding = finding_new(intake->symbols, intake->options, record, intake->member->rank, 0);
+  bool known = baseline_may_know(baseline, finding);
+  finding_free(finding);
+  return known;
+}
+
+static Verdict verdict_on(Intake *intake, const Process *process, const Record *record) {
   const Options *options = intake->options;
+  const FindingRecord *finding = &record->finding;
   bool counts = severity_of(finding, options) == SEVERITY_ERROR || options->fail_on_warning;
   if (!counts || is_found_at_exit(kind_of(finding)) || options->on_error == ON_ERROR_CONTINUE) return VERDICT_GO_ON;
+  if (may_be_known(intake, record)) return VERDICT_GO_ON;
   if (options->on_error == ON_ERROR_EXIT) {
     intake->told_to_exit = true;
     return VERDICT_EXIT;
@@ -154,7 +166,7 @@ static Verdict take_finding(Intake *intake, Process *process, const Record *reco
     intake->omitted.left_out++;
     free(new_entry);
   }
-  return verdict_on(intake, process, &record->finding);
+  return verdict_on(intake, process, record);
 }
 
 static void flush_tally(Intake *intake, Tally *tally) {
@@ -249,6 +261,7 @@ static size_t take_record(Intake *intake, Process *process, const Record *record
   case RECORD_VARIABLE: return answer_question(intake, body, size, answer);
   case RECORD_POSITION:
   case RECORD_HEAP_SITE:
+  case RECORD_HEAP_SAMPLE:
   case RECORD_TOTALS:
     if (has_own_figures(intake, process) && intake->remarks++ < MAX_REMARKS)
       pass_on(intake, process, record->type, body, size);

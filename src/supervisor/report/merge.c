@@ -1,5 +1,7 @@
 #include "supervisor/report/merge.h"
 #include "supervisor/base/system.h"
+#include "supervisor/report/baseline.h"
+#include "supervisor/report/causes.h"
 #include "supervisor/report/ranks.h"
 #include "supervisor/report/stack.h"
 #include <unistd.h>
@@ -12,6 +14,7 @@ Merger *merger_new(const Options *options, Symbols *symbols) {
   merger->options = options;
   merger->by_record = map_new(NULL);
   merger->by_finding = map_new(NULL);
+  merger->by_cause = map_new(NULL);
   merger->by_serial = map_new(NULL);
   merger->heap_numbers = map_new(NULL);
   merger->site_numbers = map_new(NULL);
@@ -22,6 +25,7 @@ Merger *merger_new(const Options *options, Symbols *symbols) {
                             .directory = getpwd() ?: "/",
                             .level = options->level,
                             .checks_bounds = options->bounds,
+                            .baseline = options->baseline,
                             .pid = getpid(),
                             .parent_pid = getppid(),
                             .started_ms = epoch_ms(),
@@ -44,6 +48,14 @@ void merger_add_failure(Merger *merger, const char *why, int rank) {
   if (!merger->failure) merger->failure = xstrdup(why);
 }
 
+static void list_finding(Merger *merger, ReportFinding *finding) {
+  Report *report = &merger->report;
+  FindingList findings = {report->findings, report->finding_count};
+  if (!causes_add(merger->by_cause, &findings, report->symbols, finding)) return;
+  report->findings = findings.items, report->finding_count = findings.count;
+  ++*(finding->severity == SEVERITY_ERROR ? &report->errors : &report->warnings);
+}
+
 // The report's finding for this record, which is added if it is new. NULL if the report has no room for it.
 static ReportFinding *finding_for(Merger *merger, const Record *record, const Entry *entry) {
   uint64_t quick_key = record_key(record);
@@ -57,8 +69,9 @@ static ReportFinding *finding_for(Merger *merger, const Record *record, const En
   if (!finding && quota_take(&merger->quota, &record->finding, merger->options)) {
     finding = fresh;
     map_put(merger->by_finding, key, finding);
-    APPEND(report->findings, report->finding_count, finding);
-    ++*(finding->severity == SEVERITY_ERROR ? &report->errors : &report->warnings);
+    Baseline *baseline = baseline_open(report->baseline);
+    if (baseline && baseline_may_know(baseline, finding)) APPEND(merger->held.items, merger->held.count, finding);
+    else list_finding(merger, finding);
   } else {
     finding_free(fresh);
   }
@@ -66,8 +79,18 @@ static ReportFinding *finding_for(Merger *merger, const Record *record, const En
   return finding;
 }
 
-static void add_count(ReportFinding *finding, uint64_t count) {
-  if (__builtin_add_overflow(finding->count, count, &finding->count)) finding->count = UINT64_MAX;
+// In a fault between ranks, one may speak for all.
+static RankSet ranks_involved(const ReportFinding *finding, const Record *record, int rank) {
+  RankSet ranks = {0};
+  ranks_add(&ranks, rank);
+  if (identity_of(finding->kind) != BY_PARTIES || finding->kind == KIND_MPI_TYPE_MISMATCH ||
+      finding->kind == KIND_MPI_TRUNCATION)
+    return ranks;
+  for (size_t i = 0; i < record->finding.related; i++)
+    if (record->related[i].facts.rank != OWN_RANK) ranks_add(&ranks, record->related[i].facts.rank);
+  for (const WaitRun *run = record->waits; run < record->waits + record->finding.waits; run++)
+    ranks_add_all(&ranks, &(RankSet){&(RankRun){run->first, run->last}, 1});
+  return ranks;
 }
 
 // One line can allocate through several instructions, and then its process sends several records.
@@ -91,13 +114,9 @@ static ReportFinding *add_finding(Merger *merger, const Record *record, const En
   }
   if (finding->leak && finding->count && finding->pid == entry->pid && finding->example_rank == entry->rank)
     add_to_leak(merger, finding, facts);
-  ranks_add(&finding->ranks, entry->rank);
-  if (finding->kind == KIND_MPI_DEADLOCK || finding->kind == KIND_MPI_COLLECTIVE_MISMATCH ||
-      finding->kind == KIND_MPI_RMA_RACE || finding->kind == KIND_FILE_RACE ||
-      finding->kind == KIND_DATA_RACE) // one rank speaks for all
-    for (size_t i = 0; i < facts->related; i++)
-      if (record->related[i].facts.rank != OWN_RANK) ranks_add(&finding->ranks, record->related[i].facts.rank);
-  add_count(finding, facts->count ?: 1);
+  RankSet ranks = ranks_involved(finding, record, entry->rank);
+  finding_count_more(finding, &ranks, facts->count ?: 1);
+  free(ranks.runs);
   return finding;
 }
 
@@ -169,13 +188,18 @@ static void add_record(Merger *merger, uint32_t source, const Record *record, co
     break;
   case RECORD_REPEATS: {
     ReportFinding *finding = map_get(merger->by_serial, (uint64_t)source << 32 | record->repeats.serial);
-    if (finding) add_count(finding, record->repeats.count);
+    if (finding) finding_count_more(finding, &(RankSet){0}, record->repeats.count);
     break;
   }
   case RECORD_INCOMPLETE: merger_add_gap(merger, record->texts[0], entry->rank); break;
   case RECORD_FAILURE: merger_add_failure(merger, record->texts[0], entry->rank); break;
   case RECORD_POSITION: add_position(report, record, entry->rank); break;
   case RECORD_HEAP_SITE: add_heap_site(merger, record, entry->rank); break;
+  case RECORD_HEAP_SAMPLE: {
+    RankHeap *heap = heap_of(merger, entry->rank);
+    APPEND(heap->samples, heap->sample_count, record->heap_sample);
+    break;
+  }
   case RECORD_TOTALS: add_totals(merger, &record->totals, entry->rank); break;
   default: break;
   }
@@ -206,6 +230,25 @@ void merger_add(Merger *merger, uint32_t source, const Entry *entry) {
   } else if (entry_text(entry, ENTRY_SUPPRESSION)) {
     add_suppression_entry(merger, entry_body(entry));
   }
+}
+
+static void settle_baseline(Merger *merger, Baseline *baseline) {
+  Report *report = &merger->report;
+  FindingList *held = &merger->held;
+  bool *known = xcalloc(held->count + 1, sizeof *known);
+  Map known_causes = map_new(NULL);
+  baseline_match(baseline, held, known, &report->gone);
+  for (size_t i = 0; i < held->count; i++) {
+    if (!known[i]) list_finding(merger, held->items[i]);
+    else causes_add(known_causes, &report->known, report->symbols, held->items[i]);
+  }
+  splay_tree_delete(known_causes);
+  free(known);
+}
+
+void merger_finish(Merger *merger) {
+  if (merger->report.baseline) settle_baseline(merger, baseline_open(merger->report.baseline));
+  fingerprints_assign(&merger->report);
 }
 
 int merger_status(const Merger *merger) {

@@ -14,13 +14,24 @@ typedef struct {
   size_t count;
 } RankSet;
 
+enum { JSON_VERSION = 1 };
+enum { CALLERS_COMPARED = 4 }; // the user's frame and its nearest callers tell findings apart
+enum { CONSEQUENCES_SHOWN = 3 };
+
 // Innermost first, with inlined frames, and without the frames that say nothing about the user's code.
 typedef struct {
   SourceFrame *frames;
   size_t count;
   size_t user;       // the index of the frame that users should look at first; 0 if the stack is empty
   const char *quote; // that frame's source line without its indentation; NULL if it is unreadable or misleading
+  // The whole statements of that frame and its nearest callers, each on one line; any may be NULL.
+  char *statements[CALLERS_COMPARED];
+  int first_line; // of the first of those
 } Stack;
+
+static inline const SourceFrame *stack_user(const Stack *stack) {
+  return stack->count ? &stack->frames[stack->user] : NULL;
+}
 
 typedef struct {
   Label id;
@@ -30,6 +41,7 @@ typedef struct {
   int64_t number;
   Place place;
   Stack stack;
+  RankSet also_waiting; // in a deadlock, ranks at the same place that have no entry of their own
 } RelatedStack;
 
 typedef struct {
@@ -44,8 +56,14 @@ typedef struct {
   size_t value_count;
 } Terms;
 
-// One fault, however many ranks met it however often. The facts are those of the rank `example_rank`.
+typedef struct ReportFinding ReportFinding;
 typedef struct {
+  ReportFinding **items;
+  size_t count;
+} FindingList;
+
+// One fault, however many ranks met it however often. The facts are those of the rank `example_rank`.
+struct ReportFinding {
   Fault fault;
   FindingKind kind;
   Severity severity;
@@ -57,6 +75,7 @@ typedef struct {
   RankSet ranks;
   uint64_t count;
   int example_rank, pid;
+  uint32_t team_place; // the OpenMP thread number plus one; 0 outside a parallel region
   int64_t numbers[FINDING_NUMBERS];
   char *texts[FINDING_TEXTS];
   Place place;
@@ -65,7 +84,19 @@ typedef struct {
   Terms terms;
   RelatedStack *related;
   size_t related_count;
-} ReportFinding;
+  WaitRun *waits; // of the ranks that are `also_waiting`
+  size_t wait_count;
+
+  // Later findings with the same cause. Its own ranks and count include theirs, and the first few are related too.
+  FindingList consequences;
+  ReportFinding *lead; // of a consequence
+  uint64_t origin_key; // equal for the uses of one undefined origin; 0 if there is none
+
+  // What knows it in another report. Copies of one statement have one fingerprint, and are numbered.
+  uint64_t fingerprint, surroundings; // the latter is a hash of the code above and below
+  unsigned copy;
+  bool has_statements; // false if it comes from a report that quotes only single lines
+};
 
 // Where some ranks were when the job was interrupted.
 typedef struct {
@@ -85,6 +116,8 @@ typedef struct {
   uint64_t peak_bytes;
   HeapSite *sites; // in no order, and without the smallest; only when an HTML report is asked for
   size_t site_count;
+  HeapSampleRecord *samples; // in order of time; likewise
+  size_t sample_count;
 } RankHeap;
 
 // A reason why the check is incomplete.
@@ -109,6 +142,8 @@ typedef struct {
   ReportFinding **findings; // in the order in which they came
   size_t finding_count;
   size_t errors, warnings; // how many of the findings are of each severity
+  const char *baseline;    // the file of --baseline, or NULL
+  FindingList known, gone; // its findings that happened again, and the others
   uint64_t left_out;       // findings beyond the report's limit
   uint64_t suppressed;
   uint64_t unlisted_leak_bytes; // lost, but only totalled: --leak-check=summary
@@ -126,6 +161,10 @@ typedef struct {
 
 const char *kind_name(FindingKind kind);
 const char *severity_name(Severity severity);
+
+// The related stack that shows what caused the finding, and is to be shown first; NULL if that is its own stack.
+const RelatedStack *origin_of(const ReportFinding *finding);
+const RelatedStack *related_find(const ReportFinding *finding, Label id); // the first, or NULL
 
 size_t ranks_size(const RankSet *set);
 bool ranks_hold(const RankSet *set, int rank);

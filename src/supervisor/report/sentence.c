@@ -55,7 +55,7 @@ static void put_variable(FILE *out, Symbols *symbols, const Place *place) {
   }
   const SourceFrame *frames;
   size_t count = symbols_frames(symbols, place->code, &frames);
-  const char *owner = on_stack ? frames[count - 1].function : frames->module ? lbasename(frames->module) : NULL;
+  const char *owner = on_stack ? frames[count - 1].name : frames->module ? lbasename(frames->module) : NULL;
   fputs(on_stack ? "an address in the stack frame" : "an address in the static data", out);
   fprintf(out, " of %s", owner ?: on_stack ? "a running function" : "the program");
 }
@@ -79,6 +79,7 @@ static void put_place(FILE *out, Symbols *symbols, const Fields *fields) {
     fprintf(out, "address 0x%" PRIx64 " (%s)", place->address,
             !place->address               ? "a null pointer"
             : place->address < NULL_REACH ? "an offset from a null pointer"
+            : place->size                 ? "in no heap block"
                                           : "not mapped");
     break;
   case PLACE_NONE:
@@ -106,6 +107,7 @@ static bool put_field(FILE *out, Symbols *symbols, const char *name, size_t leng
   else if (starts_with(name, "block}")) fputs(is_automatic(fields) ? "an automatic array" : "a heap block", out);
   else if (starts_with(name, "array}") && fields->terms) fputs(fields->terms->array ?: "the array", out);
   else if (starts_with(name, "element}") && fields->terms) fputs(fields->terms->element ?: "an element", out);
+  else if (starts_with(name, "rank}")) put_number(out, 'r', fields->rank);
   else if (length > 2) return false;
   else if (*name == 't' && index < fields->text_count) fputs(fields->texts[index], out);
   else if (*name != 'v') return index < fields->number_count && put_number(out, *name, fields->numbers[index]);

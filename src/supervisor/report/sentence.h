@@ -10,6 +10,7 @@ typedef struct {
   size_t text_count;
   const Place *place;
   const Terms *terms; // may be NULL
+  int rank;           // whose facts they are
 } Fields;
 
 // A field that does not exist is left as it is written.

@@ -1,6 +1,7 @@
 #include "supervisor/report/stack.h"
 #include "supervisor/base/memory.h"
 #include "supervisor/base/words.h"
+#include "supervisor/symbols/quotes.h"
 
 // Libraries that compilers call on the program's behalf.
 static const char language_runtimes[] = "libstdc++.so* libc++.so* libc++abi.so* libgcc_s.so* libgfortran.so* "
@@ -10,7 +11,6 @@ static const char system_headers[] =
     "/usr/include/* /usr/lib/* */include/c++/* */lib/gcc/* */lib/clang/* */include/cuda_runtime.h";
 static const char interpreters[] = "python* libpython*";
 static const char script_bindings[] = "*.cpython-*.so *.abi3.so libffi.so*";
-static const char fortran_sources[] = "*.[fF] *.[fF][0-9][0-9] *.for *.FOR";
 
 typedef enum { OWNER_USER, OWNER_SYSTEM, OWNER_MPI } Owner;
 
@@ -26,6 +26,10 @@ static Owner owner_of(const SourceFrame *frame) {
   return frame->module && matches_any(lbasename(frame->module), language_runtimes) ? OWNER_SYSTEM : OWNER_USER;
 }
 
+bool frame_is_system(const SourceFrame *frame) { return owner_of(frame) == OWNER_SYSTEM; }
+
+bool frame_is_in_header(const SourceFrame *frame) { return frame->file && matches_any(frame->file, system_headers); }
+
 Stack stack_whole(Symbols *symbols, const RawStack *raw) {
   Stack stack = {0};
   for (size_t i = 0; i < raw->count; i++) {
@@ -35,6 +39,21 @@ Stack stack_whole(Symbols *symbols, const RawStack *raw) {
       if (frames[j].role != MODULE_RANKSAN) APPEND(stack.frames, stack.count, frames[j]);
   }
   return stack;
+}
+
+// clang calls the body through a second outlined function, and its older versions name neither after their host.
+void stack_hide_region_frames(Stack *stack) {
+  size_t kept = 0;
+  for (const SourceFrame *next = stack->frames, *end = next + stack->count; next < end;) {
+    SourceFrame frame = *next++;
+    bool is_wrapped = frame.outlined && (!frame.is_named || strstr(frame.mangled ?: "", "_debug__"));
+    while (is_wrapped && next < end && next->outlined) next++;
+    while (frame.outlined && next < end && frame_is_system(next)) next++;
+    if (frame.outlined && !frame.is_named && next < end && next->name && !next->outlined)
+      frame.name = next->name, frame.function = next->function, frame.is_named = true;
+    stack->frames[kept++] = frame;
+  }
+  stack->count = kept;
 }
 
 // How many frames lie inside the program's outermost one; 0 if the program has none.
@@ -86,44 +105,62 @@ static void hide_frames(Stack *stack, bool show_library) {
   stack->count = kept;
 }
 
-static size_t user_frame(const Stack *stack) {
+size_t stack_user_frame(const Stack *stack) {
   size_t first_own = stack->count;
   for (size_t i = 0; i < stack->count; i++) {
     const SourceFrame *frame = &stack->frames[i];
     if (owner_of(frame) == OWNER_SYSTEM) continue;
-    if (frame->file && frame->line && !matches_any(frame->file, system_headers)) return i;
+    if (frame->file && frame->line && !frame_is_in_header(frame)) return i;
     if (first_own == stack->count) first_own = i;
   }
   return first_own < stack->count ? first_own : 0;
 }
 
 // gfortran records the line of the enclosing program unit for some calls through Open MPI's `use mpi`.
-static bool misleads(Symbols *symbols, const SourceFrame *frame, const char *line, bool calls_binding) {
-  if (!matches_any(frame->file, fortran_sources)) return false;
-  if (!strncasecmp(line, "program ", strlen("program ")) || !strncasecmp(line, "use ", strlen("use "))) return true;
-  if (!calls_binding || strcasestr(line, "mpi_")) return false;
-  const char *previous = symbols_source_line(symbols, frame->file, frame->line - 1);
-  return !(previous && strchr(previous, '&')) && *line != '&'; // a continued call has the number of its last line
+static bool misleads(const SourceFrame *frame, const char *statement, bool calls_binding) {
+  if (!is_fortran_source(frame->file)) return false;
+  return !strncasecmp(statement, "program ", strlen("program ")) || !strncasecmp(statement, "use ", strlen("use ")) ||
+         (calls_binding && !strcasestr(statement, "mpi_"));
 }
 
-static const char *quote_of(Symbols *symbols, const SourceFrame *frame, bool calls_binding) {
-  const char *line = frame->file && frame->line ? symbols_source_line(symbols, frame->file, frame->line) : NULL;
-  if (!line) return NULL;
-  line += strspn(line, " \t");
-  return *line && !misleads(symbols, frame, line, calls_binding) ? line : NULL;
+static void add_quotes(Symbols *symbols, Stack *stack, bool calls_binding) {
+  for (size_t i = 0; i < CALLERS_COMPARED && stack->user + i < stack->count; i++) {
+    const SourceFrame *frame = &stack->frames[stack->user + i];
+    Statement statement = statement_at(symbols, frame->file, frame->line);
+    if (!i) stack->first_line = statement.first;
+    if (statement.text && *statement.text && !misleads(frame, statement.text, calls_binding && !i))
+      stack->statements[i] = statement.text;
+    else free(statement.text);
+  }
+  if (!stack->statements[0]) return;
+  const char *line = symbols_source_line(symbols, stack_user(stack)->file, stack_user(stack)->line);
+  stack->quote = line + strspn(line, " \t");
 }
 
 Stack stack_for_user(Symbols *symbols, const RawStack *raw, bool show_library) {
   Stack stack = stack_whole(symbols, raw);
   if (!stack.count) return stack;
   bool calls_binding = stack.frames[0].role == MODULE_MPI_BINDING;
+  stack_hide_region_frames(&stack);
   hide_frames(&stack, show_library);
-  stack.user = user_frame(&stack);
-  stack.quote = quote_of(symbols, &stack.frames[stack.user], calls_binding && !stack.user && !show_library);
+  stack.user = stack_user_frame(&stack);
+  add_quotes(symbols, &stack, calls_binding && !stack.user && !show_library);
   return stack;
 }
 
-void stack_free(Stack *stack) { free(stack->frames); }
+Stack stack_copy(const Stack *stack) {
+  Stack copy = *stack;
+  size_t size = stack->count * sizeof *stack->frames;
+  copy.frames = size ? xmemdup(stack->frames, size, size) : NULL;
+  for (size_t i = 0; i < CALLERS_COMPARED; i++)
+    if (stack->statements[i]) copy.statements[i] = xstrdup(stack->statements[i]);
+  return copy;
+}
+
+void stack_free(Stack *stack) {
+  free(stack->frames);
+  for (size_t i = 0; i < CALLERS_COMPARED; i++) free(stack->statements[i]);
+}
 
 uint64_t stack_key(const Stack *stack, size_t depth, bool by_function) {
   uint64_t key = 0;

@@ -7,7 +7,9 @@ static void put_counts(FILE *out, const Report *report) {
   if (report->errors) fprintf(out, "%zu error%s", report->errors, plural(report->errors));
   if (report->errors && report->warnings) fputs(" and ", out);
   if (report->warnings) fprintf(out, "%zu warning%s", report->warnings, plural(report->warnings));
-  if (!report->finding_count) fputs(report->gap_count ? "nothing found in what was checked" : "no findings", out);
+  if (!report->finding_count)
+    fprintf(out, report->gap_count ? "nothing %sfound in what was checked" : "no %sfindings",
+            report->baseline ? "new " : "");
   if (report->ranks == 1 || report->covers_one_rank) return;
 
   RankSet affected = {0};
@@ -15,6 +17,15 @@ static void put_counts(FILE *out, const Report *report) {
   if (affected.count) fprintf(out, " on %zu of %d ranks", ranks_size(&affected), report->ranks);
   else if (!report->gap_count) fprintf(out, " on %d ranks", report->ranks);
   free(affected.runs);
+}
+
+// A check that was cut short may just not have reached a finding.
+static void put_baseline(FILE *out, const Report *report) {
+  size_t gone = report->covers_one_rank ? 0 : report->gone.count;
+  fprintf(out, " The baseline knows %zu%s finding%s", report->known.count, report->finding_count ? " more" : "",
+          plural(report->known.count));
+  if (gone) fprintf(out, ", and %zu %s %s", gone, gone == 1 ? "is" : "are", report->gap_count ? "not seen" : "gone");
+  putc('.', out);
 }
 
 static bool lists_library(const Report *report) {
@@ -31,6 +42,7 @@ char *report_summary(const Report *report) {
   put_counts(out, report);
   if (report->suppressed) fprintf(out, " (%" PRIu64 " suppressed)", report->suppressed);
   putc('.', out);
+  if (report->baseline) put_baseline(out, report);
   if (report->left_out)
     fprintf(out, " The report leaves out %" PRIu64 " more (--error-limit=no lists them).", report->left_out);
   if (report->unlisted_leak_bytes) {

@@ -1,5 +1,6 @@
 // entry.h: a suppression as it was read.
 #pragma once
+#include "supervisor/base/memory.h"
 #include "supervisor/report/model.h"
 #include "supervisor/suppress/memcheck_class.h"
 #include "supervisor/suppress/suppress.h"
@@ -27,7 +28,13 @@ typedef struct {
 struct Suppressions {
   Suppression *entries;
   size_t count;
+  Map index; // NULL while it is empty
 };
+
+void index_add(Suppressions *set, size_t number);
+// The number of the first entry that passes the test, among those that may match some of the names; else set->count.
+typedef bool EntryTest(const Suppression *entry, const void *context);
+size_t index_first_match(const Suppressions *set, const Words *names, EntryTest *test, const void *context);
 
 // Valgrind's patterns: * and ? are special, and nothing else is.
 bool pattern_matches(const char *pattern, const char *text);

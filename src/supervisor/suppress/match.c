@@ -5,6 +5,7 @@
 #include "supervisor/base/memory.h"
 #include "supervisor/base/words.h"
 #include "supervisor/suppress/entry.h"
+#include "supervisor/symbols/names.h"
 
 #define UNKNOWN "???" // Valgrind's name for a function or an object that has none
 
@@ -30,6 +31,25 @@ static bool is_below_main(const Step *step) {
   return step->kind == STEP_FUNCTION && !strcmp(step->pattern, "(below main)");
 }
 
+// gfortran numbers contained procedures, as in name.14._omp_fn.0, and the number changes when one is added.
+static const char *after_number(const char *dot) {
+  size_t digits = *dot == '.' ? strspn(dot + 1, "0123456789") : 0;
+  return digits ? dot + 1 + digits : NULL;
+}
+
+// A pattern may also leave out all that the compiler appended.
+static bool names_symbol(const Step *step, const char *symbol) {
+  if (names(step, symbol)) return true;
+  if (!strchr(symbol, '.')) return false;
+  char *stem = symbol_stem(symbol);
+  size_t length = strlen(stem);
+  const char *wanted = starts_with(step->pattern, stem) ? after_number(step->pattern + length) : NULL;
+  const char *rest = after_number(symbol + length);
+  bool named = names(step, stem) || (wanted && rest && pattern_matches(wanted, rest));
+  free(stem);
+  return named;
+}
+
 static bool step_matches(const Step *step, const SourceFrame *frame) {
   // Valgrind names an object by the file that is mapped, the loader by the link that led to it.
   if (step->kind == STEP_OBJECT) return names(step, frame->module ?: UNKNOWN) || names(step, frame->module_file);
@@ -38,7 +58,8 @@ static bool step_matches(const Step *step, const SourceFrame *frame) {
            (step->line == 0 || step->line == frame->line);
   if (!frame->mangled) return names(step, UNKNOWN);
   if (is_below_main(step)) return starts_with(frame->mangled, "__libc_start_") || !strcmp(frame->mangled, "_start");
-  if (names(step, frame->mangled) || names(step, frame->function)) return true;
+  if (names_symbol(step, frame->mangled) || names(step, frame->function)) return true;
+  if (frame->name && !strcmp(step->pattern, frame->name)) return true;
   // Valgrind knows an inlined function by its bare name, when it can find that.
   return frame->inlined && (names(step, frame->declared) || !strcmp(step->pattern, "UnknownInlinedFun"));
 }
@@ -88,10 +109,14 @@ static const char *const deallocators[] = {"free",
 // Memcheck has one function for all of these, and names it as it pleases.
 static const char *const copiers[] = {"memcpy", "memmove", "memcpy@GLIBC_2.2.5", "memcpy@@GLIBC_2.14", NULL};
 
+static char *alias_of(const char *routine) {
+  return concat(starts_with(routine, "MPI") ? "P" : "__GI_", routine, NULL);
+}
+
 static bool names_routine(const Step *step, const char *routine) {
   if (matches_any(routine, "memcpy memmove")) return names_any(step, copiers);
   if (matches_any(routine, "memcmp bcmp")) return names(step, "memcmp") || names(step, "bcmp");
-  char *alias = concat(starts_with(routine, "MPI") ? "P" : "__GI_", routine, NULL);
+  char *alias = alias_of(routine);
   bool named = names(step, routine) || names(step, alias);
   free(alias);
   return named;
@@ -118,7 +143,9 @@ static bool type_matches(const Suppression *entry, const Suspect *suspect, unsig
   return entry->class != MEMCHECK_ADDR || routine || suspect->numbers[0] == entry->size;
 }
 
-static bool entry_matches(const Suppression *entry, const Suspect *suspect, unsigned classes) {
+static bool entry_matches(const Suppression *entry, const void *context) {
+  const Suspect *suspect = context;
+  unsigned classes = memcheck_classes(suspect->fault, suspect->kind, checked_routine(suspect->texts));
   if (!type_matches(entry, suspect, classes)) return false;
   const Step *step = entry->steps, *end = step + entry->step_count;
   if (stack_matches(step, end, suspect)) return true;
@@ -130,13 +157,34 @@ static bool entry_matches(const Suppression *entry, const Suspect *suspect, unsi
          names_stand_in(step, suspect, classes) && stack_matches(step + 1, end, suspect);
 }
 
+static void add_names(Words *names, const char *const *more) { words_add_all(names, (char *const *)more); }
+
+// All that a step could match. `alias` is the other name of the checked routine.
+static Words names_of(const Suspect *suspect, const char *routine, const char *alias) {
+  Words names = {0};
+  words_add(&names, UNKNOWN);
+  if (memcheck_classes(suspect->fault, suspect->kind, routine) & (MEMCHECK_LEAK | MEMCHECK_FREE))
+    add_names(&names, suspect->kind == KIND_MEMORY_LEAK ? allocators : deallocators);
+  if (routine) add_names(&names, (const char *[]){routine, alias, "memcmp", "bcmp", NULL}), add_names(&names, copiers);
+  for (const SourceFrame *frame = suspect->frames; frame < suspect->frames + suspect->frame_count; frame++) {
+    const char *own[] = {frame->mangled, frame->function,    frame->name, frame->declared,
+                         frame->module,  frame->module_file, frame->file, frame->file ? lbasename(frame->file) : NULL};
+    for (size_t i = 0; i < COUNT_OF(own); i++)
+      if (own[i]) words_add(&names, own[i]);
+  }
+  return names;
+}
+
 const char *suppressions_match(const Suppressions *set, const Suspect *suspect) {
-  unsigned classes = memcheck_classes(suspect->fault, suspect->kind, checked_routine(suspect->texts));
   // A finding with no stack has one frame of which nothing is known, so that fun:* reaches it.
   Suspect padded = *suspect;
   const SourceFrame unknown = {0};
   if (padded.frame_count == 0) padded.frames = &unknown, padded.frame_count = 1;
-  for (size_t i = 0; i < set->count; i++)
-    if (entry_matches(&set->entries[i], &padded, classes)) return set->entries[i].name;
-  return NULL;
+  const char *routine = checked_routine(suspect->texts);
+  char *alias = routine ? alias_of(routine) : NULL;
+  Words names = names_of(&padded, routine, alias);
+  size_t first = index_first_match(set, &names, entry_matches, &padded);
+  free(names.items);
+  free(alias);
+  return first < set->count ? set->entries[first].name : NULL;
 }

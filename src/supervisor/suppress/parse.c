@@ -232,8 +232,10 @@ char *suppressions_load(Suppressions *set, const char *path) {
   if (why) reader.error = xasprintf("cannot read the suppression file %s: %s", path, why);
   while (!reader.error && advance(&reader)) {
     Suppression entry = {.leaks = EVERY_LEAK};
-    if (read_entry(&reader, &entry) && (entry.kinds || entry.class)) APPEND(set->entries, set->count, entry);
-    else free_entry(&entry);
+    if (read_entry(&reader, &entry) && (entry.kinds || entry.class)) {
+      APPEND(set->entries, set->count, entry);
+      index_add(set, set->count - 1);
+    } else free_entry(&entry);
   }
   free(text);
   return reader.error;
@@ -245,5 +247,6 @@ void suppressions_free(Suppressions *set) {
   if (!set) return;
   for (size_t i = 0; i < set->count; i++) free_entry(&set->entries[i]);
   free(set->entries);
+  if (set->index) splay_tree_delete(set->index);
   free(set);
 }

@@ -1,5 +1,6 @@
 // From a CodeRef to functions, files and lines.
 #include "supervisor/symbols/dies.h"
+#include "supervisor/symbols/names.h"
 #include <libiberty/demangle.h>
 #include <libiberty/libiberty.h>
 #include <search.h>
@@ -20,7 +21,7 @@ static const char *fortran_module_end(const char *name) {
 }
 
 static const char *readable_name(Symbols *symbols, const char *mangled) {
-  char *name = xstrndup(mangled, strcspn(mangled + 1, ".") + 1); // without the optimiser's .isra.0 or .cold
+  char *name = symbol_stem(mangled);
   const char *module_end = fortran_module_end(name);
   char *readable = NULL;
   if (is_cxx_name(name)) readable = cplus_demangle_v3(name, DMGL_PARAMS | DMGL_ANSI | DMGL_RET_DROP);
@@ -29,6 +30,17 @@ static const char *readable_name(Symbols *symbols, const char *mangled) {
   if (!readable) return symbols_keep(symbols, name);
   free(name);
   return symbols_keep(symbols, readable);
+}
+
+// GCC describes an outlined body inside the procedure that holds it. NULL if it does not.
+static const char *host_name(Dwarf_Die *body) {
+  Dwarf_Die *scopes = NULL;
+  const char *name = NULL;
+  for (int i = 1, count = dwarf_getscopes_die(body, &scopes); i < count && !name; i++)
+    if (dwarf_tag(&scopes[i]) == DW_TAG_subprogram && !is_outlined(die_text(&scopes[i], DW_AT_name)))
+      name = die_text(&scopes[i], DW_AT_name);
+  free(scopes);
+  return name;
 }
 
 // `function` and `symbol` may each be NULL. The ELF symbol is preferred because libraries give their functions private
@@ -41,9 +53,16 @@ static void name_frame(Symbols *symbols, SourceFrame *frame, Dwarf_Die *function
   if (!mangled && function) mangled = die_text(function, DW_AT_MIPS_linkage_name);
   frame->mangled = mangled ? mangled : declared;
   bool is_mangled = is_cxx_name(mangled) || fortran_module_end(mangled);
+  frame->outlined = is_outlined(frame->mangled);
+  if (frame->outlined) declared = function && die_language(function) == LANGUAGE_FORTRAN ? host_name(function) : NULL;
   bool prefer_declared = declared && !is_mangled && (!symbol || die_language(function) == LANGUAGE_FORTRAN);
   if (prefer_declared) frame->function = declared;
   else if (mangled && *mangled) frame->function = readable_name(symbols, mangled);
+  else if (frame->outlined) frame->function = readable_name(symbols, frame->mangled);
+  frame->is_named = !frame->outlined || *frame->function != '.';
+  frame->name = !frame->is_named                                    ? UNNAMED_REGION
+                : frame->function && strpbrk(frame->function, "(<") ? symbols_keep(symbols, short_name(frame->function))
+                                                                    : frame->function;
 }
 
 static void find_line(Symbols *symbols, Unit *unit, SourceFrame *frame) {
@@ -84,7 +103,7 @@ static void resolve_in_script(Symbols *symbols, const Image *image, Resolved *re
   resolved->count = 1;
   resolved->frames = symbols_alloc(symbols, sizeof(SourceFrame));
   *resolved->frames =
-      (SourceFrame){function, function, function, file, file, file, .line = (int)code_offset(resolved->code)};
+      (SourceFrame){function, function, function, function, file, file, file, .line = (int)code_offset(resolved->code)};
 }
 
 static int compare_resolved(const void *left, const void *right) {

@@ -6,16 +6,6 @@
 
 enum { MAX_STATEMENT_LINES = 24 };
 
-static bool is_name_character(char c) { return isalnum((unsigned char)c) || c == '_'; }
-
-// Where `name` first ends as a whole word, in any case; NULL if it does not occur.
-static const char *after_word(const char *text, const char *name) {
-  size_t length = strlen(name);
-  for (const char *at = text; length && (at = strcasestr(at, name)); at += length)
-    if ((at == text || !is_name_character(at[-1])) && !is_name_character(at[length])) return at + length;
-  return NULL;
-}
-
 // As after_word, but not in a comment that begins with `marker`.
 static const char *after_code_word(const char *line, const char *name, const char *marker) {
   const char *rest = line ? after_word(line, name) : NULL, *comment = rest ? strstr(line, marker) : NULL;

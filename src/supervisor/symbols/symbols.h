@@ -16,8 +16,11 @@ void symbols_add_problem(Symbols *symbols, const char *problem); // that another
 // A Fortran file whose MPI calls could not be checked against their statements, since it cannot be read; else NULL.
 const char *symbols_unread_source(const Symbols *symbols);
 
+#define UNNAMED_REGION "parallel region"
+
 typedef struct {
   const char *function;    // readable: demangled, and as Fortran source spells it; NULL if unknown
+  const char *name;        // the same for people: C++ without its parameters and template arguments
   const char *mangled;     // as the linker knows it; NULL if unknown
   const char *declared;    // bare, as its declaration has it; NULL if unknown
   const char *file;        // absolute if the compiler recorded where it ran; NULL if unknown
@@ -26,7 +29,9 @@ typedef struct {
   int line;                // 0 if unknown
   uint64_t offset;         // in the module
   ModuleRole role;
-  bool inlined; // into the next frame
+  bool inlined;  // into the next frame
+  bool outlined; // the body of an OpenMP construct, which is named after the function that holds it
+  bool is_named; // false for such a body if that function is not known
 } SourceFrame;
 
 // The frames that `code` stands for, innermost first. There is always at least one.

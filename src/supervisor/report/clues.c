@@ -1,0 +1,79 @@
+#include "supervisor/report/clues.h"
+#include "supervisor/base/memory.h"
+#include "supervisor/report/finding.h"
+#include "supervisor/report/stack.h"
+#include "supervisor/symbols/quotes.h"
+
+// `more` goes after the detail, and is freed.
+static void reword(ReportFinding *finding, char *more, const char *hint) {
+  finding->detail = reconcat(finding->detail, finding->detail, "; ", more, NULL);
+  finding->message = reconcat(finding->message, finding->message, "; ", more, NULL);
+  finding->hint = reconcat(finding->hint, hint, NULL);
+  free(more);
+}
+
+static bool blame_missing_return(Symbols *symbols, ReportFinding *finding, const RawStack *raw) {
+  const SourceFrame *user = stack_user(&finding->stack), *frames;
+  if (!user || !enclosing_loop(symbols, user->file, user->line) || !lacks_return(symbols, raw->code[0])) return false;
+  size_t count = symbols_frames(symbols, raw->code[0], &frames);
+  reword(finding, xasprintf("%s has a result, but can end without a return statement", frames[count - 1].name ?: "it"),
+         "add the return: C++ compilers take that end for unreachable, and may drop the test that ends a loop");
+  return true;
+}
+
+static void blame_deallocation(Symbols *symbols, ReportFinding *finding) {
+  const Stack *stack = &finding->stack;
+  for (const SourceFrame *frame = stack_user(stack); frame && frame < stack->frames + stack->count; frame++) {
+    int line = earlier_deallocation(symbols, frame->file, frame->line);
+    if (!line) continue;
+    reword(finding,
+           xasprintf("%s:%d deallocates an array that line %d still uses", lbasename(frame->file), line, frame->line),
+           "deallocate the array after its last use, or test it with allocated()");
+    return;
+  }
+}
+
+// The innermost frames that differ are where the two paths through the source are apart.
+static char *parting_text(const Stack *one, int one_rank, const Stack *other, int other_rank) {
+  for (size_t i = one->user, j = other->user; i < one->count && j < other->count; i++, j++) {
+    const SourceFrame *a = &one->frames[i], *b = &other->frames[j];
+    if (!a->line || !b->line) break;
+    if (a->line != b->line || strcmp(a->file ?: "", b->file ?: "") != 0)
+      return xasprintf("a call may have been skipped, since rank %d went to %s:%d and rank %d to %s:%d", one_rank,
+                       lbasename(a->file ?: ""), a->line, other_rank, lbasename(b->file ?: ""), b->line);
+  }
+  return xstrdup("a call may have been skipped, since the two are in different places");
+}
+
+static void blame_parting(ReportFinding *finding) {
+  const RelatedStack *parted = related_find(finding, LABEL_PARTED), *other = related_find(finding, LABEL_OTHER_CALL);
+  bool is_earlier = parted && parted + 1 < finding->related + finding->related_count;
+  reword(finding,
+         parting_text(is_earlier ? &parted[0].stack : &finding->stack, finding->example_rank,
+                      is_earlier ? &parted[1].stack : &other->stack, other->rank),
+         "all ranks must make the same calls with matching arguments: look for a condition, break or return that "
+         "differs between them, after they were last together");
+}
+
+// gfortran takes automatic arrays from the heap, on the line of their declaration or of their procedure.
+static void name_automatic_array(RelatedStack *origin) {
+  const char *statement = origin->stack.statements[0];
+  if (origin->id != LABEL_ORIGIN_HEAP || !statement || !is_fortran_source(stack_user(&origin->stack)->file)) return;
+  char *code = code_of_line(".f90", statement);
+  if (!after_word(code, "allocate") && (strstr(code, "::") || after_word(code, "subroutine") ||
+                                        begins_with_word(code, "real integer double complex logical dimension")))
+    origin->label = reconcat(origin->label, "the value comes from an automatic array declared", NULL);
+  free(code);
+}
+
+void clues_add(Symbols *symbols, ReportFinding *finding, const RawStack *raw) {
+  if (finding->in_library) return;
+  if (origin_of(finding)) name_automatic_array(&finding->related[origin_of(finding) - finding->related]);
+  if (is_access(finding->kind) && blame_missing_return(symbols, finding, raw)) return;
+  if (finding->fault == FAULT_READ_NULL || finding->fault == FAULT_WRITE_NULL) blame_deallocation(symbols, finding);
+  if (finding->fault == FAULT_UNDEFINED_MEMORY && starts_with(finding->texts[0], "write") && finding->stack.user &&
+      !strstr(finding->stack.frames[0].name ?: "", "write"))
+    reword(finding, xstrdup("an output statement, maybe an earlier one, put it in the file's buffer"),
+           "set every value that is written, and every value that those are computed from");
+  if (finding->kind == KIND_MPI_COLLECTIVE_MISMATCH && calls_differ(finding)) blame_parting(finding);
+}

@@ -1,0 +1,149 @@
+"""One cause gives one finding, in the source's own words."""
+import re
+
+from harness import EndToEnd
+from harness.jobs import Result
+
+MEMORY = """\
+#include <cstdlib>
+#include <vector>
+volatile int sink;
+template <typename T> struct Field {
+  T *cells = (T *)malloc(8 * sizeof(T));
+  void test(const std::vector<T> &, int i) const {
+    if (cells[i] > 0) sink = 1;
+    if (cells[i] > 1) sink = 2;
+    if (cells[i] > 2) sink = 3;
+    if (cells[i] > 3) sink = 4;
+    if (cells[i] > 4) sink = 5;
+    if (cells[i] > 5) sink = 6;
+  }
+};
+void sweep(double *a, double *b, int n) {
+  for (int i = 0; i <= n; i++) {
+    double left = a[i];
+    b[i] = left;
+  }
+  a[-1] = 0;
+}
+int main() {
+  Field<double> one;
+  Field<double> other;
+  one.test({}, 1);
+  other.test({}, 1);
+  double *a = (double *)calloc(4, 8), *b = (double *)calloc(4, 8);
+  sweep(a, b, 4);
+  free(one.cells), free(other.cells), free(a), free(b);
+}
+"""
+
+NO_RETURN = """\
+#include <vector>
+[[gnu::noinline]] bool limit(std::vector<double> &rates) {
+  for (double &rate : rates)
+    if (rate > 2) rate = 2;
+}
+int main() {
+  std::vector<double> rates;
+  for (int i = 0; i < 5; i++) rates.push_back(i);
+  limit(rates);
+}
+"""
+
+SKIPPED = """\
+#include <mpi.h>
+int main(void) {
+  int rank, steps = 1;
+  float sum = 1, most = 1;
+  MPI_Init(0, 0);
+  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  MPI_Barrier(MPI_COMM_WORLD);
+  if (rank) MPI_Allreduce(MPI_IN_PLACE, &steps, 1, MPI_INT, MPI_MIN, MPI_COMM_WORLD);
+  MPI_Allreduce(MPI_IN_PLACE, &sum, 1, MPI_FLOAT, MPI_SUM, MPI_COMM_WORLD);
+  MPI_Allreduce(MPI_IN_PLACE, &most, 1, MPI_FLOAT, MPI_MAX, MPI_COMM_WORLD);
+  MPI_Finalize();
+}
+"""
+
+FIXED_FORM = """\
+      program fixed
+      include 'mpif.h'
+      integer ierr, cells(2)
+      call MPI_Init(ierr)
+      call MPI_Bcast(cells, 2,
+c        the root
+     $               MPI_INTEGER, 7,
+     $               MPI_COMM_WORLD, ierr)
+      call MPI_Finalize(ierr)
+      end
+"""
+
+CONTAINED = """\
+program host
+  integer, allocatable :: cells(:)
+  allocate (cells(4))
+  call sweep()
+  deallocate (cells)
+contains
+  ! more
+  subroutine sweep()
+    integer :: i
+    !$omp parallel do num_threads(2)
+    do i = 1, 2
+      cells(4 + i) = &  ! too far
+        & i
+    end do
+  end subroutine
+end program
+"""
+
+
+class Causes(EndToEnd):
+    def built(self, name: str, text: str, *compiler: str) -> str:
+        result = self.command(*compiler, "-g", "-w", self.write(name, text), "-o", "app")
+        self.assertEqual(result.status, 0, result.stderr)
+        return "./app"
+
+    def places(self, result: Result) -> list[list[int]]:
+        return [[each["stack"][0]["line"] for each in (finding, *finding["consequences"])]
+                for finding in result.findings]
+
+    def test_origins_and_loops(self) -> None:
+        result = self.check(self.built("a.cpp", MEMORY, "g++"))
+        self.assertEqual(self.places(result), [[7, 8, 9, 10, 11, 12], [7, 8, 9, 10, 11, 12], [17, 18], [20]])
+        self.assertRegex(result.stderr, r"^error.*\n  the value comes from a heap block allocated\n"
+                                        r"    at Field::Field \(a.cpp:5\)")
+        self.assertIn("    at Field::test (a.cpp:7) ", result.stderr)
+        self.assertIn("and 2 more places with this cause", result.stderr)
+        self.assertIn("4 errors", result.stderr)
+
+    def test_a_missing_return(self) -> None:
+        result = self.check(self.built("a.cpp", NO_RETURN, "g++", "-O2"))
+        self.assertEqual(result.kinds, ["invalid-read"], result.stderr)
+        self.assertIn("limit has a result, but can end without a return", result.findings[0]["message"])
+
+    def test_a_skipped_collective(self) -> None:
+        result = self.check("-n", "2", self.built("a.c", SKIPPED, "mpicc.mpich"))
+        self.assertEqual(result.kinds, ["mpi-collective-mismatch"], result.stderr)
+        self.assertRegex(result.findings[0]["message"], r"skipped, since (?=.*rank 1 .*a.c:8)(?=.*rank 0 .*a.c:9)")
+        self.assertRegex(result.stderr, r"last together\n    at main \(a.c:7\)")
+
+    def test_a_statement_in_fixed_form(self) -> None:
+        result = self.check("-n", "1", self.built("a.f", FIXED_FORM, "mpif90.mpich"))
+        self.assertIn("call MPI_Bcast(cells, 2, MPI_INTEGER, 7, MPI_COMM_WORLD, ierr)\n", result.stderr)
+
+    def test_a_region_in_a_contained_procedure(self) -> None:
+        result = self.check("--gen-suppressions=all", self.built("a.f90", CONTAINED, "gfortran", "-fopenmp"))
+        self.assertEqual(result.kinds, ["invalid-write"], result.stderr)
+        self.assertRegex(result.stderr, r"at sweep \(a.f90:1[23]\) +cells\(4 \+ i\) = i\n")
+        self.assertNotRegex(result.stderr, "_omp_fn|GOMP")
+        self.write("new.supp", "".join(re.findall(r"^{\n.*?^}\n", result.stderr, re.S | re.M)))
+        self.write("old.supp", "{\n old\n Ranksan:invalid-write\n fun:sweep.14._omp_fn.0\n}\n")
+        self.built("a.f90", CONTAINED.replace("  ! more", "  subroutine other()\n  end subroutine")
+                   .replace("call sweep()", "call other(); call sweep()"), "gfortran", "-fopenmp")
+        for name in ("new", "old"):
+            self.check(f"--suppressions={name}.supp", "./app").require_clean()
+
+    def test_a_stripped_program_gets_advice(self) -> None:
+        result = self.check(self.built("a.cpp", MEMORY, "g++", "-s"))
+        self.assertEqual(result.stderr.count("app has no symbols: build it with -g"), 1, result.stderr)
