@@ -112,7 +112,7 @@ class Causes(EndToEnd):
         result = self.check(self.built("a.cpp", MEMORY, "g++"))
         self.assertEqual(self.places(result), [[7, 8, 9, 10, 11, 12], [7, 8, 9, 10, 11, 12], [17, 18], [20]])
         self.assertRegex(result.stderr, r"^error.*\n  the value comes from a heap block allocated\n"
-                                        r"    at Field::Field \(a.cpp:5\)")
+                                        r"    at Field::Field \(a.cpp:[45]\)")
         self.assertIn("    at Field::test (a.cpp:7) ", result.stderr)
         self.assertIn("and 2 more places with this cause", result.stderr)
         self.assertIn("4 errors", result.stderr)

@@ -47,7 +47,7 @@ static Share share_at_peak(const SiteUsage *site) {
 // Samples grow rarer as the run grows longer, so that a week's run has a few hundred.
 static void send_sample(bool is_due) {
   enum { SAMPLES_PER_DOUBLING = 24, SHORTEST_MS = 10 };
-  struct timespec now;
+  struct timespec now = {0};
   RAW_SYSCALL(SYS_clock_gettime, CLOCK_MONOTONIC, &now);
   uint64_t milliseconds = (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000;
   if (!sampling.began) sampling.began = milliseconds;

@@ -64,11 +64,13 @@ static Overview overview_of(const Report *report) {
   for (size_t i = 0; i < report->finding_count; i++) {
     const ReportFinding *finding = report->findings[i];
     const char *name = html_file_of(finding);
-    if (!map_get(numbers, hash_text(0, name))) {
+    size_t number = (size_t)map_get(numbers, hash_text(0, name));
+    if (!number || !overview.files) {
       APPEND(overview.files, overview.count, (FileRow){.name = name});
-      map_put(numbers, hash_text(0, name), (void *)overview.count);
+      number = overview.count;
+      map_put(numbers, hash_text(0, name), (void *)number);
     }
-    FileRow *row = &overview.files[(size_t)map_get(numbers, hash_text(0, name)) - 1];
+    FileRow *row = &overview.files[number - 1];
     row->counts[finding->kind]++, row->total++, overview.all.counts[finding->kind]++;
   }
   splay_tree_delete(numbers);
