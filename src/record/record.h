@@ -33,7 +33,7 @@ typedef enum {
   RECORD_UNCHECKED,  // a text: as RECORD_INCOMPLETE, but so much was left out that the status may not be 0
   RECORD_TIME_LIMIT, // TimeLimitRecord; answered with a Verdict
   RECORD_FILE_ACCESSES, // see record/file_accesses.h
-  RECORD_HEAP_SAMPLE, // HeapSampleRecord
+  RECORD_HEAP_SAMPLE,   // HeapSampleRecord
 } RecordType;
 
 typedef struct {
