@@ -83,8 +83,9 @@ static ReportFinding *finding_for(Merger *merger, const Record *record, const En
 static RankSet ranks_involved(const ReportFinding *finding, const Record *record, int rank) {
   RankSet ranks = {0};
   ranks_add(&ranks, rank);
-  if (identity_of(finding->kind) != BY_PARTIES || finding->kind == KIND_MPI_TYPE_MISMATCH ||
-      finding->kind == KIND_MPI_TRUNCATION)
+  FindingKind kind = finding->kind;
+  if (kind != KIND_MPI_DEADLOCK && kind != KIND_MPI_COLLECTIVE_MISMATCH && kind != KIND_MPI_RMA_RACE &&
+      kind != KIND_FILE_RACE && kind != KIND_DATA_RACE)
     return ranks;
   for (size_t i = 0; i < record->finding.related; i++)
     if (record->related[i].facts.rank != OWN_RANK) ranks_add(&ranks, record->related[i].facts.rank);
