@@ -68,7 +68,7 @@ static void plant_waiting(Intervals *set) {
   set->lowest_waiting = NULL;
 }
 
-void intervals_add(Intervals *set, Interval *node) {
+inline void intervals_add(Intervals *set, Interval *node) {
   if (!set->waiting.first || (set->lowest_waiting && node->start < set->lowest_waiting->start))
     set->lowest_waiting = node;
   node->highest_end = 0;
@@ -76,7 +76,7 @@ void intervals_add(Intervals *set, Interval *node) {
   set->count++;
 }
 
-void intervals_remove(Intervals *set, Interval *node) {
+inline void intervals_remove(Intervals *set, Interval *node) {
   if (node->highest_end) tree_remove(&set->root, node);
   else list_remove(&set->waiting, &node->waiting);
   if (node == set->lowest_waiting) set->lowest_waiting = NULL;

@@ -8,6 +8,7 @@ enum { SPINS = 100, MAX_ENROLLED = 1024, ABANDONED_WAIT_NS = 200 * 1000 * 1000 }
 
 THREAD_LOCAL int locks_held;
 THREAD_LOCAL void (*after_last_unlock)(void);
+bool program_has_threads;
 static THREAD_LOCAL bool abandoned;
 
 static struct {

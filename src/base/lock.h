@@ -28,6 +28,17 @@ static inline void critical_end(void) {
 void lock_acquire(Lock *lock) SHARED(lock_acquire);
 void lock_release(Lock *lock) SHARED(lock_release);
 
+// Likewise for data that no thread of the MPI library touches, which saves most programs two locked instructions.
+extern bool program_has_threads SHARED(program_has_threads); // set before it starts its second, and never cleared
+static inline void program_lock_acquire(Lock *lock) {
+  if (UNLIKELY(program_has_threads)) lock_acquire(lock);
+  else critical_begin();
+}
+static inline void program_lock_release(Lock *lock) {
+  if (UNLIKELY(program_has_threads)) lock_release(lock);
+  else critical_end();
+}
+
 void lock_enrol(Lock *lock, int order) SHARED(lock_enrol); // outer locks have a lower order
 // Defines a lock of a layer, and enrols it when the layer is loaded.
 #define ENROLLED_LOCK(name, order) \

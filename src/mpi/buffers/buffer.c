@@ -7,16 +7,7 @@ enum { X87_BYTES = 10, X87_SLOT = 16 };
 enum { COMPACT_SPREAD = 32 }; // looking at a run costs about as much as scanning a few hundred bytes
 
 Buffer call_buffer(const Call *call, Name name) {
-  const Parameter *parameter = parameter_of(call, name);
-  Buffer buffer = {.address = (uintptr_t)call->args[parameter->position], .name = name};
-  bool is_buffer = parameter->role == ROLE_SEND_BUFFER || parameter->role == ROLE_RECV_BUFFER;
-  const Handle *datatype = is_buffer ? arg_handle(call, parameter->with[1]) : NULL;
-  if (!datatype || !datatype->type || !arg_significant(call, name) || buffer.address == (uintptr_t)MPI_IN_PLACE)
-    return buffer;
-  buffer.count = arg(call, parameter->with[0]);
-  buffer.type = datatype->type;
-  buffer.absent = call->absent[parameter->position];
-  return buffer;
+  return buffer_of_parameter(call, call->contract, parameter_of(call, name));
 }
 
 Buffer buffer_of_bytes(Name name, const void *start, size_t size) {
@@ -26,7 +17,7 @@ Buffer buffer_of_bytes(Name name, const void *start, size_t size) {
 unsigned buffer_inspect(const Buffer *buffer, uintptr_t origin, Access access, const Site *site) {
   Range span = buffer_span(buffer);
   bool written = access == ACCESS_WRITE;
-  if (LIKELY(span.start == origin && datatype_is_one_run(buffer->type, buffer->count)))
+  if (span.start == origin && datatype_is_one_run(buffer->type, buffer->count))
     return rs_inspect(span, NULL, written, site);
   Runs runs;
   StridedRun room;
@@ -138,9 +129,8 @@ __attribute__((noinline)) static bool check_self_overlap(Call *call, const Buffe
 }
 
 // One scan of the shadow answers for the buffer's validity, its owners and its undefined bits.
-INLINE bool check_and_note(Call *call, Buffer *part, uintptr_t origin, Access access) {
-  if (part->count <= 0 || !part->type->size) return true;
-  unsigned found = buffer_inspect(part, origin, access, &call->site);
+__attribute__((noinline)) static bool check_found(Call *call, Buffer *part, uintptr_t origin, Access access,
+                                                  unsigned found) {
   part->absent = found & FOUND_SUSPECT ? 0 : (uint8_t)~found;
   if (UNLIKELY(found & FOUND_SUSPECT) && !check_suspect(call, part, origin, access)) return false;
   bool written = access == ACCESS_WRITE;
@@ -148,18 +138,31 @@ INLINE bool check_and_note(Call *call, Buffer *part, uintptr_t origin, Access ac
   // A persistent request does not touch its buffer until it is started.
   if (call_is(call, TRAIT_PERSISTENT)) part->absent = 0;
   else if (!ownership_check_unowned(call, part, access)) return false;
-  return on_buffer_used(call, part, written);
+  return on_buffer_used(call, part, buffer_span(part), written);
 }
 
 bool buffer_check_part(Call *call, const Buffer *part, uintptr_t origin, Access access) {
+  if (part->count <= 0 || !part->type->size) return true;
   Buffer copy = *part;
-  return check_and_note(call, &copy, origin, access);
+  return check_found(call, &copy, origin, access, buffer_inspect(part, origin, access, &call->site));
 }
 
-void buffer_check_argument(Call *call, Name name, Access access) {
-  Buffer buffer = call_buffer(call, name);
-  if (check_and_note(call, &buffer, buffer.address, access)) call->absent[arg_position(call, name)] = buffer.absent;
+// Nearly every buffer is one run of bytes that no operation owns.
+INLINE void check_argument(Call *call, Access access) {
+  Buffer *buffer = &call->checked;
+  if (buffer->count <= 0 || !buffer->type->size) return;
+  Range run = {buffer->address, contiguous_bytes(buffer->type, buffer->count)};
+  unsigned found = LIKELY(run.size) ? rs_inspect(run, NULL, access == ACCESS_WRITE, &call->site)
+                                    : buffer_inspect(buffer, buffer->address, access, &call->site);
+  buffer->absent = (uint8_t)~found;
+  bool is_usual = run.size && !(found & ~FOUND_UNDEFINED) && !call_is(call, TRAIT_PERSISTENT);
+  if (!(LIKELY(is_usual) ? on_buffer_used(call, buffer, run, access == ACCESS_WRITE)
+                         : check_found(call, buffer, buffer->address, access, found)))
+    buffer->absent = 0;
 }
+
+void buffer_check_read(Call *call) { check_argument(call, ACCESS_READ); }
+void buffer_check_written(Call *call) { check_argument(call, ACCESS_WRITE); }
 
 bool buffer_check(Call *call, const Buffer *buffer, Access access) {
   return buffer_check_part(call, buffer, buffer->address, access);

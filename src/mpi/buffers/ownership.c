@@ -7,6 +7,15 @@
 #include "mpi/buffers/checksum.h"
 #include "mpi/buffers/devices.h"
 
+// Of a buffer in its thread's stack.
+typedef struct {
+  Interval interval;
+  Intervals *set;
+  Owned *owned;
+  const uintptr_t *return_slot; // of the frame that holds it
+  uintptr_t return_address;
+} InStack;
+
 struct Owned {
   Interval in_memory;
   Owned *next; // of the same operation
@@ -18,17 +27,15 @@ struct Owned {
   bool is_lost;
   bool is_shared; // some of its bytes were marked already
   uint64_t checksum;
-  Intervals *stack; // those in its thread's stack, if it lies there; only then are the next three set
-  Interval in_stack;
-  const uintptr_t *return_slot; // of the frame that holds it
-  uintptr_t return_address;
+  InStack *in_stack;
 };
 
 enum { BOTH_MARKS = MARK_SENDING | MARK_RECEIVING };
 static const uintptr_t LARGEST_STACK = 1UL << 36;
 
 ENROLLED_LOCK(lock, ORDER_MPI_TABLES)
-static Pool pool;
+static Pool pool, stack_pool;
+static bool stores_are_seen;
 static Intervals watched[2]; // by Access
 static size_t shared_count[2];
 static Range unmarked[2];                 // where a release may have taken the marks of other buffers
@@ -53,15 +60,20 @@ static bool mark_run(Range run, void *marks) { return rs_mark(run, *(unsigned *)
 static bool unmark_run(Range run, void *marks) { return rs_unmark(run, *(unsigned *)marks), true; }
 static bool run_is_unmarked(Range run, void *marks) { return rs_unmarked_prefix(run, *(unsigned *)marks) == run.size; }
 
-INLINE void change_marks(const Owned *owned, bool sets) {
+__attribute__((noinline)) static void change_marks_of_runs(const Owned *owned, bool sets) {
   const Buffer *buffer = &owned->buffer;
   unsigned marks = mark_of(owned->access);
   Runs runs;
   StridedRun room;
-  if (datatype_is_one_run(buffer->type, buffer->count)) (sets ? rs_mark : rs_unmark)(span_of(owned), marks);
-  else if (datatype_runs(buffer->type, buffer->count, buffer->address, &runs, &room))
+  if (datatype_runs(buffer->type, buffer->count, buffer->address, &runs, &room))
     (sets ? rs_mark_runs : rs_unmark_runs)(span_of(owned), &runs, marks);
   else each_run(buffer, sets ? mark_run : unmark_run, &marks);
+}
+
+INLINE void change_marks(const Owned *owned, bool sets) {
+  if (datatype_is_one_run(owned->buffer.type, owned->buffer.count))
+    (sets ? rs_mark : rs_unmark)(span_of(owned), mark_of(owned->access));
+  else change_marks_of_runs(owned, sets);
 }
 
 static bool mark_again(Interval *node, void *unused __attribute__((unused))) {
@@ -88,14 +100,14 @@ INLINE void restore_marks(Access access) {
 
 void ownership_restore_marks(void) {
   if (LIKELY(!(unmarked[ACCESS_READ].size | unmarked[ACCESS_WRITE].size))) return;
-  lock_acquire(&lock);
+  program_lock_acquire(&lock);
   restore_marks(ACCESS_READ);
   restore_marks(ACCESS_WRITE);
-  lock_release(&lock);
+  program_lock_release(&lock);
 }
 
 // Pending sends of exactly the same bytes leave the marks to the last of them, so that their number costs nothing.
-static void unmark_shared(const Owned *owned) {
+__attribute__((noinline)) static void unmark_shared(const Owned *owned) {
   shared_count[owned->access] -= owned->is_shared;
   if (twin_of(owned)) return;
   Range span = span_of(owned), *hull = &unmarked[owned->access];
@@ -108,7 +120,10 @@ INLINE void stop_watching(Owned *owned) {
   if (!owned->is_watched) return;
   owned->is_watched = false;
   intervals_remove(&watched[owned->access], &owned->in_memory);
-  if (owned->stack) intervals_remove(owned->stack, &owned->in_stack);
+  if (owned->in_stack) {
+    intervals_remove(owned->in_stack->set, &owned->in_stack->interval);
+    pool_give(&stack_pool, owned->in_stack);
+  }
   if (UNLIKELY(shared_count[owned->access])) unmark_shared(owned);
   else change_marks(owned, false);
 }
@@ -150,7 +165,7 @@ static bool report_one_touch(Touching *touching, Access access) {
                                  [TOUCH_STORE] = FAULT_OWNED_BUFFER_WRITTEN,
                                  [TOUCH_FREE] = FAULT_OWNED_BUFFER_FREED};
   Finding finding;
-  lock_acquire(&lock);
+  program_lock_acquire(&lock);
   Owned *owned = find(access, touching->range, has_byte_in, &touching->range);
   if (owned) {
     finding = give_up_on(owned, faults[touching->touch], touching->touch == TOUCH_FREE);
@@ -158,7 +173,7 @@ static bool report_one_touch(Touching *touching, Access access) {
     finding.numbers[2] = (int64_t)(touching->range.start - owned->buffer.address);
     rs_relate(&finding, start_of(owned));
   }
-  lock_release(&lock);
+  program_lock_release(&lock);
   if (!owned) return false;
   finding.stack = rs_stack_at(touching->site);
   rs_locate(&finding, touching->range.start, touching->site);
@@ -177,7 +192,10 @@ __attribute__((target("general-regs-only"))) static void on_touch(Range range, T
   rs_with_vectors_saved(report_touches, &(Touching){range, touch, marks, site});
 }
 
-__attribute__((constructor)) static void watch_touches(void) { rs_on_touch(BOTH_MARKS, on_touch); }
+__attribute__((constructor)) static void watch_touches(void) {
+  rs_on_touch(BOTH_MARKS, on_touch);
+  stores_are_seen = rs_settings()->level != LEVEL_CALLS;
+}
 
 // ---- Another operation wants them ----
 
@@ -191,7 +209,7 @@ INLINE bool is_marked(const Buffer *buffer, unsigned marks, const Site *site) {
 
 __attribute__((noinline)) static bool report_reuse(Call *call, const Buffer *buffer, Access access) {
   Finding finding;
-  lock_acquire(&lock);
+  program_lock_acquire(&lock);
   Owned *owned = find(ACCESS_WRITE, buffer_span(buffer), overlaps_buffer, buffer);
   if (!owned && access == ACCESS_WRITE) owned = find(ACCESS_READ, buffer_span(buffer), overlaps_buffer, buffer);
   if (owned) {
@@ -200,7 +218,7 @@ __attribute__((noinline)) static bool report_reuse(Call *call, const Buffer *buf
     finding.texts[4] = argument_names[buffer->name];
     rs_relate(&finding, start_of(owned));
   }
-  lock_release(&lock);
+  program_lock_release(&lock);
   if (!owned) return false;
   rs_locate(&finding, buffer->address, &call->site);
   call_raise(call, &finding);
@@ -217,7 +235,7 @@ bool ownership_check_unowned(Call *call, const Buffer *buffer, Access access) {
 // ---- Their stack frame ends ----
 
 // Finding the frame takes a walk of the stack, and a loop asks for the same few again and again.
-static const uintptr_t *return_slot_above(uintptr_t address, Call *call) {
+__attribute__((noinline)) static const uintptr_t *return_slot_above(uintptr_t address, Call *call) {
   enum { REMEMBERED = 32 };
   static THREAD_LOCAL struct {
     uintptr_t sp, return_address;
@@ -236,19 +254,18 @@ static const uintptr_t *return_slot_above(uintptr_t address, Call *call) {
   return slot;
 }
 
-static void watch_frame(Owned *owned, const uintptr_t *return_slot) {
+__attribute__((noinline)) static void watch_frame(Owned *owned, const uintptr_t *return_slot) {
   if (!own_stack) own_stack = NEW(Intervals, 1);
-  owned->stack = own_stack;
-  owned->return_slot = return_slot;
-  owned->return_address = *return_slot;
-  owned->in_stack = owned->in_memory;
-  intervals_add(own_stack, &owned->in_stack);
+  owned->in_stack = pool_take(&stack_pool, sizeof(InStack));
+  *owned->in_stack =
+      (InStack){{owned->in_memory.start, owned->in_memory.end}, own_stack, owned, return_slot, *return_slot};
+  intervals_add(own_stack, &owned->in_stack->interval);
 }
 
 // The stack pointer alone does not tell: the program may have moved to a coroutine's stack.
 static bool frame_has_ended(const Owned *owned, const Site *site) {
-  Range first = {owned->in_stack.start, 1};
-  return *owned->return_slot != owned->return_address ||
+  Range first = {owned->in_memory.start, 1};
+  return *owned->in_stack->return_slot != owned->in_stack->return_address ||
          rs_unmarked_prefix(first, mark_of(owned->access)) == first.size ||
          (first.start < site->sp && rs_place_of(first.start, site).kind == PLACE_DEAD_STACK);
 }
@@ -256,17 +273,17 @@ static bool frame_has_ended(const Owned *owned, const Site *site) {
 // Frames end from the lowest address up, so only the lowest buffer needs a look.
 __attribute__((noinline)) static bool report_ended_frame(Call *call) {
   Finding finding;
-  lock_acquire(&lock);
+  program_lock_acquire(&lock);
   restore_marks(ACCESS_READ);
   restore_marks(ACCESS_WRITE);
   Interval *lowest = intervals_lowest(own_stack);
-  Owned *owned = lowest ? RECORD_OF(lowest, Owned, in_stack) : NULL;
+  Owned *owned = lowest ? ((InStack *)lowest)->owned : NULL;
   bool has_ended = owned && frame_has_ended(owned, &call->site);
   if (has_ended) {
     finding = give_up_on(owned, FAULT_OWNED_BUFFER_OUT_OF_SCOPE, true);
     finding.stack = owned->started;
   }
-  lock_release(&lock);
+  program_lock_release(&lock);
   if (!has_ended) return false;
   rs_relate(&finding, (Related){.label = LABEL_STILL_PENDING, .stack = call_stack(call), .text = call_name(call)});
   rs_raise(&finding);
@@ -279,17 +296,13 @@ void ownership_check_frames(Call *call) {
 
 // ---- A send buffer changes unseen, at --level=calls ----
 
-static bool has_checksum(Access access) {
-  static const Settings *settings;
-  if (UNLIKELY(!settings)) settings = rs_settings();
-  return access == ACCESS_READ && settings->level == LEVEL_CALLS;
-}
+static bool has_checksum(Access access) { return UNLIKELY(!stores_are_seen) && access == ACCESS_READ; }
 
 __attribute__((noinline)) static void check_unchanged(Owned *owned, Call *call) {
   if (checksum_holds(&owned->buffer, owned->checksum, &call->site)) return;
-  lock_acquire(&lock);
+  program_lock_acquire(&lock);
   Finding finding = give_up_on(owned, FAULT_OWNED_BUFFER_CHANGED, false);
-  lock_release(&lock);
+  program_lock_release(&lock);
   finding.stack = owned->started;
   rs_relate(&finding,
             (Related){.label = LABEL_OPERATION_COMPLETED, .stack = call_stack(call), .text = call_name(call)});
@@ -298,33 +311,40 @@ __attribute__((noinline)) static void check_unchanged(Owned *owned, Call *call) 
 
 // ---- Taking and releasing ----
 
+// Returns whether a pending operation on the very same bytes has marked them already.
+__attribute__((noinline)) static bool note_sharing(Owned *owned, const Site *site) {
+  if (world.concurrent || unmarked[owned->access].size) owned->buffer.absent = 0; // marks may have come since its check
+  restore_marks(owned->access);
+  owned->is_shared =
+      intervals_exist(&watched[owned->access]) && is_marked(&owned->buffer, mark_of(owned->access), site);
+  shared_count[owned->access] += owned->is_shared;
+  return owned->is_shared && twin_of(owned);
+}
+
 void ownership_take(Owned **list, Call *call, const Buffer *buffer, Access access) {
-  if (!buffer_bytes(buffer) || call->reported) return; // a buffer that is at fault already has had its finding
-  Range span = buffer_span(buffer);
+  Range span = buffer->type ? buffer_span(buffer) : (Range){0};
+  if (!span.size || call->reported) return; // a buffer that is at fault already has had its finding
   const uintptr_t *return_slot =
       span.start - call->site.sp < LARGEST_STACK ? return_slot_above(span.start, call) : NULL;
   StackId started = call_stack(call);
   uint64_t checksum = has_checksum(access) ? checksum_of(buffer) : 0;
   datatype_hold(buffer->type);
 
-  lock_acquire(&lock);
+  program_lock_acquire(&lock);
   Owned *owned = pool_take(&pool, sizeof *owned);
   owned->in_memory.start = span.start, owned->in_memory.end = range_end(span);
   owned->next = *list;
   owned->buffer = *buffer;
   owned->function = call_name(call), owned->started = started;
   owned->access = access;
-  owned->is_watched = true, owned->is_lost = false;
+  owned->is_watched = true, owned->is_lost = owned->is_shared = false;
   owned->checksum = checksum;
-  owned->stack = NULL;
-  if (world.concurrent || unmarked[access].size) owned->buffer.absent = 0; // marks may have come since its check
-  restore_marks(access);
-  owned->is_shared = intervals_exist(&watched[access]) && is_marked(&owned->buffer, mark_of(access), &call->site);
-  shared_count[access] += owned->is_shared;
-  if (!owned->is_shared || !twin_of(owned)) change_marks(owned, true);
+  owned->in_stack = NULL;
+  bool is_alone = buffer_lacks(buffer, mark_of(access)) && !world.concurrent && !unmarked[access].size;
+  if (LIKELY(is_alone) || !note_sharing(owned, &call->site)) change_marks(owned, true);
   intervals_add(&watched[access], &owned->in_memory);
   if (return_slot) watch_frame(owned, return_slot);
-  lock_release(&lock);
+  program_lock_release(&lock);
   *list = owned;
 }
 
@@ -335,11 +355,11 @@ bool ownership_release(Owned **list, Call *call) {
     Datatype *type = owned->buffer.type;
     *list = owned->next;
     if (has_checksum(owned->access) && call && owned->is_watched) check_unchanged(owned, call);
-    lock_acquire(&lock);
+    program_lock_acquire(&lock);
     intact &= !owned->is_lost;
     stop_watching(owned);
     pool_give(&pool, owned);
-    lock_release(&lock);
+    program_lock_release(&lock);
     datatype_drop(type);
   }
   return intact;

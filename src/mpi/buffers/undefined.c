@@ -72,16 +72,20 @@ static bool pack_run(Range run, void *context) {
 }
 
 INLINE bool is_defined(const Buffer *buffer, const Site *site) {
-  return buffer_lacks(buffer, FOUND_UNDEFINED) || !buffer_bytes(buffer) || rs_settings()->level == LEVEL_CALLS ||
+  return !buffer_bytes(buffer) || rs_settings()->level == LEVEL_CALLS ||
          !(buffer_inspect(buffer, buffer->address, ACCESS_READ, site) & (FOUND_UNDEFINED | FOUND_SUSPECT));
 }
 
-Undefined undefined_pack(const Buffer *buffer, const Site *site) {
-  if (LIKELY(is_defined(buffer, site))) return (Undefined){0};
+__attribute__((noinline)) static Undefined pack(const Buffer *buffer, const Site *site) {
+  if (is_defined(buffer, site)) return (Undefined){0};
   COUNT(UNDEFINED_MESSAGES);
   Packer packer = {.site = site};
   datatype_each_run(buffer->type, buffer->count, buffer->address, pack_run, &packer);
   return packer.packed;
+}
+
+inline Undefined undefined_pack(const Buffer *buffer, const Site *site) {
+  return LIKELY(buffer_lacks(buffer, FOUND_UNDEFINED)) ? (Undefined){0} : pack(buffer, site);
 }
 
 typedef struct {
@@ -125,15 +129,17 @@ static bool unpack_run(Range run, void *context) {
   return end < unpacker->limit;
 }
 
-void buffer_received(const Buffer *buffer, int64_t bytes, Undefined undefined) {
-  if (bytes <= 0) return;
-  on_buffer_received(buffer, bytes);
+__attribute__((noinline)) static void unpack(const Buffer *buffer, int64_t bytes, Undefined undefined) {
   bool is_worth_a_look = bytes >= buffer_bytes(buffer) && !datatype_is_one_run(buffer->type, buffer->count);
-  if (!undefined.size &&
-      (buffer_lacks(buffer, FOUND_UNDEFINED) || (is_worth_a_look && is_defined(buffer, &call_current()->site))))
-    return;
+  if (!undefined.size && is_worth_a_look && is_defined(buffer, &call_current()->site)) return;
   if (rs_settings()->level == LEVEL_CALLS) return;
   Unpacker unpacker = {
       .next = undefined.bytes, .end = (const uint8_t *)undefined.bytes + undefined.size, .limit = bytes};
   datatype_each_run(buffer->type, buffer->count, buffer->address, unpack_run, &unpacker);
+}
+
+inline void buffer_received(const Buffer *buffer, int64_t bytes, Undefined undefined) {
+  if (bytes <= 0) return;
+  on_buffer_received(buffer, bytes);
+  if (undefined.size || !buffer_lacks(buffer, FOUND_UNDEFINED)) unpack(buffer, bytes, undefined);
 }

@@ -9,6 +9,16 @@
 #include "mpi/core/world.h"
 
 typedef struct Handle Handle;
+typedef struct Datatype Datatype;
+
+// The memory that an address, a count and a datatype describe.
+typedef struct Buffer {
+  uintptr_t address;
+  int64_t count;
+  Datatype *type; // borrowed: hold it to keep the buffer past the call. May be NULL when count is 0.
+  Name name;      // the argument, for findings
+  uint8_t absent; // the bits that rs_inspect did not find when the call checked it, so that they need no second scan
+} Buffer;
 
 struct Call {
   const Contract *contract;
@@ -16,10 +26,11 @@ struct Call {
   Word args[MAX_ARGUMENTS];       // by position; integers are sign-extended, whatever their width
   Handle *handles[MAX_ARGUMENTS]; // by position: the record of each significant handle argument, else NULL
   uint32_t insignificant;         // by position, a bit for each argument whose IF was false
-  uint8_t absent[MAX_ARGUMENTS];  // by position: Buffer.absent
-  Handle *scope;                  // its first communicator, window, file, group or session; NULL if none
-  StackId stack;                  // 0 until call_stack
-  bool reported;                  // an error was raised, so a failure in the library is not a second finding
+  uint8_t absent[MAX_ARGUMENTS];  // by position: Buffer.absent, and likewise for a single output
+  Buffer checked; // the last buffer argument, as its check left it; its name is NAME_COUNT if there is none
+  Handle *scope;  // its first communicator, window, file, group or session; NULL if none
+  StackId stack;  // 0 until call_stack
+  bool reported;  // an error was raised, so a failure in the library is not a second finding
   bool rejected;
   bool altered;          // by set_arg
   bool has_bad_argument; // an argument was undefined, so its being invalid too is not a second finding
@@ -29,7 +40,8 @@ struct Call {
 };
 
 Call *call_current(void); // the thread's innermost call, or NULL
-StackId call_stack(Call *call);
+StackId call_find_stack(Call *call);
+INLINE StackId call_stack(Call *call) { return LIKELY(call->stack) ? call->stack : call_find_stack(call); }
 static inline const char *call_name(const Call *call) { return call->contract->name; }
 static inline bool call_is(const Call *call, Trait trait) { return (call->contract->traits & trait) == trait; }
 
@@ -50,6 +62,7 @@ static inline void *arg_pointer(const Call *call, Name name) { return (void *)ar
 static inline void set_arg(Call *call, Name name, Word value) {
   call->args[arg_position(call, name)] = value;
   call->altered = true;
+  call->checked.name = NAME_COUNT;
 }
 static inline bool arg_significant(const Call *call, Name name) {
   return !(call->insignificant >> arg_position(call, name) & 1);
@@ -63,10 +76,11 @@ static inline Word arg_element(const Call *call, Name name, size_t index) {
 }
 
 // For MANUAL pointers. Each raises its finding; false means that the call was rejected.
-bool call_check_input(Call *call, Name name, Range range);  // readable and defined
+bool call_check_input(Call *call, Name name, Range range); // readable and defined
 // Likewise, but an element may be undefined where the array `counts` has a zero.
 void call_check_displacements(Call *call, Name name, Range range, Name counts);
-bool call_check_output(Call *call, Name name, Range range); // writable
+bool call_check_output(Call *call, Name name, Range range);       // writable
+unsigned call_inspect_output(Call *call, Name name, Range range); // likewise; returns what rs_inspect found
 bool call_check_string(Call *call, Name name, const char *text);
 
 // ---- The real library ----

@@ -12,7 +12,7 @@ void on_handle_adopted(Handle *handle); // the program uses a handle whose makin
 void on_handle_dropped(Handle *handle); // the last reference to the record is gone
 
 // The library will use a buffer that is not empty and lies in valid memory. False after a finding.
-bool on_buffer_used(Call *call, const Buffer *buffer, bool written);
+bool on_buffer_used(Call *call, const Buffer *buffer, Range span, bool written);
 // Likewise for any other memory that an argument points to: an 8-byte output, or a longer array or status.
 bool on_array_used(Call *call, Name name, Range range, bool written);
 void on_buffer_received(const Buffer *buffer, int64_t bytes);

@@ -14,14 +14,14 @@ typedef struct {
 enum { FIRST_CAPACITY = 256 };
 static HandleTable *tables[HANDLE_KIND_COUNT];
 
-static Slot *slot_for(HandleTable *table, Word value) {
+INLINE Slot *slot_for(HandleTable *table, Word value) {
   for (size_t i = hash_step(0, (uint64_t)value) >> 32;; i++) {
     Slot *slot = &table->slots[i & table->mask];
     if (!__atomic_load_n(&slot->handle, __ATOMIC_ACQUIRE) || slot->value == value) return slot;
   }
 }
 
-Handle *handle_find(HandleKind kind, Word value) {
+inline Handle *handle_find(HandleKind kind, Word value) {
   HandleTable *table = __atomic_load_n(&tables[kind], __ATOMIC_ACQUIRE);
   if (!table) return NULL;
   Slot *slot = slot_for(table, value);

@@ -47,17 +47,16 @@ Word handle_null(HandleKind kind) { return kinds[kind].null; }
 size_t handles_live(HandleKind kind) { return __atomic_load_n(&live[kind], __ATOMIC_RELAXED); }
 
 static void let_go(Handle *handle) {
-  if (__atomic_sub_fetch(&handle->keepers, 1, __ATOMIC_ACQ_REL) == 0) rs_private_free(handle);
+  if (count_add(&handle->keepers, -1) == 0) rs_private_free(handle);
 }
 
 Handle *handle_hold(Handle *handle) {
-  if (__atomic_fetch_add(&handle->references, 1, __ATOMIC_RELAXED) == 0)
-    __atomic_add_fetch(&handle->keepers, 1, __ATOMIC_RELAXED);
+  if (count_add(&handle->references, 1) == 1) count_add(&handle->keepers, 1);
   return handle;
 }
 
 void handle_drop(Handle *handle) {
-  if (__atomic_sub_fetch(&handle->references, 1, __ATOMIC_ACQ_REL) > 0) return;
+  if (LIKELY(count_add(&handle->references, -1) > 0)) return;
   on_handle_dropped(handle);
   let_go(handle);
 }

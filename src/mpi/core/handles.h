@@ -19,7 +19,6 @@ typedef enum {
   HANDLE_KIND_COUNT
 } HandleKind;
 
-typedef struct Datatype Datatype;
 typedef struct Creation Creation;
 
 struct Handle {

@@ -4,12 +4,12 @@
 #include <string.h>
 
 // An address or an attribute may be stored into an int. Other single words are handles, which short calls are full of.
-static bool is_worth_observing(const Call *call, Name name, Range range) {
+INLINE bool is_worth_observing(const Call *call, Name name, Range range) {
   if (range.size != sizeof(Word)) return range.size > sizeof(Word);
   return name != ARG_request && parameter_of(call, name)->role == ROLE_OUT;
 }
 
-static void observe(Call *call, Name name, Range range, bool written) {
+INLINE void observe(Call *call, Name name, Range range, bool written) {
   if (is_worth_observing(call, name, range) && !call->has_bad_argument)
     call->has_bad_argument = !on_array_used(call, name, range, written);
 }
@@ -55,12 +55,16 @@ __attribute__((noinline)) static bool check_suspect_input(Call *call, Name name,
   return true;
 }
 
+inline unsigned call_inspect_output(Call *call, Name name, Range range) {
+  if (!range.size) return 0;
+  unsigned found = rs_inspect(range, NULL, true, &call->site);
+  if (UNLIKELY(found & FOUND_SUSPECT)) check_memory(call, name, range, true);
+  else observe(call, name, range, true);
+  return found;
+}
+
 bool call_check_output(Call *call, Name name, Range range) {
-  if (!range.size) return true;
-  if (UNLIKELY(rs_inspect(range, NULL, true, &call->site) & FOUND_SUSPECT))
-    return check_memory(call, name, range, true);
-  observe(call, name, range, true);
-  return true;
+  return !(call_inspect_output(call, name, range) & FOUND_SUSPECT) || !call->rejected;
 }
 
 bool call_check_input(Call *call, Name name, Range range) {

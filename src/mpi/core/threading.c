@@ -24,7 +24,7 @@ void threading_start(int level, Related start) {
   world.concurrent = level == MPI_THREAD_MULTIPLE;
   started = start;
   is_main_thread = true;
-  in_parallel_region = dlsym(RTLD_DEFAULT, "omp_in_parallel");
+  in_parallel_region = level == MPI_THREAD_SINGLE ? dlsym(RTLD_DEFAULT, "omp_in_parallel") : NULL;
   dlerror();
 }
 
@@ -43,6 +43,12 @@ static void occupy(Call *call) {
   else occupant = call;
   lock_release(&lock);
   if (other.text) RAISE(call, CONCURRENT_CALLS, .related = {other, started});
+}
+
+__attribute__((noinline)) static void vacate(void) {
+  lock_acquire(&lock);
+  occupant = NULL;
+  lock_release(&lock);
 }
 
 static void show_presence(Call *call) {
@@ -65,7 +71,7 @@ static bool is_exempt(const Call *call) {
   return call_is(call, TRAIT_ANY_THREAD) || call_is(call, TRAIT_CONVERSION) || call->outer;
 }
 
-void threading_enter(Call *call) {
+__attribute__((noinline)) static void check_thread(Call *call) {
   if (is_exempt(call)) return;
   if (granted == MPI_THREAD_MULTIPLE) {
     show_presence(call);
@@ -80,12 +86,14 @@ void threading_enter(Call *call) {
   }
 }
 
-void threading_leave(const Call *call) {
+inline void threading_enter(Call *call) {
+  if (UNLIKELY(granted > MPI_THREAD_FUNNELED || !is_main_thread || in_parallel_region)) check_thread(call);
+}
+
+inline void threading_leave(const Call *call) {
+  if (LIKELY(granted <= MPI_THREAD_FUNNELED)) return;
   if (own_presence && !call->outer) __atomic_store_n(&own_presence->function, NULL, __ATOMIC_RELAXED);
-  if (__atomic_load_n(&occupant, __ATOMIC_RELAXED) != call) return;
-  lock_acquire(&lock);
-  occupant = NULL;
-  lock_release(&lock);
+  if (__atomic_load_n(&occupant, __ATOMIC_RELAXED) == call) vacate();
 }
 
 void threading_check_finalize(Call *call) {

@@ -78,3 +78,11 @@ bool datatypes_overlap(const Datatype *a, int64_t a_count, uintptr_t a_base, con
 static inline bool datatype_is_one_run(const Datatype *type, int64_t count) {
   return type->dense && (count <= 1 || type->extent == type->size);
 }
+// The size of `count` > 0 copies, if they are one run from their address on, as an array of a basic type is. Else 0.
+INLINE size_t contiguous_bytes(const Datatype *type, int64_t count) {
+  int64_t bytes;
+  return type->dense && !type->data_start && type->extent == type->size &&
+                 !__builtin_mul_overflow(count, type->size, &bytes)
+             ? (size_t)bytes
+             : 0;
+}

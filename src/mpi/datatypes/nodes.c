@@ -1,15 +1,19 @@
 #include "mpi/datatypes/nodes.h"
+#include "mpi/core/world.h"
 
 Datatype *datatype_hold(Datatype *type) {
-  if (type && !type->name) __atomic_add_fetch(&type->references, 1, __ATOMIC_RELAXED);
+  if (type && !type->name) count_add(&type->references, 1);
   return type;
 }
 
-void datatype_drop(Datatype *type) {
-  if (!type || type->name || __atomic_sub_fetch(&type->references, 1, __ATOMIC_ACQ_REL) > 0) return;
+__attribute__((noinline)) static void destroy(Datatype *type) {
   for (size_t i = 0; i < type->member_count; i++) datatype_drop(type->members[i].type);
   rs_private_free(type->flat);
   rs_private_free(type);
+}
+
+void datatype_drop(Datatype *type) {
+  if (type && !type->name && count_add(&type->references, -1) == 0) destroy(type);
 }
 
 Datatype *node_new(size_t members, int64_t repeats, int64_t stride) {

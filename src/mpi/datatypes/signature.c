@@ -51,7 +51,7 @@ void signature_compute(Datatype *node) {
 }
 
 // Most messages have one basic type. Its id and their size say all, so they are spared the polynomial.
-Signature signature_of(const Datatype *type, int64_t count) {
+inline Signature signature_of(const Datatype *type, int64_t count) {
   if (count <= 0 || !type->size) return (Signature){0};
   Signature signature = {.bytes = count * type->size, .flags = (uint16_t)type->signature_flags};
   if (type->uniform) signature.hash = signature.basic_id = type->uniform->basic_id;

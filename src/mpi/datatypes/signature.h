@@ -9,9 +9,9 @@ typedef enum {
 
 typedef struct {
   uint64_t hash;
-  int64_t bytes;
-  uint16_t flags;
-  uint16_t basic_id; // if all elements have one basic type, else 0
+  int64_t bytes : 50;
+  uint64_t flags : 2;
+  uint64_t basic_id : 12; // if all elements have one basic type, else 0
 } Signature;
 
 Signature signature_of(const Datatype *type, int64_t count);

@@ -35,6 +35,7 @@ static void keep_others_going(const Wait *wait, Time waited) {
 }
 
 static Progress take_turn(Wait *wait) {
+  for (int i = 0; i < wait->pauses; i++) spin_pause();
   channel_serve();
   return wait->poll(wait);
 }

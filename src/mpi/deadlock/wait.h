@@ -22,6 +22,7 @@ struct Wait {
   // Says, with the lock held and only once the wait has lasted, whom it waits for. If it is NULL or adds no dependency,
   // the rank counts as running.
   void (*describe)(Wait *wait, Dependencies *dependencies);
+  int pauses;     // more than the usual one between two turns; poll may change it
   StackId holder; // the operation for whose sake it is held; 0 is the call itself
   // Takes a hidden deadlock in which this wait stands, to raise or drop it later. If NULL, it is raised at once.
   void (*defer)(Wait *wait, const Dependency *dependency, HiddenDeadlock *deadlock);

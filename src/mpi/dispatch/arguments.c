@@ -25,7 +25,7 @@ void check_defined(Call *call, const Parameter *parameter) {
 THREAD_LOCAL Conversions converted;
 
 void note_conversion(Call *call) {
-  if (rs_any_register_undefined() && rs_argument_undefined(0, call->contract->parameters[0].size, &converted.origin)) {
+  if (rs_any_argument_undefined(1) && rs_argument_undefined(0, call->contract->parameters[0].size, &converted.origin)) {
     converted.was_undefined = true;
     converted.any_request_was |= call->contract->variant == HANDLE_REQUEST;
     converted.from_undefined = call->result;

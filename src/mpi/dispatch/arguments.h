@@ -56,7 +56,13 @@ INLINE Range array_range(Call *call, const Parameter *parameter, Word address) {
   return (Range){(uintptr_t)address, (size_t)larger(parameter->operands[0](call), 0) * parameter->element};
 }
 
-INLINE void check_role(Call *call, const Parameter *parameter, Word value) {
+INLINE void check_buffer(Call *call, const Contract *contract, const Parameter *parameter) {
+  call->checked = buffer_of_parameter(call, contract, parameter);
+  (parameter->role == ROLE_SEND_BUFFER ? buffer_check_read : buffer_check_written)(call);
+  call->absent[parameter->position] = call->checked.absent;
+}
+
+INLINE void check_role(Call *call, const Contract *contract, const Parameter *parameter, Word value) {
   Name name = parameter->name;
   Range pointee = {(uintptr_t)value, parameter->element};
   if (parameter->or_null && parameter->element && !value) return;
@@ -84,14 +90,16 @@ INLINE void check_role(Call *call, const Parameter *parameter, Word value) {
     break;
   case ROLE_OUT:
   case ROLE_NEW:
-  case ROLE_NEW_REQUEST: call_check_output(call, name, pointee); break;
+  case ROLE_NEW_REQUEST:
+    call->absent[parameter->position] = call_inspect_output(call, name, pointee) ? 0 : FOUND_UNDEFINED;
+    break;
   case ROLE_STATUSES:
     if (value != (Word)MPI_STATUSES_IGNORE) call_check_output(call, name, array_range(call, parameter, value));
     break;
   case ROLE_SEND_BUFFER:
   case ROLE_RECV_BUFFER:
     if (UNLIKELY(value == (Word)MPI_IN_PLACE)) check_other_role(call, parameter, value);
-    else buffer_check_argument(call, name, parameter->role == ROLE_SEND_BUFFER ? ACCESS_READ : ACCESS_WRITE);
+    else check_buffer(call, contract, parameter);
     break;
   case ROLE_COUNT:
     if (UNLIKELY(value < 0)) check_other_role(call, parameter, value);
@@ -100,21 +108,21 @@ INLINE void check_role(Call *call, const Parameter *parameter, Word value) {
   }
 }
 
-INLINE void check_parameter(Call *call, const Parameter *parameter, bool any_register_undefined) {
+INLINE void check_parameter(Call *call, const Contract *contract, const Parameter *parameter, bool any_undefined) {
   if (parameter->when && !parameter->when(call)) {
     call->insignificant |= 1U << parameter->position;
     return;
   }
-  if (parameter->position >= REGISTER_ARGUMENTS || UNLIKELY(any_register_undefined)) check_defined(call, parameter);
-  check_role(call, parameter, call->args[parameter->position]);
+  if (UNLIKELY(any_undefined)) check_defined(call, parameter);
+  check_role(call, contract, parameter, call->args[parameter->position]);
 }
 
 void check_buffers_apart(Call *call);
 
 INLINE void arguments_check(Call *call, const Contract *contract) {
-  bool any_register_undefined = rs_any_register_undefined(), reads = false, writes = false;
+  bool any_undefined = rs_any_argument_undefined(contract->parameter_count), reads = false, writes = false;
   EACH_PARAMETER(parameter, contract, {
-    if (LIKELY(!call->rejected)) check_parameter(call, parameter, any_register_undefined);
+    if (LIKELY(!call->rejected)) check_parameter(call, contract, parameter, any_undefined);
     reads |= parameter->role == ROLE_SEND_BUFFER;
     writes |= parameter->role == ROLE_RECV_BUFFER;
   })

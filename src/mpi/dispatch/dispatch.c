@@ -14,14 +14,13 @@ static bool python_is_present;
 
 Call *call_current(void) { return current_call; }
 
-StackId call_stack(Call *call) {
-  if (call->stack) return call->stack;
+inline StackId call_find_stack(Call *call) {
   call->stack = rs_stack_at(&call->site);
   if (python_is_present) call->stack = rs_python_extend(call->stack);
   return call->stack;
 }
 
-Result invoke(const Call *call) {
+inline Result invoke(const Call *call) {
   if (!has_arg(call, ARG_request) && !call_is(call, TRAIT_ANY_THREAD)) channel_flush();
   AnyFunction *function = real_functions[call->contract->id];
   const Word *a = call->args;

@@ -44,14 +44,14 @@ void on_handle_dropped(Handle *handle) {
 
 // ---- Calls and their memory ----
 
-void on_call_entered(Call *call) {
-  if (!call_is(call, TRAIT_NO_CODE) && !call_is(call, TRAIT_ANY_THREAD)) channel_serve_briefly();
+inline void on_call_entered(Call *call) {
+  if (!call_is(call, TRAIT_NO_CODE) && !call_is(call, TRAIT_ANY_THREAD)) channel_serve_briefly(false);
   typecheck_call(call);
   release_buffers_of_freed_requests(call);
 }
 
-bool on_buffer_used(Call *call, const Buffer *buffer, bool written) {
-  return typecheck_buffer(call, buffer, written) && watch_buffer_used(call, buffer, written);
+inline bool on_buffer_used(Call *call, const Buffer *buffer, Range span, bool written) {
+  return typecheck_buffer(call, buffer, span, written) && watch_buffer_used(call, buffer, written);
 }
 
 bool on_array_used(Call *call, Name name, Range range, bool written) {

@@ -39,7 +39,7 @@ static bool comes_from(const Call *call, ModuleRole role) {
   return rs_frames_at(&call->site, &caller, 1) == 1 && rs_role_of(caller.code) == role;
 }
 
-static bool admit_untimely(Call *call) {
+__attribute__((noinline)) static bool admit_untimely(Call *call) {
   // A Fortran binding converts its handles first. The call that the program wrote comes next, and is the one to name.
   if (call_is(call, TRAIT_CONVERSION) && comes_from(call, MODULE_MPI_BINDING)) return false;
   // The library itself is at work although no call of the program's led into it.
@@ -53,8 +53,8 @@ static bool admit_untimely(Call *call) {
   return true;
 }
 
-bool lifecycle_admit(Call *call) {
-  if (!library_is_usable())
+inline bool lifecycle_admit(Call *call) {
+  if (UNLIKELY(!library_is_usable()))
     return call_is(call, TRAIT_ANY_TIME) || (had_session && call_is(call, TRAIT_NO_CODE)) || admit_untimely(call);
   threading_enter(call);
   ownership_check_frames(call);

@@ -43,7 +43,8 @@ INLINE void record_result(Call *call, const Parameter *parameter, bool succeeded
   Word address = call->args[parameter->position];
   if (!address || (parameter->when && call->insignificant >> parameter->position & 1)) return;
   Word written = elements_written(call, parameter, address, succeeded);
-  if (written > 0) rs_mark_defined((Range){(uintptr_t)address, (size_t)written * parameter->element});
+  bool was_defined = call->absent[parameter->position] & FOUND_UNDEFINED;
+  if (written > 0 && !was_defined) rs_mark_defined((Range){(uintptr_t)address, (size_t)written * parameter->element});
   Handle **handle = &call->handles[parameter->position];
   if (parameter->role == ROLE_NEW && succeeded) {
     Word value = arg_element(call, parameter->name, 0);

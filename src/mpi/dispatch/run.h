@@ -63,15 +63,16 @@ INLINE Result check_and_perform(Call *call, const Contract *contract, const Arri
 
 INLINE Result run_call(const Contract *contract, const Arrival *arrival) {
   Call call; // not zeroed: that would be a good part of a short call's cost
-  call.site = (Site){arrival->return_address - 1, (uintptr_t)arrival->on_stack, arrival->frame_pointer};
-  rs_skip_trampoline(&call.site);
-  if (UNLIKELY(!rs_library_enter(contract->name, &call.site))) return pass_on(native_functions[contract->id], arrival);
+  if (UNLIKELY(!rs_library_enter_from(contract->name, &call.site, arrival->return_address - 1,
+                                      (uintptr_t)arrival->on_stack, arrival->frame_pointer)))
+    return pass_on(native_functions[contract->id], arrival);
   call.contract = contract;
   call.insignificant = call.stack = 0;
   call.fatal_error = MPI_SUCCESS;
   call.reported = call.rejected = call.altered = call.has_bad_argument = false;
   memset(call.handles, 0, sizeof call.handles);
   memset(call.absent, 0, sizeof call.absent);
+  call.checked.name = NAME_COUNT;
   call.scope = NULL;
   call.outer = current_call > &call ? current_call : NULL; // an error handler may have thrown, and left a dead call
   current_call = &call;

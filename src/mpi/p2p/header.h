@@ -9,7 +9,7 @@ typedef enum {
   HEADER_READY = 2,       // its receive must be posted already
   HEADER_PARTITIONED = 4, // stands for an MPI_Psend_init, not for one message
   HEADER_SYNCHRONOUS = 8, // its ack orders the sender after the receiver
-} ArrivalFlag;
+} HeaderFlag;
 
 // What a message is matched by. In a receive, the source and the tag may be wildcards.
 typedef struct {
@@ -17,15 +17,16 @@ typedef struct {
   int32_t source, tag;
 } Envelope;
 
-// Its sender's clock follows, then its undefined bits.
+// The size of its sender's clock and that clock may follow, then its undefined bits.
 typedef struct {
   Envelope envelope;
   uint64_t serial; // rises with each header of its sender
   Signature signature;
   StackId stack; // the sender's id for it
-  uint16_t function, flags;
-  uint32_t clock_size;
+  uint32_t function : 12, flags : 4;
+  uint32_t has_clock : 1;
 } Header;
+_Static_assert(sizeof(Header) <= ONE_LINE_BYTES, "every message waits for its header");
 
 // The receiver's clock follows.
 typedef struct {

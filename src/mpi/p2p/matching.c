@@ -1,5 +1,5 @@
 #include "mpi/p2p/matching.h"
-#include "mpi/ordering/file_clock.h"
+#include "base/pool.h"
 #include <string.h>
 
 enum { IDLE_QUEUES = 1024 };
@@ -14,6 +14,7 @@ static Table queues;
 static size_t sweep_at = IDLE_QUEUES, wildcards, unpaired_arrivals;
 static uint64_t postings_made;
 static List awaiting_ack, set_aside;
+static Pool bare_headers; // those with no tail
 static bool given_up, dismissing;
 static MatchQueue *unsettled; // the one that last stood in the way, and likely still does
 static bool known_settled;    // and nothing has come or been posted since
@@ -23,12 +24,32 @@ void matching_give_up(const char *why) {
   given_up = true;
 }
 
+void arrival_free(ArrivedHeader *arrival) {
+  if (!arrival) return;
+  channel_lock();
+  if (LIKELY(arrival->size == sizeof(Header))) pool_give(&bare_headers, arrival);
+  else rs_private_free(arrival);
+  channel_unlock();
+}
+
+static ArrivedHeader *arrival_new(int from, const Header *header, size_t size) {
+  bool is_bare = size == sizeof(Header);
+  ArrivedHeader *arrival = LIKELY(is_bare) ? pool_take(&bare_headers, sizeof *arrival)
+                                           : rs_private_alloc(offsetof(ArrivedHeader, header) + size);
+  arrival->sender = from;
+  arrival->precondition = skipped_announced(from);
+  arrival->size = size;
+  arrival->header = *header;
+  if (UNLIKELY(!is_bare)) memcpy(arrival->tail, header + 1, size - sizeof *header);
+  return arrival;
+}
+
 // ---- Queues ----
 
 static bool has_wildcard(Envelope envelope) { return envelope.source == MPI_ANY_SOURCE || envelope.tag == MPI_ANY_TAG; }
 static uint64_t minor_key(int source, int tag) { return (uint64_t)(uint32_t)source << 32 | (uint32_t)tag; }
 
-static MatchQueue *find_queue(Envelope envelope) {
+INLINE MatchQueue *find_queue(Envelope envelope) {
   return table_find(&queues, envelope.context, minor_key(envelope.source, envelope.tag));
 }
 
@@ -44,11 +65,14 @@ static void sweep(void) {
   sweep_at = (size_t)larger((int64_t)(2 * queues.count + IDLE_QUEUES), (int64_t)queues.mask / 2);
 }
 
-static MatchQueue *queue_of(Envelope envelope) {
-  MatchQueue *queue = find_queue(envelope);
-  if (queue) return queue;
+__attribute__((noinline)) static MatchQueue *queue_new(Envelope envelope) {
   if (queues.count >= sweep_at) sweep();
-  return table_add_new(&queues, sizeof *queue, envelope.context, minor_key(envelope.source, envelope.tag));
+  return table_add_new(&queues, sizeof(MatchQueue), envelope.context, minor_key(envelope.source, envelope.tag));
+}
+
+INLINE MatchQueue *queue_of(Envelope envelope) {
+  MatchQueue *queue = find_queue(envelope);
+  return LIKELY(queue) ? queue : queue_new(envelope);
 }
 
 static ArrivedHeader *first_arrival(const MatchQueue *queue) {
@@ -76,7 +100,7 @@ static void send_ack(ArrivedHeader *arrival, bool received, Precondition precond
   arrival->header.flags &= ~HEADER_WANTS_ACK;
   list_remove(&awaiting_ack, &arrival->awaiting_ack);
   const void *clock = NULL;
-  size_t clock_size = received && arrival->header.clock_size ? clock_release(&clock) : 0;
+  size_t clock_size = received && arrival->header.has_clock ? clock_release(&clock) : 0;
   Ack ack = {arrival->header.serial, received};
   const Range parts[] = {range_at(&ack, sizeof ack), range_at(clock, clock_size)};
   if (arrival->header.flags & HEADER_SYNCHRONOUS) file_clock_announce(arrival->sender, 0);
@@ -144,11 +168,12 @@ bool matching_resolve(PostedReceive *posting) {
 }
 
 // Returns whether the headers that are left have no receive.
-static bool settle(MatchQueue *queue) {
+INLINE bool settle(MatchQueue *queue) {
   for (const ArrivedHeader *arrival; (arrival = first_arrival(queue));) {
     PostedReceive *posting = first_that_fits(arrival->header.envelope, queue);
     if (!posting) break;
-    if (!take_one_step(posting)) return false;
+    if (posting->queue == queue && !posting->request.cancelled && !given_up) pair(posting, queue);
+    else if (!take_one_step(posting)) return false;
   }
   return true;
 }
@@ -200,16 +225,12 @@ static void report_early_ready_send(const ArrivedHeader *arrival) {
 }
 
 void take_header(int from, const void *bytes, size_t size) {
-  ArrivedHeader *arrival = rs_private_alloc(offsetof(ArrivedHeader, header) + size);
-  arrival->sender = from;
-  arrival->precondition = skipped_announced(from);
-  arrival->size = size;
-  memcpy(&arrival->header, bytes, size);
+  ArrivedHeader *arrival = arrival_new(from, bytes, size);
   bool is_ready = arrival->header.flags & HEADER_READY;
   if (arrival->header.flags & HEADER_WANTS_ACK) list_append(&awaiting_ack, &arrival->awaiting_ack);
   if (given_up) {
     send_ack(arrival, true, 0);
-    rs_private_free(arrival);
+    arrival_free(arrival);
     return;
   }
   known_settled = false;
@@ -217,6 +238,7 @@ void take_header(int from, const void *bytes, size_t size) {
   list_append(&queue->arrivals, &arrival->in_queue);
   unpaired_arrivals++;
   if (!settle(queue) || !queue->arrivals.first) return;
+  COUNT(EARLY_HEADERS);
   if (is_ready) report_early_ready_send(arrival);
   if (dismissing) send_ack(arrival, false, 0);
 }
@@ -230,7 +252,7 @@ void take_retraction(int from __attribute__((unused)), const void *bytes, size_t
     list_remove(&queue->arrivals, link);
     unpaired_arrivals--;
     send_ack(arrival, true, 0);
-    rs_private_free(arrival);
+    arrival_free(arrival);
     return;
   }
   matching_give_up("a send failed or was cancelled after its receive had been posted; matching stopped there");

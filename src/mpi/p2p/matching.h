@@ -5,6 +5,8 @@
 // learnt from the library.
 #pragma once
 #include "mpi/deadlock/skipped.h"
+#include "mpi/ordering/clock.h"
+#include "mpi/ordering/file_clock.h"
 #include "mpi/p2p/header.h"
 #include "mpi/requests/request.h"
 
@@ -16,6 +18,23 @@ typedef struct {
   Header header;
   char tail[];
 } ArrivedHeader;
+
+static inline Range arrival_clock(const ArrivedHeader *arrival) {
+  const size_t *size = (const size_t *)arrival->tail;
+  return arrival->header.has_clock ? range_at(size + 1, *size) : range_at(size, 0);
+}
+
+static inline Undefined arrival_undefined(const ArrivedHeader *arrival) {
+  uintptr_t start = range_end(arrival_clock(arrival));
+  return (Undefined){(void *)start, (uintptr_t)&arrival->header + arrival->size - start};
+}
+
+static inline void arrival_acquire_clock(const ArrivedHeader *arrival) {
+  if (arrival->header.has_clock) clock_acquire((const void *)arrival_clock(arrival).start, arrival_clock(arrival).size);
+  file_clock_hear(arrival->sender, arrival->header.serial);
+}
+
+void arrival_free(ArrivedHeader *arrival); // takes NULL too, and the lock
 
 static inline StackId arrival_stack(const ArrivedHeader *arrival) {
   return channel_stack_from(arrival->sender, arrival->header.stack);
@@ -32,7 +51,7 @@ struct PostedReceive {
   Request request;
   Envelope envelope;
   void (*paired)(PostedReceive *posting); // may be NULL
-  ArrivedHeader *arrival;                 // once paired; for rs_private_free
+  ArrivedHeader *arrival;                 // once paired; for arrival_free
   // Private to matching.c.
   MatchQueue *queue; // NULL unless it is posted and unpaired
   Link in_queue;

@@ -150,7 +150,8 @@ static void match(Partitioned *whole, Call *call) {
   if (whole->sends) {
     Send send = {0};
     request_begin(&send.request, call, NULL);
-    send_prepare(&send, call, whole->receive.buffer, SEND_STANDARD);
+    send.buffer = whole->receive.buffer;
+    send_prepare(&send, call, SEND_STANDARD);
     if (send.envelope.context) send.envelope.context ^= OWN_CONTEXT;
     send_announce(&send, call, HEADER_PARTITIONED);
     whole->peer = send.ack.receiver;

@@ -1,7 +1,6 @@
 #include "mpi/p2p/probe.h"
 #include "mpi/core/errors.h"
 #include "mpi/deadlock/polling_loop.h"
-#include "mpi/ordering/file_clock.h"
 #include "mpi/p2p/receive.h"
 
 // It stays after its message has been received, until its handle is used again.
@@ -60,8 +59,7 @@ static void describe_probe(Wait *wait, Dependencies *dependencies) {
 
 static void learn_from(const ArrivedHeader *arrival, const Probe *probe, Call *call) {
   if (!arrival) return;
-  clock_acquire(arrival->tail, arrival->header.clock_size);
-  file_clock_hear(arrival->sender, arrival->header.serial);
+  arrival_acquire_clock(arrival);
   if (LIKELY(!arrival->precondition)) return;
   channel_lock();
   matching_note_match(arrival, probe->wanted, skipped_precondition());

@@ -1,21 +1,20 @@
 #include "mpi/p2p/receive.h"
 #include "mpi/deadlock/budget.h"
-#include "mpi/ordering/file_clock.h"
 #include "mpi/transport/time.h"
 #include <stdio.h>
 
 enum { POLLS_PER_DOUBT = 1024 };
 #define TIME_FOR_HEADER (20 * SECOND)
 
-Envelope receive_envelope(Call *call, const Members **senders) {
+inline Envelope receive_envelope(Call *call, const Members **senders) {
   int source = (int)arg(call, ARG_source), tag = (int)arg(call, has_arg(call, ARG_tag) ? ARG_tag : ARG_recvtag);
   const Communicator *comm = source == MPI_PROC_NULL ? NULL : communicator_of(call->scope);
   *senders = comm ? &comm->peers : NULL;
   return (Envelope){comm ? comm->id : 0, source, tag};
 }
 
-void receive_prepare(Receive *receive, Call *call, Name buffer) {
-  receive->buffer = call_buffer(call, buffer);
+inline void receive_prepare(Receive *receive, Call *call, Name buffer) {
+  call_copy_buffer(call, buffer, &receive->buffer);
   receive->posting.envelope = receive_envelope(call, &receive->senders);
   receive->posting.paired = receive_judge;
 }
@@ -27,8 +26,8 @@ static SignatureMatch compare(Signature sent, const Buffer *buffer) {
   return buffer_bytes(buffer) ? signature_match(sent, buffer->type, buffer->count) : SIGNATURE_TOO_LONG;
 }
 
-void receive_judge(PostedReceive *posting) {
-  Receive *receive = (Receive *)posting;
+__attribute__((noinline)) static void judge_closely(Receive *receive) {
+  const PostedReceive *posting = &receive->posting;
   const ArrivedHeader *arrival = posting->arrival;
   const Buffer *buffer = &receive->buffer;
   Signature sent = arrival->header.signature;
@@ -42,6 +41,14 @@ void receive_judge(PostedReceive *posting) {
                       .numbers = {arrival->sender, sent.bytes, buffer_bytes(buffer), arrival->header.envelope.tag},
                       .texts = {posting->request.made_by, expected.text, offered.text},
                       .related = {arrival_origin(arrival)}});
+}
+
+void receive_judge(PostedReceive *posting) {
+  Receive *receive = (Receive *)posting;
+  Signature sent = posting->arrival->header.signature;
+  const Datatype *basic = receive->buffer.type ? receive->buffer.type->uniform : NULL;
+  if (UNLIKELY(!basic || basic->basic_id != sent.basic_id || sent.bytes > buffer_bytes(&receive->buffer)))
+    judge_closely(receive);
 }
 
 // ---- Waiting ----
@@ -67,9 +74,13 @@ static Progress poll_header(Wait *base) {
   return resolved ? PROGRESS_OVER : PROGRESS_BLOCKED;
 }
 
-void receive_await_header(PostedReceive *posting, Call *call) {
+__attribute__((noinline)) static void await_header(PostedReceive *posting, Call *call) {
   HeaderWait wait = {{.call = call, .poll = poll_header}, .posting = posting};
   if (poll_header(&wait.wait) != PROGRESS_OVER) wait_for(&wait.wait);
+}
+
+inline void receive_await_header(PostedReceive *posting, Call *call) {
+  if (UNLIKELY(world.concurrent || posting->queue)) await_header(posting, call);
 }
 
 // Not asking the library before the header has come gets a truncation reported before any error handler runs.
@@ -133,7 +144,7 @@ static void describe(Request *request, Dependencies *dependencies, bool added __
 
 // ---- Arrival ----
 
-static int64_t bytes_in_status(const Request *request) {
+__attribute__((noinline)) static int64_t bytes_in_status(const Request *request) {
   int cancelled = false;
   MPI_Count bytes = 0;
   if (request->cancelled) REAL(MPI_Test_cancelled)(&request->status, &cancelled);
@@ -147,19 +158,17 @@ static void completed(Request *request, Call *call, const MPI_Status *status __a
   ArrivedHeader *arrival = receive->posting.arrival;
   Undefined undefined = {0};
   if (arrival) {
-    size_t clock_size = arrival->header.clock_size, rest = arrival->size - sizeof(Header) - clock_size;
-    clock_acquire(arrival->tail, clock_size);
-    file_clock_hear(arrival->sender, arrival->header.serial);
+    arrival_acquire_clock(arrival);
     if (UNLIKELY(arrival->precondition)) receive_record_skipped_wait(call, arrival, receive->posting.envelope, request);
-    if (rest && !receive->truncated) undefined = (Undefined){arrival->tail + clock_size, rest};
+    if (!receive->truncated) undefined = arrival_undefined(arrival);
   }
   int64_t room = intact ? buffer_bytes(&receive->buffer) : 0;
   int64_t bytes = !room ? 0 : smaller(room, arrival ? arrival->header.signature.bytes : bytes_in_status(request));
-  if (bytes > 0) buffer_received(&receive->buffer, bytes, undefined);
+  buffer_received(&receive->buffer, bytes, undefined);
   call->reported |= receive->truncated;
   receive->truncated = false;
   receive->posting.arrival = NULL;
-  rs_private_free(arrival);
+  arrival_free(arrival);
 }
 
 // ---- As a request ----
@@ -197,7 +206,7 @@ static void destroy(Request *request) {
   channel_lock();
   matching_withdraw(&receive->posting);
   channel_unlock();
-  rs_private_free(receive->posting.arrival);
+  arrival_free(receive->posting.arrival);
   datatype_drop(receive->buffer.type);
 }
 
@@ -256,12 +265,12 @@ int receive_finish(Receive *receive, Call *call) {
   return code;
 }
 
-static int receive_and_wait(Call *call) {
+__attribute__((noinline)) static int receive_and_wait(Call *call) {
   Receive receive = {0};
   Request *request = &receive.posting.request;
   request_begin(request, call, &receive_kind);
   receive_prepare(&receive, call, ARG_buf);
-  channel_serve();
+  channel_serve_briefly(true);
   channel_lock();
   int code = receive_begin(&receive, call, ARG_buf, ARG_count, ARG_datatype, &request->handle);
   channel_unlock();
@@ -279,7 +288,7 @@ int receive_message(Call *call) {
   if (receive->buffer.type) datatype_hold(receive->buffer.type);
   if (request->persistent) return request_issue(call, request, call_real(call));
   if (receive->buffer.count > 0) ownership_take(&request->owned, call, &receive->buffer, ACCESS_WRITE);
-  channel_serve();
+  channel_serve_briefly(true);
   channel_lock();
   int code = request_issue(call, request, call_real(call));
   if (code == MPI_SUCCESS) receive_post(receive);

@@ -13,8 +13,7 @@ static Table expectations;
 static uint64_t serials;
 static uint64_t *last_tested; // by receiver: the serial of the latest standard send that a test found complete
 
-void send_prepare(Send *send, Call *call, Buffer buffer, SendMode mode) {
-  send->buffer = buffer;
+inline void send_prepare(Send *send, Call *call, SendMode mode) {
   send->mode = mode;
   send->function = call->contract->id;
   send->destination = (int)arg(call, ARG_dest);
@@ -101,14 +100,20 @@ void send_announce(Send *send, Call *call, unsigned flags) {
                    .stack = send->request.started,
                    .function = (uint16_t)send->function,
                    .flags = (uint16_t)(flags | (send->mode == SEND_READY ? HEADER_READY : 0)),
-                   .clock_size = (uint32_t)clock_size};
-  const Range parts[] = {range_at(&header, sizeof header), range_at(clock, clock_size),
-                         range_at(undefined.bytes, undefined.size)};
+                   .has_clock = clock_size > 0};
   channel_share_stack(send->ack.receiver, header.stack);
   file_clock_announce(send->ack.receiver, send->serial);
   skipped_announce(send->ack.receiver, skipped_precondition());
+  if (LIKELY(!clock_size && !undefined.size)) {
+    Header *posted = channel_begin_post(send->ack.receiver, TOPIC_HEADER, sizeof header);
+    *posted = header;
+    channel_end_post(posted);
+    return;
+  }
+  const Range parts[] = {range_at(&header, sizeof header), range_at(&clock_size, clock_size ? sizeof clock_size : 0),
+                         range_at(clock, clock_size), range_at(undefined.bytes, undefined.size)};
   channel_post_parts(send->ack.receiver, TOPIC_HEADER, parts, COUNT_OF(parts));
-  if (undefined.bytes) rs_private_free(undefined.bytes);
+  rs_private_free(undefined.bytes);
 }
 
 static void retract(Send *send) {
@@ -227,7 +232,7 @@ const RequestKind send_kind = {.may_be_freed = true,
 
 // ---- The calls ----
 
-int send_begin(Send *send, Call *call, const void *data, Word count, MPI_Datatype datatype) {
+inline int send_begin(Send *send, Call *call, const void *data, Word count, MPI_Datatype datatype) {
   static const FunctionId nonblocking[] = {[SEND_STANDARD] = ID_MPI_Isend,
                                            [SEND_SYNCHRONOUS] = ID_MPI_Issend,
                                            [SEND_BUFFERED] = ID_MPI_Ibsend,
@@ -252,14 +257,21 @@ int send_finish(Send *send, Call *call) {
 static int send_and_wait(Call *call) {
   Send send = {0};
   request_begin(&send.request, call, &send_kind);
-  send_prepare(&send, call, call_buffer(call, ARG_buf), call->contract->variant);
+  call_copy_buffer(call, ARG_buf, &send.buffer);
+  send_prepare(&send, call, call->contract->variant);
   channel_lock();
   int code = send_begin(&send, call, arg_pointer(call, ARG_buf), arg(call, ARG_count),
                         ARG_AS(MPI_Datatype, call, ARG_datatype));
   channel_unlock();
   if (code != MPI_SUCCESS) return code;
-  requests_await(call, (Request *[]){&send.request}, 1);
-  code = send_finish(&send, call);
+  int is_done = false;
+  if (!send.ack.awaited) code = REAL(MPI_Test)(&send.request.handle, &is_done, MPI_STATUS_IGNORE);
+  if (is_done || code != MPI_SUCCESS) {
+    completed(&send.request, call, NULL, true);
+  } else {
+    requests_await(call, (Request *[]){&send.request}, 1);
+    code = send_finish(&send, call);
+  }
   if (send.mode == SEND_BUFFERED) buffered_await_space(call);
   return code;
 }
@@ -267,7 +279,8 @@ static int send_and_wait(Call *call) {
 int send_message(Call *call) {
   if (!has_arg(call, ARG_request)) return arg(call, ARG_dest) == MPI_PROC_NULL ? call_real(call) : send_and_wait(call);
   Send *send = (Send *)request_new(call, &send_kind, sizeof *send);
-  send_prepare(send, call, call_buffer(call, ARG_buf), call->contract->variant);
+  call_copy_buffer(call, ARG_buf, &send->buffer);
+  send_prepare(send, call, call->contract->variant);
   if (send->request.persistent) {
     if (send->buffer.type) datatype_hold(send->buffer.type);
     return request_issue(call, &send->request, call_real(call));

@@ -58,7 +58,8 @@ static int begin(Sendrecv *sendrecv, Call *call, MPI_Request *handle) {
 
 static void prepare(Sendrecv *sendrecv, Call *call) {
   request_begin(&sendrecv->send.request, call, &send_kind);
-  send_prepare(&sendrecv->send, call, call_buffer(call, replaces(call) ? ARG_buf : ARG_sendbuf), SEND_STANDARD);
+  sendrecv->send.buffer = call_buffer(call, replaces(call) ? ARG_buf : ARG_sendbuf);
+  send_prepare(&sendrecv->send, call, SEND_STANDARD);
   receive_prepare(&sendrecv->receive, call, replaces(call) ? ARG_buf : ARG_recvbuf);
   if (arg(call, ARG_source) == MPI_PROC_NULL) sendrecv->receive.buffer.count = 0;
 }
@@ -88,7 +89,7 @@ static int sendrecv_and_wait(Call *call) {
   Request *halves[] = {&sendrecv.receive.posting.request, &sendrecv.send.request};
   request_begin(halves[0], call, &receive_kind);
   prepare(&sendrecv, call);
-  channel_serve();
+  channel_serve_briefly(true);
   channel_lock();
   int code = begin_or_give_up(&sendrecv, call, &halves[0]->handle);
   channel_unlock();
@@ -149,7 +150,7 @@ int send_and_receive(Call *call) {
   const Buffer *sent = &sendrecv->send.buffer, *received = &sendrecv->receive.buffer;
   prepare(sendrecv, call);
   datatype_hold(received->type);
-  channel_serve();
+  channel_serve_briefly(true);
   channel_lock();
   int code = begin_or_give_up(sendrecv, call, arg_pointer(call, ARG_request));
   if (received->count > 0) ownership_take(&request->owned, call, received, ACCESS_WRITE);

@@ -1,7 +1,5 @@
 // The library is always given the true handle in an alias's place, so aliases can be used again and again.
 #include "mpi/requests/alias.h"
-#include "base/table.h"
-#include "mpi/core/call.h"
 #include "mpi/core/empty_request.h"
 
 // Where handles are integers, bindings pass them on unread, and real requests are scarce: MPICH has 2^18. The values
@@ -9,31 +7,47 @@
 static const bool IS_INVENTED = sizeof(MPI_Request) == sizeof(int);
 enum { INVENTED_VALUES = 1 << 26, QUARANTINE_LENGTH = 64 };
 
-static MPI_Request *spares;
+Table entries;
+static Entry *first_spare, *last_spare; // a queue, so that a freed alias is not used again soon
 static size_t spare_count, made;
-static MPI_Request quarantine[QUARANTINE_LENGTH]; // 0 for none
-static size_t given_back;
+static Entry *likely; // a list of requests mostly names them in the order in which they were made
 
-MPI_Request alias_take(void) {
+Entry *entry_find(MPI_Request handle) {
+  Entry *entry = likely && entry_handle(likely) == handle ? likely : table_find(&entries, (uint64_t)handle, 0);
+  if (entry) likely = entry->next_alias;
+  return entry;
+}
+
+Entry *entry_of_library(MPI_Request handle) {
+  Entry *entry = entry_find(handle);
+  return entry ? entry : table_add_new(&entries, sizeof *entry, (uint64_t)handle, 0);
+}
+
+__attribute__((noinline)) static Entry *alias_new(void) {
   COUNT(ALIASES);
-  if (spare_count) return spares[--spare_count];
-  spares = with_room(spares, made++, sizeof(MPI_Request));
-  if (IS_INVENTED) {
-    if (made == INVENTED_VALUES) rs_fail("this rank holds more than 67 million requests");
-    return (MPI_Request)((uintptr_t)MPI_REQUEST_NULL + made);
-  }
+  if (++made == INVENTED_VALUES) rs_fail("this rank holds more than 67 million requests");
+  if (IS_INVENTED) return entry_of_library((MPI_Request)((uintptr_t)MPI_REQUEST_NULL + made));
   MPI_Request alias = empty_request_start();
   REAL(MPI_Grequest_complete)(alias);
+  return entry_of_library(alias);
+}
+
+Entry *alias_take(void) {
+  if (UNLIKELY(spare_count <= QUARANTINE_LENGTH)) return alias_new();
+  Entry *alias = first_spare;
+  first_spare = alias->next_alias;
+  spare_count--;
   return alias;
 }
 
-void alias_give_back(MPI_Request alias) {
-  MPI_Request *oldest = &quarantine[given_back++ % QUARANTINE_LENGTH];
-  if (*oldest) spares[spare_count++] = *oldest;
-  *oldest = alias;
+void alias_give_back(Entry *alias) {
+  *(spare_count++ ? &last_spare->next_alias : &first_spare) = alias;
+  last_spare = alias;
 }
 
-void aliases_free(void) {
-  for (int i = 0; i < QUARANTINE_LENGTH; i++) alias_give_back(0);
-  while (spare_count && !IS_INVENTED) REAL(MPI_Wait)(&spares[--spare_count], MPI_STATUS_IGNORE);
+void entries_free(void) {
+  for (; spare_count; spare_count--, first_spare = first_spare->next_alias)
+    if (!IS_INVENTED) REAL(MPI_Wait)(&(MPI_Request){entry_handle(first_spare)}, MPI_STATUS_IGNORE);
+  likely = NULL;
+  table_free(&entries);
 }

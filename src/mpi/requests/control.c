@@ -50,7 +50,7 @@ int start_requests(Call *call) {
   bool single = has_arg(call, ARG_request);
   MPI_Request *handles = arg_pointer(call, single ? ARG_request : ARG_requests);
   int code = MPI_SUCCESS;
-  channel_serve();
+  channel_serve_briefly(true);
   channel_lock();
   for (Word i = 0; i < (single ? 1 : arg(call, ARG_count)) && code == MPI_SUCCESS; i++) code = start(call, &handles[i]);
   channel_unlock();
@@ -83,8 +83,7 @@ static void let_buffers_linger(Request *request, Call *call, bool receives) {
   channel_unlock();
 }
 
-void release_buffers_of_freed_requests(Call *call) {
-  if (!__atomic_load_n(&lingering_count, __ATOMIC_RELAXED)) return;
+__attribute__((noinline)) static void release_lingering(Call *call) {
   if (call->contract->id == ID_MPI_Request_free || call_is(call, TRAIT_NO_CODE)) return;
   channel_lock();
   while (lingering_count) {
@@ -94,6 +93,10 @@ void release_buffers_of_freed_requests(Call *call) {
       rs_raise(&(Finding){.fault = FAULT_RECEIVE_FREED, .stack = last->receive_freed, .related = {last->origin}});
   }
   channel_unlock();
+}
+
+void release_buffers_of_freed_requests(Call *call) {
+  if (UNLIKELY(__atomic_load_n(&lingering_count, __ATOMIC_RELAXED))) release_lingering(call);
 }
 
 static int bury(Request *request) {

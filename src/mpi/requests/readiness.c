@@ -1,6 +1,7 @@
 #include "mpi/requests/readiness.h"
 
 static const int64_t DESCRIBED = 1024;
+enum { MOST_PAUSES = 64 };
 
 static Progress foresee(Request *request) {
   return request->kind->foresee && !request->delivered ? request->kind->foresee(request) : PROGRESS_HELD;
@@ -40,6 +41,10 @@ Progress requests_poll_all(Wait *wait) {
   channel_lock();
   Progress progress = advance((RequestWait *)wait);
   channel_unlock();
+  // Each look takes from the senders the cache lines that they are about to write. So it looks the less often the more
+  // messages are still to come.
+  const RequestWait *own = (RequestWait *)wait;
+  wait->pauses = (int)smaller(larger(own->count - own->first_unfinished - 1, 0), MOST_PAUSES);
   return progress;
 }
 

@@ -6,23 +6,12 @@
 
 enum { MPICH_KIND_BITS = 0x3c000000, MPICH_STORAGE_SHIFT = 30, SIZE_STEP = 32, SIZE_CLASSES = 32 };
 
-// It stays after its request has gone, until its handle is used again, so that a stale copy can be explained.
-typedef struct Entry {
-  Keyed by_handle;
-  Request *request;
-  const char *made_by, *ended_by;
-  StackId made, ended;
-} Entry;
-
-static Table entries;
 static Pool pools[SIZE_CLASSES];
 static const RequestKind plain_kind = {.may_be_freed = true, .may_be_cancelled = true, .is_opaque = true};
 
-static Entry *entry_of(MPI_Request handle) { return table_find(&entries, (uint64_t)handle, 0); }
-
 Request *request_find(MPI_Request handle) {
   channel_lock();
-  const Entry *entry = entry_of(handle);
+  const Entry *entry = entry_find(handle);
   Request *request = entry ? entry->request : NULL;
   channel_unlock();
   return request;
@@ -52,21 +41,21 @@ void request_begin(Request *request, Call *call, const RequestKind *kind) {
 }
 
 // That is no fault yet, since the program may have kept a copy of the handle.
-static void note_overwriting(const MPI_Request *variable, StackId stack) {
-  Request *earlier = *variable == MPI_REQUEST_NULL ? NULL : request_find(*variable);
+__attribute__((noinline)) static void note_overwriting(const MPI_Request *variable, StackId stack) {
+  Request *earlier = request_find(*variable);
   if (earlier && earlier->variable == variable) earlier->overwritten = stack;
 }
 
-Request *request_new(Call *call, const RequestKind *kind, size_t size) {
+inline Request *request_new(Call *call, const RequestKind *kind, size_t size) {
   size_t size_class = round_up(size, SIZE_STEP) / SIZE_STEP;
   CHECK(size_class < SIZE_CLASSES);
   const MPI_Request *variable = arg_pointer(call, ARG_request);
   call_stack(call);
   channel_lock();
   Request *request = pool_take(&pools[size_class], size_class * SIZE_STEP);
-  note_overwriting(variable, call->stack);
+  if (*variable != MPI_REQUEST_NULL) note_overwriting(variable, call->stack);
   channel_unlock();
-  memset(request, 0, size);
+  for (size_t i = 0; i < size_class; i++) memset((char *)request + i * SIZE_STEP, 0, SIZE_STEP);
   request_begin(request, call, kind);
   request->size_class = (uint8_t)size_class;
   request->variable = variable;
@@ -74,27 +63,24 @@ Request *request_new(Call *call, const RequestKind *kind, size_t size) {
   return request;
 }
 
-// If the handle is still taken, another thread's call has freed it in the library and not yet come back.
+// If the entry is still taken, another thread's call has freed its handle in the library and not yet come back.
 static void enter(Request *request, Entry *entry) {
-  if (!entry) entry = table_add_new(&entries, sizeof *entry, (uint64_t)request->alias, 0);
   entry->request = request;
   request->entry = entry;
+  request->alias = entry_handle(entry);
 }
 
-int request_issue(Call *call, Request *request, int code) {
+inline int request_issue(Call *call, Request *request, int code) {
   MPI_Request *variable = arg_pointer(call, ARG_request);
   if (UNLIKELY(code != MPI_SUCCESS || *variable == MPI_REQUEST_NULL)) {
     request_destroy(request);
     return code;
   }
   channel_lock();
-  request->handle = request->alias = *variable;
-  Entry *entry = entry_of(request->handle);
-  if (entry && !request->kind->is_opaque && !request->kind->keeps_handle) {
-    *variable = request->alias = alias_take();
-    entry = entry_of(request->alias);
-  }
-  enter(request, entry);
+  request->handle = *variable;
+  bool keeps_handle = request->kind->is_opaque || request->kind->keeps_handle;
+  enter(request, keeps_handle ? entry_of_library(request->handle) : alias_take());
+  *variable = request->alias;
   channel_unlock();
   return code;
 }
@@ -130,9 +116,9 @@ static bool is_plausible(const Call *call, MPI_Request handle) {
 }
 
 Request *request_check(Call *call, MPI_Request handle) {
-  const Entry *entry = handle == MPI_REQUEST_NULL ? NULL : entry_of(handle);
+  const Entry *entry = handle == MPI_REQUEST_NULL ? NULL : entry_find(handle);
   if (entry && entry->request) return entry->request;
-  if (entry) {
+  if (entry && entry->ended_by) {
     call_raise_fatal(call, &(Finding){.fault = FAULT_STALE_REQUEST,
                                       .related = {{LABEL_REQUEST_MADE, entry->made, .text = entry->made_by},
                                                   {LABEL_REQUEST_ENDED, entry->ended, .text = entry->ended_by}}});
@@ -159,19 +145,19 @@ void request_deliver(Request *request, Call *call) {
 
 void request_rekey(Request *request, MPI_Request handle) {
   if (request->alias == request->handle) { // the library may hand that one out again
-    table_remove(&entries, &request->entry->by_handle);
-    rs_private_free(request->entry);
-    request->alias = alias_take();
-    enter(request, entry_of(request->alias));
+    request->entry->request = NULL;
+    enter(request, alias_take());
   }
   request->handle = handle;
 }
 
 void request_forget(Request *request, Call *call) {
-  if (request->alias != request->handle) alias_give_back(request->alias);
   Entry *entry = request->entry;
+  if (request->alias != request->handle) alias_give_back(entry);
   if (entry->request != request) return;
-  *entry = (Entry){entry->by_handle, NULL, request->made_by, call_name(call), request->made, call_stack(call)};
+  entry->request = NULL;
+  entry->made_by = request->made_by, entry->made = request->made;
+  entry->ended_by = call_name(call), entry->ended = call_stack(call);
 }
 
 void request_destroy(Request *request) {
@@ -209,6 +195,5 @@ void report_leaked_requests(void) {
   EACH_IN_TABLE(Entry, entry, &entries) {
     if (entry->request) report_leak(entry->request);
   }
-  table_free(&entries);
-  aliases_free();
+  entries_free();
 }

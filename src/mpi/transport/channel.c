@@ -95,10 +95,10 @@ bool channel_serve(void) {
   return (uses_relay || inbox_has_mail()) && drain(uses_relay);
 }
 
-void channel_serve_briefly(void) {
+inline void channel_serve_briefly(bool is_urgent) {
   enum { CALLS_PER_RELAY_TEST = 16 };
   static THREAD_LOCAL unsigned calls;
-  bool relay_too = UNLIKELY(uses_relay) && ++calls % CALLS_PER_RELAY_TEST == 0;
+  bool relay_too = UNLIKELY(uses_relay) && (is_urgent || ++calls % CALLS_PER_RELAY_TEST == 0) && !relay_is_pausing();
   if (relay_too || inbox_has_mail()) drain(relay_too);
 }
 

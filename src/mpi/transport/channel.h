@@ -67,6 +67,7 @@ StackId channel_stack_from(int from, StackId theirs); // this rank's id for it
 bool channel_is_open(void);
 // Runs the handlers of what has arrived. Returns whether anything had.
 bool channel_serve(void);
-void channel_serve_briefly(void); // likewise, but asks the library only now and then
+// Likewise for a call that need not wait. It asks the library only now and then or, if urgent, whenever that is cheap.
+void channel_serve_briefly(bool is_urgent);
 void channel_flush(void);         // before the rank may block in the library, where it serves nothing
 Handler take_shared_stack;

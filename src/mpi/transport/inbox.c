@@ -15,7 +15,7 @@
 #include <sys/mman.h>
 #include <sys/shm.h>
 
-enum { LINE = CACHE_LINE_BYTES, USUAL_CAPACITY = 256 << 10, HEAD_STEPS = 16 };
+enum { LINE = CACHE_LINE_BYTES, USUAL_CAPACITY = 256 << 10, HEAD_STEPS = 16, PREFETCHED_LINES = 4 };
 enum { SKIP = MAX_TOPICS, GO_TO_NEXT_RING };          // in place of a topic
 static const uint64_t STAMP_KEY = 0xb5ad4eceda1ce2a9; // so that old packets' bodies do not pass for stamps
 static const uint64_t CLOSED = 1;                     // in a tail, which is a multiple of LINE
@@ -127,6 +127,7 @@ INLINE Packet *reserve_in(Ring *ring, size_t bytes) {
     publish(packet_at(ring, tail), tail);
   }
   reserved = tail + skipped;
+  prefetch_for_writing(packet_at(ring, reserved + (uint64_t)PREFETCHED_LINES * LINE));
   return packet_at(ring, reserved);
 }
 
@@ -152,7 +153,7 @@ void inbox_publish(Packet *packet) { publish(packet, reserved); }
 
 // Another thread may be moving `own` and `head`. Any mix of old and new values is in bounds, and the answer only a
 // hint.
-bool inbox_has_mail(void) {
+inline bool inbox_has_mail(void) {
   Ring *ring = __atomic_load_n(&own, __ATOMIC_ACQUIRE);
   uint64_t position = __atomic_load_n(&head, __ATOMIC_RELAXED);
   return ring && __atomic_load_n(stamp_of(packet_at(ring, position)), __ATOMIC_ACQUIRE) == (position ^ STAMP_KEY);

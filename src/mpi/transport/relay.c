@@ -10,6 +10,7 @@ enum {
   FRAGMENT_BYTES = 4000, // small enough for any library to send without waiting for the receiver
   // A library has only so many requests. Behind this many undelivered fragments, packets are gathered into full ones.
   MOST_IN_FLIGHT = 4096,
+  MANY_IN_FLIGHT = 64,
 };
 
 typedef struct {
@@ -54,14 +55,30 @@ static void empty(Stream *stream) {
   stream->room = 0;
 }
 
+// ---- Pacing ----
+
+// With many sends undelivered, a library may go through them all whenever it is asked about any request. Asking it in
+// each call that natively does not would take quadratic time, so a slow answer is followed by a pause.
+static uint64_t pause_ends; // by cycle_count; 0 if there is none
+
+bool relay_is_pausing(void) { return UNLIKELY(pause_ends) && cycle_count() < pause_ends; }
+
+static bool has_completed(MPI_Request *request, MPI_Status *status) {
+  enum { SLOW_CYCLES = 20000, PAUSE_PER_COST = 16 };
+  int is_done;
+  uint64_t began = in_flight_count >= MANY_IN_FLIGHT ? cycle_count() : 0;
+  REAL(MPI_Test)(request, &is_done, status);
+  uint64_t cost = began && !is_done ? cycle_count() - began : 0;
+  pause_ends = cost > SLOW_CYCLES ? began + PAUSE_PER_COST * cost : 0;
+  return is_done;
+}
+
 // ---- Sending ----
 
 static void free_delivered(void) {
   while (in_flight.first) {
     Fragment *fragment = RECORD_OF(in_flight.first, Fragment, link);
-    int delivered;
-    REAL(MPI_Test)(&fragment->request, &delivered, MPI_STATUS_IGNORE);
-    if (!delivered) return;
+    if (!has_completed(&fragment->request, MPI_STATUS_IGNORE)) return;
     list_remove(&in_flight, &fragment->link);
     in_flight_count--;
     rs_private_free(fragment);
@@ -88,7 +105,7 @@ Packet *relay_reserve(int rank, size_t body) { return extend(stream_of(&outgoing
 
 void relay_send(int rank) {
   Stream *stream = stream_of(&outgoing, rank);
-  if (in_flight_count >= MOST_IN_FLIGHT) free_delivered();
+  if (in_flight_count >= MOST_IN_FLIGHT && !relay_is_pausing()) free_delivered();
   if (in_flight_count < MOST_IN_FLIGHT) {
     send_stream(stream);
   } else if (!stream->is_kept_back) {
@@ -131,10 +148,9 @@ static void take_fragment(int from, size_t size, PacketHandler *handler) {
 bool relay_drain(PacketHandler *handler) {
   free_delivered();
   for (bool any = false;; any = true) {
-    int is_done, size;
+    int size;
     MPI_Status status;
-    REAL(MPI_Test)(&listener, &is_done, &status);
-    if (!is_done) return any;
+    if (!has_completed(&listener, &status)) return any;
     REAL(MPI_Get_count)(&status, MPI_BYTE, &size);
     take_fragment(status.MPI_SOURCE, (size_t)size, handler);
     REAL(MPI_Start)(&listener);

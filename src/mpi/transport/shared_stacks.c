@@ -9,14 +9,17 @@ typedef struct {
 
 static Table shared, foreign;
 
-void channel_share_stack(int to, StackId stack) {
-  if (!stack || table_find(&shared, to, stack)) return;
+__attribute__((noinline)) static void share(int to, StackId stack) {
   table_add_new(&shared, sizeof(Keyed), to, stack);
   const CodeRef *frames;
   size_t count = rs_stack_frames(stack, &frames);
   uint64_t id = stack;
   const Range parts[] = {range_at(&id, sizeof id), range_at(frames, count * sizeof *frames)};
   channel_post_parts(to, TOPIC_STACK, parts, COUNT_OF(parts));
+}
+
+inline void channel_share_stack(int to, StackId stack) {
+  if (stack && UNLIKELY(!table_find(&shared, to, stack))) share(to, stack);
 }
 
 void take_shared_stack(int from, const void *bytes, size_t size) {

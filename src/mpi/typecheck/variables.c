@@ -16,19 +16,21 @@ static size_t slot_of(uint64_t hash) { return hash >> (64 - TABLE_BITS); }
 
 typedef enum { CALLER_UNDESCRIBED, CALLER_DESCRIBED, CALLER_BINDING, CALLER_BITS = 2 } Caller;
 
-static Caller caller_of(const Call *call) {
-  static uint64_t known[1 << TABLE_BITS]; // a pc, and its Caller below it
-  const Site *site = &call->site;
-  uintptr_t pc = site->pc;
-  uint64_t *slot = &known[slot_of(hash_step(0, pc))], entry = LOAD(*slot);
-  if (entry >> CALLER_BITS == pc) return entry & ((1 << CALLER_BITS) - 1);
+__attribute__((noinline)) static Caller find_caller(const Site *site, uint64_t *slot) {
   Frame frame = {0};
   rs_frames_at(site, &frame, 1);
   Caller caller = rs_role_of(frame.code) == MODULE_MPI_BINDING ? CALLER_BINDING
                   : rs_has_debuginfo(frame.code)               ? CALLER_DESCRIBED
                                                                : CALLER_UNDESCRIBED;
-  if (frame.sp == site->sp) STORE(*slot, pc << CALLER_BITS | caller);
+  if (frame.sp == site->sp) STORE(*slot, site->pc << CALLER_BITS | caller);
   return caller;
+}
+
+INLINE Caller caller_of(const Call *call) {
+  static uint64_t known[1 << TABLE_BITS]; // a pc, and its Caller below it
+  uint64_t *slot = &known[slot_of(hash_step(0, call->site.pc))], entry = LOAD(*slot);
+  return LIKELY(entry >> CALLER_BITS == call->site.pc) ? entry & ((1 << CALLER_BITS) - 1)
+                                                       : find_caller(&call->site, slot);
 }
 
 // ---- Buffers ----
@@ -41,10 +43,10 @@ typedef struct {
 } PassedUse;
 static PassedUse passed_uses[1 << TABLE_BITS];
 
-static uint64_t key_of(const BufferUse *use) {
-  const Datatype *type = use->buffer->type;
-  uint64_t place = hash_step((uint64_t)call_stack(use->call) << 16 | use->buffer->name, use->call->site.sp);
-  return hash_step(place, hash_step((uintptr_t)type->uniform + type->size, type->extent + (type->data_end << 20)));
+INLINE uint64_t key_of(Call *call, const Buffer *buffer) {
+  uint64_t place = ((uint64_t)call_stack(call) << 16 | buffer->name) ^ call->site.sp << 34;
+  const Datatype *type = buffer->type;
+  return hash_step(hash_step(place, (uintptr_t)type->uniform + type->size), type->extent + (type->data_end << 20));
 }
 
 INLINE bool has_passed(uint64_t key, Range span, int64_t count) {
@@ -62,12 +64,14 @@ static void note_passed(uint64_t key, Range valid_in, int64_t count) {
 }
 
 // A call that takes turns between several variables finds each under a key of its own. All of the heap is one range.
-__attribute__((noinline)) static bool check_new_use(const BufferUse *use, Caller caller, uint64_t key, Range span) {
+__attribute__((noinline)) static bool check_new_use(const BufferUse *use, Range span) {
+  uint64_t key = key_of(use->call, use->buffer);
+  Caller caller = caller_of(use->call);
   uint64_t own_key = hash_step(key, span.start);
   int64_t count = use->buffer->count;
   if (has_passed(own_key, span, count)) return true;
   CodeRef code, callee;
-  if (caller == CALLER_BINDING && !find_fortran_caller(use->call, &code, &callee)) {
+  if (caller == CALLER_UNDESCRIBED || (caller == CALLER_BINDING && !find_fortran_caller(use->call, &code, &callee))) {
     note_passed(key, (Range){0, SIZE_MAX}, INT64_MAX);
     return true;
   }
@@ -79,17 +83,16 @@ __attribute__((noinline)) static bool check_new_use(const BufferUse *use, Caller
   return true;
 }
 
-INLINE bool check_use(const BufferUse *use) {
-  Caller caller = caller_of(use->call);
-  if (caller == CALLER_UNDESCRIBED) return true;
-  const Buffer *buffer = use->buffer;
-  Range span = datatype_span(buffer->type, buffer->count, buffer->address);
-  uint64_t key = key_of(use);
-  return LIKELY(has_passed(key, span, buffer->count)) || check_new_use(use, caller, key, span);
+INLINE bool is_known(Call *call, const Buffer *buffer, Range span) {
+  return LIKELY(has_passed(key_of(call, buffer), span, buffer->count));
 }
 
-bool typecheck_buffer(Call *call, const Buffer *buffer, bool written) {
-  return check_use(&(BufferUse){.call = call, .buffer = buffer, .written = written});
+__attribute__((noinline)) static bool check_new_buffer(Call *call, const Buffer *buffer, Range span, bool written) {
+  return check_new_use(&(BufferUse){.call = call, .buffer = buffer, .written = written}, span);
+}
+
+inline bool typecheck_buffer(Call *call, const Buffer *buffer, Range span, bool written) {
+  return is_known(call, buffer, span) || check_new_buffer(call, buffer, span, written);
 }
 
 // Open MPI's bindings take statuses into memory of their own, then convert them into the program's one by one.
@@ -109,7 +112,8 @@ bool typecheck_array(Call *call, Name name, Range range, bool written) {
   }
   Buffer bytes = buffer_of_bytes(name, (const void *)range.start, range.size);
   use.buffer = &bytes;
-  return !bytes.type || check_use(&use); // no datatype exists before MPI_Init
+  return !bytes.type || is_known(call, &bytes, range) ||
+         check_new_use(&use, range); // no datatype exists before MPI_Init
 }
 
 // ---- Statements ----
@@ -120,10 +124,13 @@ static void check_statement(Call *call) {
   if (LOAD(*slot) != call->stack && check_fortran_statement(call)) STORE(*slot, call->stack);
 }
 
-void typecheck_call(Call *call) {
-  if (call_is(call, TRAIT_NO_CODE) || caller_of(call) != CALLER_BINDING || call->contract->id == ID_MPI_Status_c2f)
-    return;
+__attribute__((noinline)) static void check_binding_call(Call *call) {
+  if (call_is(call, TRAIT_NO_CODE) || call->contract->id == ID_MPI_Status_c2f) return;
   handing_back.function = call_name(call);
   handing_back.converted = (Range){0};
   check_statement(call);
+}
+
+inline void typecheck_call(Call *call) {
+  if (UNLIKELY(caller_of(call) == CALLER_BINDING)) check_binding_call(call);
 }

@@ -3,5 +3,5 @@
 #include "mpi/buffers/buffer.h"
 
 void typecheck_call(Call *call);
-bool typecheck_buffer(Call *call, const Buffer *buffer, bool written);
+bool typecheck_buffer(Call *call, const Buffer *buffer, Range span, bool written);
 bool typecheck_array(Call *call, Name name, Range range, bool written);

@@ -31,8 +31,6 @@ bool rs_program_handles(int signal); // the program, not the MPI library, has se
 
 typedef uint32_t StackId; // equal stacks have equal ids; 0 is the empty stack
 
-// Translated code reaches an MPI function through a trampoline, which is then its caller.
-void rs_skip_trampoline(Site *caller);
 StackId rs_stack_at(const Site *site); // without ranksan's own frames
 size_t rs_stack_frames(StackId stack, const CodeRef **frames);
 StackId rs_stack_intern(const CodeRef *frames, size_t count); // for frames that came from another rank
@@ -85,6 +83,9 @@ void rs_expect_overrun(uintptr_t address);
 // Between these two, what the thread allocates, loads and starts belongs to the library. `call` names the MPI function.
 // Returns false, and needs no leave, when the library itself is the caller. Now and then it also frees unused shadow.
 bool rs_library_enter(const char *call, const Site *site);
+// Likewise, and fills in `site` from the caller's registers. Translated code calls through a trampoline, which is
+// skipped.
+bool rs_library_enter_from(const char *call, Site *site, uintptr_t pc, uintptr_t sp, uintptr_t bp);
 void rs_library_leave(void);
 // Names the module at `address`, and what it was loaded with, as the MPI library.
 void rs_library_claim(const void *address);
@@ -135,7 +136,7 @@ void rs_write_undefined(Range range, const uint8_t *bits, OriginId origin); // N
 
 // Whether the low `size` bytes of the current MPI call's integer argument number `index` hold an undefined bit.
 bool rs_argument_undefined(unsigned index, size_t size, OriginId *origin);
-bool rs_any_register_undefined(void); // if not, only arguments from the seventh on can be
+bool rs_any_argument_undefined(unsigned count); // of the first `count`; true also if only their padding is
 
 // An origin as it travels between ranks.
 enum { ORIGIN_FRAMES = 8 };

@@ -16,7 +16,6 @@ static ThreadRecord *threads;
 static void (*hooks[MAX_HOOKS])(void);
 static size_t hook_count;
 static int expected;
-bool program_has_threads;
 
 void threads_start(void) { lock_enrol(&lock, ORDER_THREADS); }
 

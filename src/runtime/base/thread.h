@@ -24,7 +24,6 @@ static inline bool library_is_running(void) { return this_thread.mpi_call || thi
 void thread_began(Range stack);
 // With 1 before a thread is started, and with -1 once it has begun or has failed to. It counts as running meanwhile.
 void threads_expect(int more);
-extern bool program_has_threads; // set before it starts its second, and never cleared
 void thread_ending(void);
 void thread_on_ending(void (*hook)(void)); // for start-up only
 void threads_start(void);

@@ -18,18 +18,22 @@ INLINE bool lies_in_one_block(Range reach) {
   return heap_block_near(reach.start, &block) && block.live && range_contains(block.range, reach);
 }
 
+INLINE bool is_in_live_stack(Range reach, const Site *site) {
+  Range stack = this_thread.stack;
+  return site->sp >= stack.start && reach.start >= site->sp && reach.start < range_end(stack) &&
+         range_end(reach) <= range_end(stack);
+}
+
 INLINE bool is_live_and_mapped(Range reach, bool for_writing, const Site *site) {
   if (range_holds(HEAP_SPACE, reach.start)) return lies_in_one_block(reach);
-  if (range_holds(this_thread.stack, reach.start))
-    return reach.start >= site->sp && range_holds(this_thread.stack, site->sp) &&
-           range_end(reach) <= range_end(this_thread.stack);
+  if (range_holds(this_thread.stack, reach.start)) return is_in_live_stack(reach, site);
   DeviceBlock device;
   if (UNLIKELY(rs_devices_are_used) && device_block_at(reach.start, &device))
     return (device.kind == PLACE_PINNED || device.kind == PLACE_MANAGED) && range_contains(device.range, reach);
   return mapped_prefix(reach, for_writing) == reach.size;
 }
 
-unsigned rs_inspect(Range reach, const Runs *runs, bool for_writing, const Site *site) {
+__attribute__((noinline)) static unsigned inspect(Range reach, const Runs *runs, bool for_writing, const Site *site) {
   if (UNLIKELY(!reach.size || !shadow_covers(reach) || !is_live_and_mapped(reach, for_writing, site)))
     return FOUND_SUSPECT;
   if (runs) return shadow_summary_of_runs(runs);
@@ -39,4 +43,15 @@ unsigned rs_inspect(Range reach, const Runs *runs, bool for_writing, const Site 
   }
   size_t plain = shadow_plain_prefix(reach);
   return plain == reach.size ? 0 : shadow_summary((Range){reach.start + plain, reach.size - plain});
+}
+
+// A handle, a flag or a single value. No byte of a span is plain unless it belongs to a live block.
+INLINE bool is_plain_word(Range reach, const Site *site) {
+  if (reach.size - 1 >= sizeof(Word) || !(range_holds(spans.used, reach.start) || is_in_live_stack(reach, site)))
+    return false;
+  return !(load_word(shadow_of(reach.start)) << 8 * (sizeof(Word) - reach.size));
+}
+
+unsigned rs_inspect(Range reach, const Runs *runs, bool for_writing, const Site *site) {
+  return is_plain_word(reach, site) ? 0 : inspect(reach, runs, for_writing, site);
 }

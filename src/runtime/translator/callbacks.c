@@ -4,6 +4,7 @@
 #include "runtime/base/thread.h"
 #include "runtime/shadow/shadow.h"
 #include "runtime/translator/dispatch.h"
+#include "runtime/translator/trampoline.h"
 
 enum { OWN_FRAMES = 512 }; // covers the thunk's frame and the runtime's above it, which an exception unwinds
 
@@ -100,7 +101,7 @@ uintptr_t call_natively(void *function, const uintptr_t *a) {
 uintptr_t entry_run(unsigned number, const uintptr_t *arguments) {
   if (UNLIKELY(number >= CALLBACK_THUNKS)) {
     Site caller = site_of_thunk_call(arguments);
-    rs_skip_trampoline(&caller);
+    caller = library_caller(caller);
     return device_entry_run(number - CALLBACK_THUNKS, arguments, &caller);
   }
   const Callback *callback = &callbacks[number];

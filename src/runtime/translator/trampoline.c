@@ -1,6 +1,6 @@
 // trampoline.c: calls from translated code into the runtime.
 #include "runtime/translator/trampoline.h"
-#include "runtime/base/thread.h"
+#include "runtime/check/boundary.h"
 #include "runtime/shadow/shadow.h"
 #include "runtime/translator/blocks.h"
 #include "runtime/translator/dispatch.h"
@@ -32,11 +32,18 @@ void trampoline_take_arguments(void) {
   slots_define(CALLER_SAVED_SLOTS);
 }
 
-void rs_skip_trampoline(Site *caller) {
-  if (caller->pc + 1 == (uintptr_t)trampoline_library_return) *caller = site_of_frame((const uintptr_t *)caller->bp);
+bool rs_library_enter_from(const char *call, Site *site, uintptr_t pc, uintptr_t sp, uintptr_t bp) {
+  Site caller = library_caller((Site){pc, sp, bp, false});
+  *site = (Site){caller.pc, caller.sp, caller.bp, false}; // a copy of the whole would wait for the stores before it
+  return library_enter(call, caller.pc, caller.sp, caller.bp);
 }
 
-bool rs_any_register_undefined(void) { return cpu.undefined_arguments; }
+bool rs_any_argument_undefined(unsigned count) {
+  uint64_t any = cpu.undefined_arguments;
+  for (unsigned i = REGISTER_ARGUMENTS; i < count && cpu.library_sp; i++)
+    any |= load_word(shadow_of(stack_argument_slot(cpu.library_sp, i)));
+  return any;
+}
 
 bool rs_argument_undefined(unsigned index, size_t size, OriginId *origin) {
   if (index < REGISTER_ARGUMENTS) {

@@ -40,6 +40,7 @@ enum { RELOCATION_GOT = R_X86_64_GLOB_DAT, RELOCATION_PLT = R_X86_64_JUMP_SLOT, 
 // ---- Instructions ----
 
 static inline void spin_pause(void) { __builtin_ia32_pause(); }
+static inline void prefetch_for_writing(const void *at) { __asm__("prefetchw (%0)" : : "r"(at)); }
 static inline uint64_t cycle_count(void) { return __builtin_ia32_rdtsc(); }
 
 // Returns the kernel's answer: a negative errno on failure.

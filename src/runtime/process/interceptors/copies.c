@@ -52,6 +52,7 @@ static struct {
   Measure *strnlen, *wcsnlen;
 } real;
 static enum { NOT_STARTED, CHECKS_ALL_CALLERS, CHECKS_TRANSLATED_CALLERS } mode;
+static bool library_is_native; // the MPI library packs a datatype with one call for each run
 
 typedef struct {
   const char *routine;
@@ -195,6 +196,7 @@ static inline void define_for_native_thread(Range written) {
     return real.name(to, b, c, d); \
   } \
   uintptr_t checked_##name(uintptr_t to, uintptr_t b, uintptr_t c, uintptr_t d) { \
+    if (UNLIKELY(this_thread.mpi_call) && library_is_native) return real.name(to, b, c, d); \
     if (mode != NOT_STARTED && !has_undefined_arguments() && QUICK_##effect) return real.name(to, b, c, d); \
     return slow_##name(to, b, c, d, &SITE_OF_CALLER()); \
   }
@@ -222,5 +224,6 @@ void copies_start(void) {
 #undef X
   if (real.memcpy != real.memmove) redirect("memcpy", checked_memmove);
   if (real.__memcpy_chk != real.__memmove_chk) redirect("__memcpy_chk", checked___memmove_chk);
+  library_is_native = !rs_settings()->mpi_internals;
   mode = rs_settings()->level == LEVEL_CALLS ? CHECKS_ALL_CALLERS : CHECKS_TRANSLATED_CALLERS;
 }
