@@ -59,8 +59,7 @@ static void note_race(const Race *race, void *context) {
 
 static void tell(int from, int to) {
   Timestamp joined[2 * RANKS];
-  EXPECT_EQUAL(clock_join(knowledge[from], sizeof knowledge[from], knowledge[to], sizeof knowledge[to], joined),
-               sizeof knowledge[to]);
+  EXPECT_EQUAL(timestamps_join(knowledge[from], RANKS, knowledge[to], RANKS, joined), RANKS);
   memcpy(knowledge[to], joined, sizeof knowledge[to]);
   knowledge[from][from].time++;
 }
