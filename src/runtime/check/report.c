@@ -130,21 +130,32 @@ static bool is_in_library(uintptr_t pc, LibraryKind kind) {
   return module && module->kind == kind;
 }
 
+// Where the stack leaves a library of that kind, or has had a few frames in it.
+static uintptr_t caller_beyond(LibraryKind kind, const Site *site) {
+  enum { MOST_FRAMES = 4 };
+  Walk walk = walk_from(site, NULL);
+  Frame frame;
+  for (int depth = 0; depth < MOST_FRAMES && is_in_library(walk.site.pc, kind) && walk_next(&walk, &frame);) depth++;
+  return walk.site.pc;
+}
+
 // For a conditional loop, compilers pass these functions all lanes and keep only some. Their branches and tables only
 // choose how each lane is computed, so an undefined lane gives an undefined result, to be judged where it is used.
 static bool is_in_vector_function(const Site *site) {
-  enum { SCALAR_FRAMES = 4 }; // a hard lane is handed to libm
-  Walk walk = walk_from(site, NULL);
-  Frame frame;
-  for (int depth = 0; depth < SCALAR_FRAMES && is_in_library(walk.site.pc, LIBRARY_MATH) && walk_next(&walk, &frame);)
-    depth++;
-  return is_in_library(walk.site.pc, LIBRARY_VECTOR_MATH);
+  return is_in_library(caller_beyond(LIBRARY_MATH, site), LIBRARY_VECTOR_MATH); // a hard lane is handed to libm
 }
 
 // A language such as Go keeps its own stacks, and looks at their dead slots too when it moves or scans them. Unlike the
 // code of C, C++ and Fortran compilers, its code has no unwinding tables.
 static bool is_managing_stacks(OriginId origin, const Site *site) {
   return origin_is_other_stack(origin) && !function_around(site->pc).size;
+}
+
+// A conservative collector tests every word, and is right whichever way an unwritten one falls. It may ask its
+// virtual machine about the word. An executable that has a collector inside holds the user's code too.
+static bool is_in_collector(const Site *site) {
+  uintptr_t pc = caller_beyond(LIBRARY_VIRTUAL_MACHINE, site);
+  return is_in_library(pc, LIBRARY_COLLECTOR) && module_at(pc)->load_bias != loader_state->r_map->l_addr;
 }
 
 static void report_undefined(Finding *finding, OriginId origin, const Site *site) {
@@ -164,7 +175,7 @@ void check_report_use(Use use, OriginId origin, const char *routine, const char 
     report_overread(origin, site);
     return;
   }
-  if (!rs_settings()->undefined_values || is_managing_stacks(origin, site)) return;
+  if (!rs_settings()->undefined_values || is_managing_stacks(origin, site) || is_in_collector(site)) return;
   StackId stack = rs_stack_at(site);
   if (repeats_use_in_library(origin, faults[use], stack) || finding_repeated(faults[use], stack, routine, argument))
     return;

@@ -81,6 +81,7 @@ static const struct {
     {"scm_boot_guile", LIBRARY_VIRTUAL_MACHINE},
     {"perl_run", LIBRARY_VIRTUAL_MACHINE},
     {"malloc", LIBRARY_ALLOCATOR},
+    {"GC_push_all_eager", LIBRARY_COLLECTOR},
 };
 
 LibraryKind library_kind_by_symbols(const struct link_map *map) {

@@ -13,6 +13,7 @@ typedef enum {
   LIBRARY_VECTOR_MATH,      // and its vector functions
   LIBRARY_LANGUAGE_RUNTIME, // what compiled code calls, as for OpenMP or Fortran
   LIBRARY_VIRTUAL_MACHINE,  // runs a language that is not compiled ahead
+  LIBRARY_COLLECTOR,        // a conservative garbage collector
   LIBRARY_ALLOCATOR,        // has a malloc, which ranksan's displaces
   LIBRARY_CUDA,             // the device runtimes that have contracts come last
   LIBRARY_HIP,
