@@ -51,7 +51,8 @@ enum { // the outermost locks
   ORDER_MPI_TABLES, // no other lock of the layer is taken under these
 };
 enum { // the innermost locks; those of other modules come before them
-  ORDER_CLOCKS = 700,
+  ORDER_STRANDS = 700,
+  ORDER_CLOCKS,
   ORDER_WINDOWS,
   ORDER_FINDINGS,
   ORDER_THREADS,

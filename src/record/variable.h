@@ -30,8 +30,22 @@ typedef enum {
   ASK_ARGUMENTS,    // yes, with the routine's name in the answer's type, whose size is the number of arguments
   ASK_STATUS,       // yes, with the variable, if its status is a scalar in the common block at the address `number`
   ASK_MAIN_PROGRAM, // what `code` is to a Fortran main program: `yes` is a MainProgramCode
+  // `yes` has the AccessFacts of the load or store at `code`. The answer's type has the name of the variable that its
+  // statement sets, and a hash of its line as the size.
+  ASK_ACCESS,
   ASK_TOPICS
 } VariableTopic;
+
+typedef enum {
+  ACCESS_HAS_SOURCE = 1,
+  ACCESS_IS_ATOMIC = 2,   // or volatile, or at least its statement has such an access
+  ACCESS_NEAR_ATOMIC = 4, // its function has an atomic read or write, whose line may be wrong
+  ACCESS_SPINS = 8,       // in the condition of a loop that only waits
+  ACCESS_IN_FORTRAN = 16,
+  ACCESS_SETS_SCALAR = 32,
+  ACCESS_SETS_SAVED_LOCAL = 64,
+  ACCESS_ACCUMULATES = 128, // the new value depends on the old
+} AccessFacts;
 
 typedef enum { LANGUAGE_C, LANGUAGE_FORTRAN, LANGUAGE_OTHER } Language;
 

@@ -71,8 +71,14 @@ static bool is_exempt(const Call *call) {
   return call_is(call, TRAIT_ANY_THREAD) || call_is(call, TRAIT_CONVERSION) || call->outer;
 }
 
+static bool may_order_threads(const Call *call) {
+  return UNLIKELY(threads_overlap) && granted >= MPI_THREAD_SERIALIZED && !is_exempt(call) &&
+         !call_is(call, TRAIT_PURE) && !call_is(call, TRAIT_NO_CODE);
+}
+
 __attribute__((noinline)) static void check_thread(Call *call) {
   if (is_exempt(call)) return;
+  if (may_order_threads(call)) rs_communication_begins();
   if (granted == MPI_THREAD_MULTIPLE) {
     show_presence(call);
   } else if (granted == MPI_THREAD_SERIALIZED) {
@@ -92,6 +98,7 @@ inline void threading_enter(Call *call) {
 
 inline void threading_leave(const Call *call) {
   if (LIKELY(granted <= MPI_THREAD_FUNNELED)) return;
+  if (may_order_threads(call)) rs_communication_ends();
   if (own_presence && !call->outer) __atomic_store_n(&own_presence->function, NULL, __ATOMIC_RELAXED);
   if (__atomic_load_n(&occupant, __ATOMIC_RELAXED) == call) vacate();
 }

@@ -1,4 +1,5 @@
 // Who hears of each event, and in which order. lifecycle.c has the order of MPI_Init and MPI_Finalize.
+#include "mpi/buffers/threads.h"
 #include "mpi/chapters/files.h"
 #include "mpi/chapters/quarantine.h"
 #include "mpi/collectives/ahead.h"
@@ -51,6 +52,8 @@ inline void on_call_entered(Call *call) {
 }
 
 inline bool on_buffer_used(Call *call, const Buffer *buffer, Range span, bool written) {
+  if (UNLIKELY(threads_overlap) && !written && !call_is(call, TRAIT_PERSISTENT))
+    buffer_touch(buffer, buffer_bytes(buffer), ACCESS_READ);
   return typecheck_buffer(call, buffer, span, written) && watch_buffer_used(call, buffer, written);
 }
 
@@ -58,7 +61,10 @@ bool on_array_used(Call *call, Name name, Range range, bool written) {
   return typecheck_array(call, name, range, written);
 }
 
-void on_buffer_received(const Buffer *buffer, int64_t bytes) { watch_buffer_received(buffer, bytes); }
+void on_buffer_received(const Buffer *buffer, int64_t bytes) {
+  if (UNLIKELY(threads_overlap)) buffer_touch(buffer, bytes, ACCESS_WRITE);
+  watch_buffer_received(buffer, bytes);
+}
 
 // ---- Waits and collectives ----
 

@@ -175,6 +175,17 @@ void rs_with_vectors_saved(void (*work)(void *), void *argument);
 void rs_window_made(Range range, StackId made, const char *call);
 void rs_window_gone(Range range);
 
+// ---- Data races between threads ----
+
+extern bool threads_overlap SHARED(threads_overlap); // several are running, and their accesses are tested
+void rs_buffer_touched(Range range, bool writes);    // by the current MPI call, on behalf of the calling thread
+// A message may order two threads, even by way of another rank. So calls that communicate release and acquire one
+// clock.
+void rs_communication_begins(void);
+void rs_communication_ends(void);
+// Whether the instruction at `site`, which is not locked, may be an atomic or volatile load or store.
+bool rs_access_may_synchronise(const Site *site, Range range);
+
 // ---- The heap ----
 
 void *rs_mpi_alloc(size_t size, size_t alignment, const Site *site); // the program's block, for MPI_Alloc_mem

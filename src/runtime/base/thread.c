@@ -16,6 +16,7 @@ static ThreadRecord *threads;
 static void (*hooks[MAX_HOOKS])(void);
 static size_t hook_count;
 static int expected;
+bool threads_overlap;
 
 void threads_start(void) { lock_enrol(&lock, ORDER_THREADS); }
 

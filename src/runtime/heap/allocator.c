@@ -8,6 +8,7 @@
 #include "runtime/heap/zeroing.h"
 #include "runtime/languages/main_frame.h"
 #include "runtime/modules/modules.h"
+#include "runtime/shadow/race_map.h"
 #include "runtime/shadow/states.h"
 
 enum {
@@ -216,6 +217,7 @@ __attribute__((always_inline)) static inline void *allocate(size_t size, size_t 
                            .skips_canaries = !watched};
   if (owner != OWNER_LIBRARY) usage_add(stack, (int64_t)size, 1);
   else block.record->by_mpi_code = is_mpi_code(site->pc);
+  if (UNLIKELY(threads_overlap)) race_map_clear(block.range);
   if (UNLIKELY(main_frame_is_sought)) main_frame_seek(stack, site);
   return (void *)block.range.start;
 }
@@ -275,6 +277,7 @@ static inline bool claim(Record *record, StackId freed) {
 static inline void release(Block block, const char *routine, const Site *site) {
   Record *record = block.record;
   StackId stack = stack_for(record->owner, site);
+  if (UNLIKELY(threads_overlap)) heap_observers.freed_among_threads(block.range, routine, site);
   if (UNLIKELY(!claim(record, stack))) {
     misuse_invalid_release(block.range.start, routine, site);
     return;
@@ -320,6 +323,8 @@ static bool resize_in_place(Block block, size_t size, const Site *site) {
       !(record->slack ? resize_in_slot : large_resize)(block, size, shadow))
     return false;
   if (shadow) zero_resized(block, size);
+  if (threads_overlap && size > block.range.size)
+    race_map_clear((Range){range_end(block.range), size - block.range.size});
   if (!record->skips_canaries) canaries_place((Range){block.range.start, size}, record->slack);
   if (record->owner != OWNER_LIBRARY) usage_add(record->allocated, (int64_t)(size - block.range.size), 0);
   return true;

@@ -24,5 +24,6 @@ typedef struct {
   void (*releasing)(Range block, const Site *site); // only for a block that holds marks
   void (*moved)(uintptr_t to, uintptr_t from, size_t size, const Site *site);
   bool (*release_foreign)(void *memory); // is offered what is no block, and says whether it took it
+  void (*freed_among_threads)(Range block, const char *routine, const Site *site);
 } HeapObservers;
 extern HeapObservers heap_observers;

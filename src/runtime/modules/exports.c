@@ -2,7 +2,7 @@
 #include "runtime/modules/elf_image.h"
 #include "runtime/modules/imports.h"
 
-enum { MAX_ROWS = 64 };
+enum { MAX_ROWS = 96 };
 
 static struct { uintptr_t from, to; } changes[MAX_ROWS];
 static size_t change_count;

@@ -6,6 +6,7 @@
 #include "runtime/heap/heap.h"
 #include "runtime/process/compiler_checks.h"
 #include "runtime/process/lifecycle.h"
+#include "runtime/races/races.h"
 #include "runtime/translator/trampoline.h"
 #include <pthread.h>
 #include <stdlib.h>
@@ -62,6 +63,7 @@ void process_forked(void) {
   exiting_thread = 0;
   channel_forked();
   threads_forked();
+  races_forked();
   findings_forked();
   files_forked();
 }

@@ -1,138 +1,264 @@
 #include "runtime/sync/openmp.h"
-#include "runtime/sync/threads.h"
+#include <time.h>
 
-typedef struct Member Member;
+enum { NAPS_FOR_EACH_CONSTRUCT = 6, CONSTRUCT_BITS = 12, NAP_NS = 500 * 1000, NAPS_FOR_TEAM = 20 };
+enum { TEAM_ORDERED = 2, CHILDREN, DEPENDENCE_WRITTEN, DEPENDENCE_READ }; // keys within others; 0 and 1 are barriers
 
 struct Team {
-  RegionBody body;
+  Lock lock;
+  SyncKey key;
+  Site site;
+  StackId opened;
+  unsigned arrived;
+  bool is_counted, gathers;
+  Task primary; // the implicit task of thread 0
+  struct {
+    Task *task;
+    uint32_t team_place;
+    bool was_paused;
+  } outer;
+  // Only while the MPI layer reads clocks:
+  bool has_logical_threads;
   VectorClock *at_start;
-  LogicalThread *parent;
-  Member *members;
-  SyncObject barriers[2]; // in turn, or a fast thread's next arrival would reach those still leaving this barrier
-  SyncObject ordered, end;
+  LogicalThread *parent, **members;
+  size_t member_count;
 };
 
-struct Member {
-  Team *team;
-  Member *outer, *next; // of the same thread in the enclosing region; in the team
-  LogicalThread *thread;
-  unsigned barriers;
-  // The sections that a thread happens to run one after the other could as well run at once.
-  LogicalThread *section;
-  VectorClock *before_sections;
-};
+static THREAD_LOCAL Task *running, initial, of_worker;
+static THREAD_LOCAL SyncKey last_key;
+// The sections that a thread happens to run one after the other could as well run at once.
+static THREAD_LOCAL struct {
+  LogicalThread *member, *section;
+  VectorClock *before;
+} sections;
 
-static THREAD_LOCAL Member *member; // NULL outside a region's body
+static LogicalThread *all_tasks;
 
-// Whatever a thread runs while it waits in the library is a task, but the library does not say whose.
-static LogicalThread *tasks;
-
-void openmp_start(void) {
-  if (!tasks) tasks = thread_fork(NULL);
+static SyncKey new_key(void) { return last_key = key_within(last_key, (uintptr_t)&last_key); }
+static Task *running_task(void) {
+  if (!running) running = &initial, initial.id = new_key();
+  return running;
 }
 
-// ---- Tasks ----
+// ---- Sharing out the work ----
 
-LogicalThread *task_wait_begin(void) { return thread_switch(tasks); }
-void task_wait_end(LogicalThread *own) { thread_hand_over(tasks, own); }
+static void nap(void) { RAW_SYSCALL(SYS_nanosleep, (&(struct timespec){0, NAP_NS}), NULL); }
 
-TaskCreation task_creation_begin(void) {
-  LogicalThread *own = thread_switch(tasks);
-  thread_hand_over(own, tasks);
-  thread_tick(); // or an earlier wait for tasks would cover this one too
-  return (TaskCreation){own, thread_event_count()};
+static bool is_early_at(uintptr_t code, unsigned times) {
+  static uint8_t visits[1 << CONSTRUCT_BITS];
+  uint8_t *count = &visits[hash_step(0, code) >> (64 - CONSTRUCT_BITS)];
+  return *count < times && ++*count;
 }
 
-// The task's creator comes after it only if the library ran it on the spot.
-void task_creation_end(TaskCreation creation) {
-  if (thread_event_count() == creation.events) thread_switch(creation.own);
-  else task_wait_end(creation.own);
+void let_others_take_work(uintptr_t code) {
+  if (threads_overlap && is_early_at(code, NAPS_FOR_EACH_CONSTRUCT)) nap();
+}
+
+// ---- Barriers ----
+
+// Two in turn, or a fast thread's next arrival would reach those still leaving this barrier.
+static SyncKey next_barrier(const Task *task) { return key_within(task->team->key, task->barriers % 2); }
+
+void barrier_arrive(void) {
+  sections_end(); // they may have been cancelled
+  if (running_task()->team) order_release(next_barrier(running));
+  strand_pause(true);
+}
+
+void barrier_depart(bool waits_for_all) {
+  Task *task = running_task();
+  strand_pause(false);
+  if (!task->team) return;
+  order_leave_barrier(next_barrier(task), waits_for_all && task->team->is_counted && runs_alone_with(1, 1));
+  task->barriers++;
+}
+
+void team_release(void) {
+  if (running_task()->team) order_release(key_within(running->team->key, TEAM_ORDERED));
+}
+
+void team_acquire(void) {
+  if (running_task()->team) order_acquire(key_within(running->team->key, TEAM_ORDERED));
 }
 
 // ---- Sections ----
 
 static void end_section(void) {
-  thread_hand_over(member->section, member->thread);
-  thread_end(member->section);
+  thread_hand_over(sections.section, sections.member);
+  thread_end(sections.section);
 }
 
 void section_begin(void) {
-  if (!member) return;
-  if (member->before_sections) end_section();
-  else member->before_sections = thread_release();
-  member->section = thread_fork(member->before_sections);
-  thread_switch(member->section);
+  const Team *team = running_task()->team;
+  if (!team || !team->has_logical_threads) return;
+  if (sections.before) {
+    end_section();
+  } else {
+    sections.before = thread_release();
+    sections.member = switched_to;
+  }
+  sections.section = thread_fork(sections.before);
+  thread_switch(sections.section);
 }
 
 void sections_end(void) {
-  if (!member || !member->before_sections) return;
+  if (!sections.before) return;
   end_section();
-  vector_clock_drop(member->before_sections);
-  member->before_sections = NULL;
-}
-
-// ---- Barriers ----
-
-LogicalThread *barrier_arrive(void) {
-  sections_end(); // they may have been cancelled
-  if (member) sync_release(&member->team->barriers[member->barriers % 2]);
-  return task_wait_begin();
-}
-
-void barrier_depart(LogicalThread *own) {
-  task_wait_end(own);
-  if (member) sync_acquire(&member->team->barriers[member->barriers++ % 2]);
-}
-
-void team_release(void) {
-  if (member) sync_release(&member->team->ordered);
-}
-
-void team_acquire(void) {
-  if (member) sync_acquire(&member->team->ordered);
+  vector_clock_drop(sections.before);
+  sections.before = NULL;
 }
 
 // ---- Regions ----
 
-Team *team_begin(RegionBody body) {
+static void take_place(uint32_t team_place) {
+  this_thread.team_place = team_place;
+  if (own_strand && team_place) own_strand->team_place = team_place;
+}
+
+Team *team_begin(const Site *caller) {
+  order_start();
+  sections_end();
   Team *team = NEW(Team, 1);
-  team->body = body;
+  *team = (Team){.key = new_key(),
+                 .site = *caller,
+                 .opened = rs_stack_at(caller),
+                 .gathers = is_early_at(caller->pc, 1),
+                 .outer = {running_task(), this_thread.team_place, own_strand && own_strand->is_paused},
+                 .has_logical_threads = clocks_are_read()};
+  order_release(team->key);
+  if (!team->has_logical_threads) return team;
+  if (!all_tasks) all_tasks = thread_fork(NULL);
   team->at_start = thread_release();
-  team->parent = thread_switch(tasks);
+  team->parent = thread_switch(all_tasks);
   parallel_region_begin();
   return team;
 }
 
-RegionBody member_begin(Team *team) {
-  Member *own = NEW(Member, 1);
-  *own = (Member){.team = team, .outer = member, .thread = thread_fork(team->at_start)};
-  own->next = __atomic_exchange_n(&team->members, own, __ATOMIC_RELAXED);
-  member = own;
-  thread_switch(own->thread);
-  return team->body;
+// Only its members know a team's size.
+static void enrol_member(Team *team, unsigned size) {
+  LogicalThread *logical = team->has_logical_threads ? thread_fork(team->at_start) : NULL;
+  lock_acquire(&team->lock);
+  if (!team->arrived++ && size > 1) {
+    team->is_counted = true;
+    strands_count_team(1);
+  }
+  if (logical) {
+    team->members = with_room(team->members, team->member_count, sizeof(LogicalThread *));
+    team->members[team->member_count++] = logical;
+  }
+  lock_release(&team->lock);
+  if (team->has_logical_threads) thread_switch(logical);
 }
 
-// The region's closing barrier follows.
-void member_end(void) {
-  CHECK(member);
-  sections_end();
-  sync_release(&member->team->end);
-  member = member->outer;
-  task_wait_begin();
+void member_begin(Team *team, unsigned number, unsigned size) {
+  running = number ? &of_worker : &team->primary;
+  *running = (Task){.id = new_key(), .team = team};
+  if (number) this_thread.region_callers = team->opened;
+  take_place(number + 1);
+  if (size > 1 || team->has_logical_threads) enrol_member(team, size);
+  if (size == 1) return;
+  order_leave_barrier(team->key, false);
+  strand_pause(false);
+  for (int i = 0; team->gathers && threads_overlap && i < NAPS_FOR_TEAM; i++)
+    if (__atomic_load_n(&team->arrived, __ATOMIC_RELAXED) < size) nap();
 }
 
 void team_end(Team *team) {
-  sync_release(&team->end); // for the tasks
-  parallel_region_end();
-  thread_switch(team->parent);
-  sync_acquire(&team->end);
-  for (Member *each = team->members, *next; each; each = next) {
-    next = each->next;
-    thread_end(each->thread);
-    rs_private_free(each);
+  if (team->has_logical_threads) thread_switch(team->parent ?: all_tasks);
+  for (unsigned barrier = 0; barrier < 2; barrier++) order_acquire(key_within(team->key, barrier));
+  if (team->has_logical_threads) {
+    VectorClock *known = thread_release();
+    parallel_region_end();
+    thread_switch(team->parent);
+    thread_acquire_clock(known);
+    vector_clock_drop(known);
+    for (size_t i = 0; i < team->member_count; i++) thread_end(team->members[i]);
+    rs_private_free(team->members);
+    vector_clock_drop(team->at_start);
   }
-  SyncObject *objects[] = {&team->barriers[0], &team->barriers[1], &team->ordered, &team->end};
-  for (size_t i = 0; i < COUNT_OF(objects); i++) sync_destroy(objects[i]);
-  vector_clock_drop(team->at_start);
+  if (team->is_counted) strands_count_team(-1);
+  running = team->outer.task;
+  take_place(team->outer.team_place);
+  strand_pause(team->outer.was_paused);
+  if (team->is_counted) order_leave_barrier(team->key, false);
   rs_private_free(team);
+}
+
+RegionFacts enclosing_region(unsigned outwards) {
+  const Team *team = running_task()->team;
+  for (; team && outwards; outwards--) team = team->outer.task->team;
+  return team ? (RegionFacts){team->opened, &team->site} : (RegionFacts){0};
+}
+
+// ---- Tasks ----
+
+static SyncKey key_of(SyncKey parent, uintptr_t address, bool written) {
+  return key_within(key_within(parent, written ? DEPENDENCE_WRITTEN : DEPENDENCE_READ), address);
+}
+
+// Among siblings, a reader follows the writers, and a writer follows both. Mutual exclusion counts as writing.
+static void follow(SyncKey parent, Dependence dependence) {
+  order_acquire(key_of(parent, dependence.address, true));
+  if (dependence.writes) order_acquire(key_of(parent, dependence.address, false));
+}
+
+Task task_create(uintptr_t code) {
+  const Task *parent = running_task();
+  Task task = {.parent = parent->id,
+               .start = new_key(),
+               .group = parent->group,
+               .team = parent->team,
+               .barriers = parent->barriers,
+               .code = code};
+  task_release_start(&task);
+  return task;
+}
+
+void task_release_start(const Task *task) { order_release(task->start); }
+void task_created(const Task *task) { let_others_take_work(~task->code); }
+
+Interrupted task_begin(Task *task) {
+  Interrupted outer = {running_task(), switched_to, strand_pause(false)};
+  if (task->team && task->team->has_logical_threads) thread_switch(all_tasks);
+  if (!task->id) task->id = new_key();
+  running = task;
+  let_others_take_work(task->code);
+  order_acquire(task->start);
+  for (unsigned i = 0; i < task->dependence_count; i++) follow(task->parent, task->dependences[i]);
+  return outer;
+}
+
+static void resume(Interrupted outer) {
+  running = outer.task;
+  thread_switch(outer.logical);
+  strand_pause(outer.was_paused);
+}
+
+void task_suspend(Task *task, Interrupted outer) {
+  order_release(task->start);
+  resume(outer);
+}
+
+void task_end(Task *task, Interrupted outer, bool ran_on_the_spot) {
+  for (const Dependence *each = task->dependences; each < task->dependences + task->dependence_count; each++)
+    order_release(key_of(task->parent, each->address, each->writes));
+  rs_private_free(task->dependences);
+  order_release(key_within(task->parent, CHILDREN));
+  if (task->group) order_release(task->group);
+  if (task->team) order_release(next_barrier(task));
+  if (ran_on_the_spot && open_regions) thread_hand_over(switched_to, outer.logical);
+  resume(outer);
+}
+
+bool runs_explicit_task(void) { return running_task()->start; }
+
+void tasks_await_children(void) { order_acquire(key_within(running_task()->id, CHILDREN)); }
+void tasks_await_dependence(Dependence dependence) { follow(running_task()->id, dependence); }
+
+// A sum can be undone, so nested groups need no stack.
+void taskgroup_begin(void) { running_task()->group += running_task()->id; }
+
+void taskgroup_end(void) {
+  order_acquire(running_task()->group);
+  running->group -= running->id;
 }

@@ -1,37 +1,66 @@
-// openmp.h: the order that OpenMP's constructs give, told around the calls of its run-time library.
-// Each member of a team is a logical thread, and so is each section. All explicit tasks share one more.
+// openmp.h: the order that OpenMP's constructs give, whichever run-time library tells of them.
 #pragma once
-#include "runtime/base/base.h"
+#include "runtime/sync/order.h"
 
-void openmp_start(void); // before all else here
+// ---- Regions ----
 
 typedef struct Team Team;
-typedef struct {
-  void (*function)(void *);
-  void *data;
-} RegionBody;
-
-Team *team_begin(RegionBody body);
+Team *team_begin(const Site *caller);
 void team_end(Team *team);
-RegionBody member_begin(Team *team); // on each of its threads, around the body
-void member_end(void);
+// On each of its threads. The region's last barrier follows the body, and needs no barrier_depart.
+void member_begin(Team *team, unsigned number, unsigned size);
 
-// Call before a barrier, a taskwait or a task's creation, and pass the result to the function that follows it.
-typedef struct LogicalThread LogicalThread;
-LogicalThread *barrier_arrive(void);
-void barrier_depart(LogicalThread *own);
-LogicalThread *task_wait_begin(void);
-void task_wait_end(LogicalThread *own);
 typedef struct {
-  LogicalThread *own;
-  unsigned events;
-} TaskCreation;
-TaskCreation task_creation_begin(void);
-void task_creation_end(TaskCreation creation);
+  StackId opened;
+  const Site *site; // in the thread that opened it
+} RegionFacts;
+RegionFacts enclosing_region(unsigned outwards); // 0 is the calling thread's own; both are empty if there is none
 
+void barrier_arrive(void);
+void barrier_depart(bool waits_for_all);
 void section_begin(void); // the one before has ended
 void sections_end(void);
-
 // For `ordered`, doacross loops and copyprivate.
 void team_release(void);
 void team_acquire(void);
+
+// ---- Tasks ----
+
+typedef struct {
+  uintptr_t address;
+  bool writes;
+} Dependence;
+
+typedef struct {
+  SyncKey id, parent, start, group;
+  Team *team;
+  unsigned barriers; // that its team has passed
+  unsigned dependence_count;
+  Dependence *dependences; // from rs_private_alloc
+  uintptr_t code;          // tells the construct
+} Task;
+
+// Returns a child of the running task. It may be copied, and each copy be run.
+Task task_create(uintptr_t code);
+void task_release_start(const Task *task); // after more has been done on its behalf
+void task_created(const Task *task);       // once the library has it
+
+typedef struct {
+  Task *task;
+  LogicalThread *logical;
+  bool was_paused;
+} Interrupted;
+Interrupted task_begin(Task *task); // or goes on with it
+void task_suspend(Task *task, Interrupted outer);
+void task_end(Task *task, Interrupted outer, bool ran_on_the_spot);
+
+bool runs_explicit_task(void);
+
+void tasks_await_children(void); // these three follow the wait
+void tasks_await_dependence(Dependence dependence);
+void taskgroup_end(void);
+void taskgroup_begin(void);
+
+// Work that one thread happens to do all by itself counts as ordered. So the first few times that a thread takes or
+// offers work at `code`, it naps, and others get their share.
+void let_others_take_work(uintptr_t code);

@@ -1,5 +1,6 @@
 #include "runtime/sync/threads.h"
-#include "runtime/api/api.h"
+#include "runtime/sync/order.h"
+#include "runtime/sync/wrappers.h"
 
 struct LogicalThread {
   Link link; // among the ended ones
@@ -9,26 +10,18 @@ struct LogicalThread {
   VectorClock *known;
 };
 
-typedef struct {
-  Keyed by_address;
-  SyncObject object;
-} AddressedObject;
-
 ENROLLED_LOCK(lock, ORDER_CLOCKS)
-static int rank, open_regions;
+static int rank, clients;
+int open_regions;
 static bool is_serialized; // all run on the root, although a region is open
 static int64_t latest_time = 1;
 static LogicalThread root, *forked[1 << THREAD_NUMBER_BITS];
 static unsigned next_number = THREAD_FIRST_FORKED;
 static List ended;
-static Table objects;
 
-static THREAD_LOCAL LogicalThread *switched_to;
-static THREAD_LOCAL unsigned event_count;
+THREAD_LOCAL LogicalThread *switched_to;
 
-void logical_threads_set_rank(int own) { rank = own; }
 bool threads_are_forked(void) { return __atomic_load_n(&open_regions, __ATOMIC_RELAXED) > 0; }
-unsigned thread_event_count(void) { return event_count; }
 
 static LogicalThread *current(void) {
   return threads_are_forked() && !is_serialized && switched_to ? switched_to : &root;
@@ -66,16 +59,9 @@ static VectorClock *release(LogicalThread *thread) {
   return vector_clock_join(thread->known, &ended_segment, 1);
 }
 
-static void release_into(LogicalThread *thread, SyncObject *object) {
-  VectorClock *clock = release(thread);
-  join_clock_into(&object->released, clock);
-  vector_clock_drop(clock);
-}
-
 // Locks, and returns the logical thread of the caller's next event.
 static LogicalThread *enter(void) {
   lock_acquire(&lock);
-  event_count++;
   if (open_regions && !is_serialized && !switched_to) {
     is_serialized = true;
     for (unsigned number = THREAD_FIRST_FORKED; number < next_number; number++)
@@ -87,7 +73,13 @@ static LogicalThread *enter(void) {
 
 // ---- The calling thread ----
 
+// The thread may have loaded a flag since it last looked at the flag's clock.
+static void settle(void) {
+  if (threads_are_forked()) order_settle();
+}
+
 VectorTime thread_time(void) {
+  settle();
   const LogicalThread *thread = enter();
   VectorTime time = {vector_clock_hold(thread->known), segment_of(thread)};
   lock_release(&lock);
@@ -95,8 +87,8 @@ VectorTime thread_time(void) {
 }
 
 VectorTime thread_peek_time(void) {
+  settle();
   const LogicalThread *thread = current();
-  event_count++;
   return (VectorTime){__atomic_load_n(&thread->known, __ATOMIC_RELAXED), segment_of(thread)};
 }
 
@@ -108,6 +100,7 @@ Timestamp thread_tick(void) {
 }
 
 VectorClock *thread_release(void) {
+  settle();
   VectorClock *clock = release(enter());
   lock_release(&lock);
   return clock;
@@ -136,8 +129,6 @@ void parallel_region_end(void) {
   CHECK(open_regions > 0);
   if (--open_regions == 0) {
     is_serialized = false;
-    EACH_IN_TABLE(AddressedObject, each, &objects) vector_clock_drop(each->object.released);
-    table_free(&objects);
     tick(&root);
   }
   lock_release(&lock);
@@ -195,32 +186,37 @@ void thread_hand_over(LogicalThread *from, LogicalThread *to) {
   vector_clock_drop(clock);
 }
 
-// ---- Synchronisation objects ----
+// ---- Synchronisation ----
 
-void sync_release(SyncObject *object) {
-  release_into(enter(), object);
+void thread_release_into(VectorClock **released) {
+  VectorClock *clock = release(enter());
+  join_clock_into(released, clock);
+  vector_clock_drop(clock);
   lock_release(&lock);
 }
 
-void sync_acquire(SyncObject *object) {
+void thread_acquire_from(VectorClock *const *released) {
   LogicalThread *thread = enter();
-  join_clock_into(&thread->known, object->released);
+  join_clock_into(&thread->known, *released);
   lock_release(&lock);
 }
 
-void sync_destroy(SyncObject *object) { vector_clock_drop(object->released); }
-
-void sync_release_at(uintptr_t address) {
+void thread_learn_from(LogicalThread *other) {
   LogicalThread *thread = enter();
-  AddressedObject *found = table_find(&objects, address, 0);
-  if (!found) found = table_add_new(&objects, sizeof *found, address, 0);
-  release_into(thread, &found->object);
+  VectorClock *clock = other && other != thread ? release(other) : NULL;
+  join_clock_into(&thread->known, clock);
+  vector_clock_drop(clock);
   lock_release(&lock);
 }
 
-void sync_acquire_at(uintptr_t address) {
-  LogicalThread *thread = enter();
-  const AddressedObject *found = table_find(&objects, address, 0);
-  if (found) join_clock_into(&thread->known, found->object.released);
-  lock_release(&lock);
+// ---- Clients ----
+
+void clocks_start(int own_rank) {
+  if (own_rank >= 1 << THREAD_RANK_BITS) rs_fail("races cannot be checked in a job of more than 1,048,576 ranks");
+  rank = own_rank;
+  __atomic_add_fetch(&clients, 1, __ATOMIC_RELAXED);
+  if (program_has_threads && rs_settings()->level == LEVEL_FULL) posix_wrap();
 }
+
+void clocks_stop(void) { CHECK(__atomic_sub_fetch(&clients, 1, __ATOMIC_RELAXED) >= 0); }
+bool clocks_are_read(void) { return __atomic_load_n(&clients, __ATOMIC_RELAXED); }

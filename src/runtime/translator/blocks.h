@@ -6,10 +6,12 @@
 
 typedef enum {
   // The translations of the code, which take the program's state as it is.
-  PATH_FAST,   // for defined registers and plain memory; goes to the slow path at the first that is not
-  PATH_SLOW,   // one basic block, which applies an instruction's rule wherever its operands are not plain
-  PATH_STEP,   // one instruction, whose rule is applied without looking at the shadow first
-  PATH_SINGLE, // one instruction as in the slow path, but with no guard: see loop_trace.h
+  PATH_FAST,        // for defined registers and plain memory; goes to the slow path at the first that is not
+  PATH_SLOW,        // one basic block, which applies an instruction's rule wherever its operands are not plain
+  PATH_STEP,        // one instruction, whose rule is applied without looking at the shadow first
+  PATH_SINGLE,      // one instruction as in the slow path, but with no guard: see loop_trace.h
+  PATH_FAST_RACING, // the first two again, with tests for data races
+  PATH_SLOW_RACING,
   PATHS,
   // How branches enter the fast path.
   VIA_DIRECT_CALL = PATHS, // drops the cache address that a call has pushed

@@ -4,6 +4,7 @@
 #include "runtime/bounds/bounds.h"
 #include "runtime/languages/main_frame.h"
 #include "runtime/modules/modules.h"
+#include "runtime/races/sites.h"
 #include "runtime/shadow/reclaim.h"
 #include "runtime/shadow/shadow.h"
 #include "runtime/translator/code.h"
@@ -207,6 +208,12 @@ void translator_note_mapping(Range range, int protection) {
   lock_acquire(&translator_lock);
   code_note_change(range, protection);
   blocks_invalidate(range);
+  lock_release(&translator_lock);
+}
+
+void translator_forget(uintptr_t pc) {
+  lock_acquire(&translator_lock);
+  blocks_invalidate((Range){pc, 1});
   lock_release(&translator_lock);
 }
 

@@ -218,9 +218,20 @@ static uint64_t parties_key(const ReportFinding *finding) {
   return sum;
 }
 
+// One variable in one region, whichever of its accesses happened to meet. The title has its name.
+static uint64_t race_key(const ReportFinding *finding) {
+  uint64_t lines = stack_key(&finding->stack, 1, true);
+  for (const RelatedStack *related = finding->related; related < finding->related + finding->related_count; related++) {
+    if (related->id == LABEL_IN_PARALLEL_REGION && *finding->texts[0]) return stack_key(&related->stack, 1, false);
+    if (related->id == LABEL_EARLIER_ACCESS) lines += stack_key(&related->stack, 1, true);
+  }
+  return finding->related_count && finding->related->id == LABEL_EARLIER_ACCESS ? lines : parties_key(finding);
+}
+
 static uint64_t position_key(const ReportFinding *finding) {
   Identity identity = identities[finding->kind];
   if (finding->kind == KIND_MPI_DEADLOCK && finding->ends_job) return 0; // a job stops only once
+  if (finding->kind == KIND_DATA_RACE) return race_key(finding);
   if (identity == BY_PARTIES || !finding->stack.count) return parties_key(finding);
   return stack_key(&finding->stack, identity == BY_WHOLE_STACK ? SIZE_MAX : CALLERS_COMPARED, identity == BY_ACCESS);
 }

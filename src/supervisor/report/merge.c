@@ -25,6 +25,7 @@ Merger *merger_new(const Options *options, Symbols *symbols) {
                             .directory = getpwd() ?: "/",
                             .level = options->level,
                             .checks_bounds = options->bounds,
+                            .checks_races = options->data_races,
                             .baseline = options->baseline,
                             .pid = getpid(),
                             .parent_pid = getppid(),

@@ -95,6 +95,7 @@ static void answer_topic(Query *query) {
   }
   case ASK_ARGUMENTS:
   case ASK_STATUS: answer_about_call(query); break;
+  case ASK_ACCESS: answer->yes = access_describe(symbols, code, &answer->type); break;
   case ASK_MAIN_PROGRAM: answer->yes = main_program_code(symbols, code); break;
   default: break;
   }

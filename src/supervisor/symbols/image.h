@@ -23,6 +23,7 @@ typedef struct {
   Dwarf_Die lines; // has the line table; under -gsplit-dwarf it is a skeleton
   Dwarf_Die tree;  // has the children
   Spans functions;
+  Words *atomic_names; // see accesses.c
 } Unit;
 
 struct Symbols {

@@ -57,6 +57,10 @@ StaticExtent extent_at(Symbols *symbols, CodeRef address, Variable *variable);
 bool dimensions_list(Symbols *symbols, TypeId id, CodeRef code, TypeFacts *facts, VariableSink *sink, void *context);
 bool mentions_list(Symbols *symbols, CodeRef code, TypeFacts *facts, VariableSink *sink, void *context);
 
+// ---- accesses.c ----
+
+unsigned access_describe(Symbols *symbols, CodeRef code, TypeFacts *facts); // returns AccessFacts
+
 // ---- main_program.c ----
 
 MainProgramCode main_program_code(Symbols *symbols, CodeRef code);

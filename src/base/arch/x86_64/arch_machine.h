@@ -28,6 +28,8 @@ typedef struct {
 static inline Site site_of_frame(const uintptr_t *frame) {
   return (Site){frame[1] - 1, (uintptr_t)&frame[2], frame[0], false};
 }
+// The caller of a function that has pushed nothing.
+static inline Site caller_of_leaf(Site leaf) { return (Site){*(uintptr_t *)leaf.sp - 1, leaf.sp + 8, leaf.bp, false}; }
 // The caller of the function that this stands in, which thereby keeps a frame pointer.
 #define SITE_OF_CALLER() \
   ((Site){(uintptr_t)__builtin_return_address(0) - 1, (uintptr_t)__builtin_frame_address(0) + 16, \

@@ -29,7 +29,8 @@ static const Reg ARGUMENT_REGISTERS[REGISTER_ARGUMENTS] = {RDI, RSI, RDX, RCX, R
 enum {
   SLOT_SIGNAL_PENDING = RSP,
   SLOT_FLAGS = 16,
-  SLOT_VECTOR = 17,
+  SLOT_RACING, // no register either: the thread's accesses are tested for data races
+  SLOT_VECTOR,
   SLOT_MASK = SLOT_VECTOR + 32,
   SLOT_X87 = SLOT_MASK + 8, // eight bytes for each physical register, which is also how MMX names them
   SLOT_X87_STATUS,
@@ -42,8 +43,9 @@ typedef uint64_t SlotSet;
 #define VECTOR_SLOTS (0xffffffffULL << SLOT_VECTOR)
 #define MASK_SLOTS (0xffULL << SLOT_MASK)
 #define X87_SLOTS (SLOT(SLOT_X87) | SLOT(SLOT_X87_STATUS))
+#define EVENT_SLOTS (SLOT(SLOT_SIGNAL_PENDING) | SLOT(SLOT_RACING))
 #define CALLEE_SAVED_SLOTS (SLOT(RBX) | SLOT(RBP) | SLOT(R12) | SLOT(R13) | SLOT(R14) | SLOT(R15))
-#define CALLER_SAVED_SLOTS ((SLOT(SLOT_COUNT) - 1) & ~CALLEE_SAVED_SLOTS & ~SLOT(RSP))
+#define CALLER_SAVED_SLOTS ((SLOT(SLOT_COUNT) - 1) & ~CALLEE_SAVED_SLOTS & ~EVENT_SLOTS)
 // Runs a statement for each member of a set.
 #define FOR_EACH_SLOT(slot, set) \
   for (SlotSet rest_ = (set), slot; rest_ && (slot = (SlotSet)__builtin_ctzll(rest_), true); rest_ &= rest_ - 1)
@@ -112,7 +114,7 @@ static inline void dirty_add(SlotSet set) { __asm__ volatile("orq %1, %0" : "+m"
 static inline void dirty_remove(SlotSet set) { __asm__ volatile("andq %1, %0" : "+m"(cpu.dirty) : "r"(~set) : "cc"); }
 
 static inline void slots_define(SlotSet set) {
-  set &= cpu.dirty & ~SLOT(SLOT_SIGNAL_PENDING);
+  set &= cpu.dirty & ~EVENT_SLOTS;
   FOR_EACH_SLOT(slot, set)
   for (unsigned word = 0; word < (slot < SLOT_VECTOR ? 1 : SLOT_BYTES / 8); word++) cpu.shadow[slot].words[word] = 0;
   dirty_remove(set);

@@ -12,6 +12,10 @@ static inline bool is_canonical(uintptr_t address) { return (uintptr_t)((intptr_
 // stores, and a byte that agreed with its shadow in all of them would make loops up to 70% slower.
 enum { SHADOW_BIT = 44, SHADOW_SKEW = 0x5a5000 };
 
+// The race map lies at the address with these bits flipped, and is skewed for the same reason.
+static const uintptr_t RACE_MAP_FLIP = 0x44ULL << UNIT_BITS;
+enum { RACE_MAP_SKEW = 0x2d2800 };
+
 // The units where the program can have memory.
 typedef struct {
   unsigned first, end;
@@ -22,7 +26,7 @@ static const Area AREAS[] = {
     {0x78, 0x80}, // the heap, the runtime's own memory, mappings and the stack
 };
 // Where `ulimit -s unlimited` puts mappings. It is a gap otherwise, since its shadow is where wild pointers often go.
-static const Area LOW_MAPPINGS = {0x11, 0x16};
+static const Area LOW_MAPPINGS = {0x13, 0x16};
 
 // Where the heap takes its memory from: reserved with no access, away from libraries, with SHADOW_BIT set.
 static const Range HEAP_SPACE = {0x780000000000, 0x040000000000};

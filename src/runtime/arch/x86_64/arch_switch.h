@@ -4,6 +4,7 @@
 #define SHADOW_OFFSET 0x5a5000
 #define CALLBACK_THUNKS 4096
 #define DEVICE_THUNKS 768
+#define RACE_CALL_DEPTH 160 // past the red zone and the spills below it
 #define ENTRY_THUNKS (CALLBACK_THUNKS + DEVICE_THUNKS)
 #define ENTRY_THUNK_BYTES 16
 #define ENTRY_ARGUMENTS 16
@@ -21,6 +22,7 @@ extern const char trampoline_return[], trampoline_library_return[]; // where the
 // Runs the function in cpu.target translated. Translated code that reaches checked_return goes on natively.
 uintptr_t call_checked(const uintptr_t arguments[ENTRY_ARGUMENTS]);
 extern const char checked_return[];
+extern const char race_call_out[];
 // Thunk N calls entry_run(N, its arguments).
 extern const char entry_thunks[];
 uintptr_t entry_run(unsigned number, const uintptr_t *arguments);

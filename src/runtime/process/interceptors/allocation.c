@@ -7,6 +7,7 @@
 #include "runtime/process/interceptors/interceptors.h"
 #include "runtime/process/interceptors/other_allocators.h"
 #include "runtime/process/process.h"
+#include "runtime/races/races.h"
 #include <errno.h>
 #include <malloc.h>
 #include <stdlib.h>
@@ -132,7 +133,7 @@ static void note_unchecked_heap(void) {
 
 void allocation_start(void) {
   process_start_memory();
-  heap_observers = (HeapObservers){check_release, check_copy_definedness, foreign_release};
+  heap_observers = (HeapObservers){check_release, check_copy_definedness, foreign_release, race_check_free};
   ready = true;
   other_allocators_start();
   if (is_preempted("malloc")) rs_at_exit(note_unchecked_heap);

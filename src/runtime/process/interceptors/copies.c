@@ -111,6 +111,10 @@ __attribute__((always_inline)) static inline void copy(uintptr_t to, uintptr_t f
   bool valid = bounds_check_range(source, false, call.routine, call.site) &&
                bounds_check_range(target, true, call.routine, call.site);
   valid &= LIKELY(is_fine_to_read(source) && is_fine_to_write(target, call)) || copy_slowly(target, source, call);
+  if (thread_is_tested() && valid) {
+    race_check_range(source, false, call.routine, (Site[]){call.site});
+    race_check_range(target, true, call.routine, (Site[]){call.site});
+  }
   if (overlap == MUST_NOT_OVERLAP && UNLIKELY(overlaps(target, source)) && valid) report_overlap(target, source, call);
 }
 
@@ -122,7 +126,9 @@ __attribute__((noinline)) static bool write_slowly(Range range, Call call) {
 
 static inline bool write_defined(Range range, Call call) {
   bool is_inside = bounds_check_range(range, true, call.routine, call.site);
-  return (LIKELY(is_fine_to_write(range, call)) || write_slowly(range, call)) && is_inside;
+  bool valid = (LIKELY(is_fine_to_write(range, call)) || write_slowly(range, call)) && is_inside;
+  if (thread_is_tested() && valid) race_check_range(range, true, call.routine, (Site[]){call.site});
+  return valid;
 }
 
 static inline void fill(uintptr_t to, size_t size, bool with_byte, Call call) {
@@ -197,7 +203,8 @@ static inline void define_for_native_thread(Range written) {
   } \
   uintptr_t checked_##name(uintptr_t to, uintptr_t b, uintptr_t c, uintptr_t d) { \
     if (UNLIKELY(this_thread.mpi_call) && library_is_native) return real.name(to, b, c, d); \
-    if (mode != NOT_STARTED && !has_undefined_arguments() && QUICK_##effect) return real.name(to, b, c, d); \
+    if (mode != NOT_STARTED && !has_undefined_arguments() && !thread_is_tested() && QUICK_##effect) \
+      return real.name(to, b, c, d); \
     return slow_##name(to, b, c, d, &SITE_OF_CALLER()); \
   }
 #define X(name, ...) \

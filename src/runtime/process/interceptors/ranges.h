@@ -3,6 +3,7 @@
 #include "runtime/base/thread.h"
 #include "runtime/bounds/bounds.h"
 #include "runtime/check/check.h"
+#include "runtime/races/races.h"
 #include "runtime/shadow/states.h"
 
 enum { SHORT_RANGE = 128 };
@@ -41,6 +42,7 @@ bool examine_slowly(Range range, const char *routine, const char *argument, Site
 // For bytes whose values decide what the routine does. Returns whether they drew no finding.
 static inline bool examine(Range range, const char *routine, const char *argument, Site site) {
   if (!bounds_check_range(range, false, routine, site)) return false;
+  if (thread_is_tested()) race_check_range(range, false, routine, (Site[]){site});
   return LIKELY(is_plain(range)) || examine_slowly(range, routine, argument, site);
 }
 

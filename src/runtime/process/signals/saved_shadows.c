@@ -31,7 +31,7 @@ static uint64_t fingerprint_of(const ucontext_t *context, Range vectors) {
 }
 
 uint64_t shadows_save(const ucontext_t *context, Range vectors, bool faulted) {
-  SlotSet dirty = cpu.dirty & ~SLOT(SLOT_SIGNAL_PENDING);
+  SlotSet dirty = cpu.dirty & ~EVENT_SLOTS;
   // The rule of a faulting instruction has run, and will again: its results must not pass for its sources.
   if (dirty && faulted) dirty &= ~faulting_results(*context_pc(context));
   if (!dirty) return 0;

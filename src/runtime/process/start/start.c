@@ -14,6 +14,8 @@
 #include "runtime/process/interceptors/interceptors.h"
 #include "runtime/process/lifecycle.h"
 #include "runtime/process/start/takeover.h"
+#include "runtime/races/races.h"
+#include "runtime/sync/wrappers.h"
 #include "runtime/translator/translator.h"
 #include <fcntl.h>
 #include <linux/limits.h>
@@ -101,5 +103,7 @@ void process_start(int argc, char **argv, char **envp) {
   devices_start();
   rs_withdraw_absent_functions();
   lookups_start();
+  races_start();
+  gomp_start();
   takeover_prepare();
 }

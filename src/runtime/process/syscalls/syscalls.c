@@ -14,6 +14,7 @@
 #include "runtime/process/syscalls/threads.h"
 #include "runtime/regions/shared.h"
 #include "runtime/shadow/states.h"
+#include "runtime/sync/lifetimes.h"
 #include "runtime/translator/trampoline.h"
 #include <errno.h>
 #include <sys/mman.h>
@@ -35,6 +36,7 @@ static void note_replaced(Range range, int protection) {
   translator_note_mapping(range, protection);
   shadow_set_defined(covered_part(range));
   shared_note_mapping(range, false);
+  if (threads_overlap) race_map_clear(range);
 }
 
 // For a call that replaces whatever lies in the range. The null page is left to the kernel, which refuses it.
@@ -250,7 +252,8 @@ static long perform(const Syscall *call) {
   const char *refusal = syscall_refusal(call->number, call->arguments);
   if (refusal) rs_fail(refusal);
   if ((size_t)call->number < COUNT_OF(handlers) && handlers[call->number]) return handlers[call->number](call);
-  return clone_flags_of(call->number) ? clone_task(call) : pass_on(call);
+  if (clone_flags_of(call->number)) return clone_task(call);
+  return own_strand ? lifetime_syscall(call->number, call->arguments, syscall_unless_signalled) : pass_on(call);
 }
 
 static void check_registers(const Syscall *call, const Site *site) {

@@ -7,6 +7,7 @@
 #include "runtime/process/process.h"
 #include "runtime/process/signals/signals.h"
 #include "runtime/shadow/shadow.h"
+#include "runtime/sync/lifetimes.h"
 #include <errno.h>
 #include <linux/sched.h>
 
@@ -17,6 +18,7 @@ typedef struct {
   Range stack;
   SignalSet mask, blocked_faults;
   bool of_library;
+  Strand *strand;
 } ChildState;
 
 static _Noreturn void begin(const void *top_of_stack) {
@@ -26,6 +28,7 @@ static _Noreturn void begin(const void *top_of_stack) {
     thread_began(child->stack);
     threads_expect(-1);
     translator_adopt_thread(child->stacks, child->registers.general[STACK_POINTER]);
+    if (child->strand) lifetime_begin(child->strand);
     blocked_faults = child->blocked_faults;
   }
   change_signal_mask(SIG_SETMASK, child->mask | (child->stacks ? 0 : child->blocked_faults));
@@ -43,7 +46,8 @@ static long clone_onto(long number, const long given[6], struct clone_args *requ
 }
 
 // The child of vfork shares this thread's variables, and only runs to its exec; it does that natively.
-static long clone_sharing_memory(long number, const long given[6], struct clone_args *request, ChildState *child) {
+static long clone_sharing_memory(long number, const long given[6], struct clone_args *request, ChildState *child,
+                                 const Site *site) {
   bool own_variables = request->flags & CLONE_SETTLS, waited_for = request->flags & CLONE_VFORK;
   if (!own_variables && !waited_for)
     rs_fail("the program starts a thread without thread-local storage of its own, which ranksan cannot follow");
@@ -54,6 +58,7 @@ static long clone_sharing_memory(long number, const long given[6], struct clone_
   if (own_variables && !request->stack_size) child->stack = mapping_holding(sp - 1).range;
   if (range_holds(HEAP_SPACE, sp) && !request->stack_size) child->stack.size = 0; // the mapping is the whole heap
   threads_expect(own_variables);
+  if (own_variables) child->strand = lifetime_prepare(site);
   this_thread.translated = own_variables;
   enum { NEAREST_FRAMES = 64 << 10 }; // where the child may leave word of a failure
   bool shares_stack = !own_variables && range_holds(this_thread.stack, sp);
@@ -63,6 +68,7 @@ static long clone_sharing_memory(long number, const long given[6], struct clone_
   if (snapshot) outside_compare(frames, snapshot);
   this_thread.translated = true;
   if (syscall_failed(result)) threads_expect(-own_variables);
+  if (syscall_failed(result) && child->strand) strand_discard(child->strand);
   if (!own_variables || syscall_failed(result)) own_stacks_give_back(stacks);
   return result;
 }
@@ -103,9 +109,10 @@ long threads_clone(long number, const long arguments[6], Registers *after) {
   if (syscall_unless_signalled(SYS_rt_sigprocmask, (long[6]){SIG_SETMASK, (long)&all, (long)&child.mask, sizeof all}) ==
       SYSCALL_NOT_MADE)
     return SYSCALL_NOT_MADE;
-  long result = request.flags & CLONE_VM
-                    ? clone_sharing_memory(number, arguments, &request, &child)
-                    : clone_copying_memory(number, arguments, &request, after, child.registers.general[STACK_POINTER]);
+  long result =
+      request.flags & CLONE_VM
+          ? clone_sharing_memory(number, arguments, &request, &child, (Site[]){site_of(translator_program_registers())})
+          : clone_copying_memory(number, arguments, &request, after, child.registers.general[STACK_POINTER]);
   change_signal_mask(SIG_SETMASK, child.mask);
   return result;
 }
@@ -114,6 +121,7 @@ long threads_clone(long number, const long arguments[6], Registers *after) {
 void threads_exit(void) {
   change_signal_mask(SIG_SETMASK, ~0ULL);
   Range stack = this_thread.stack;
+  lifetime_end();
   thread_ending();
   heap_clear_dead_stack(cpu.program_sp);
   if (cpu.program_sp - stack.start <= stack.size)

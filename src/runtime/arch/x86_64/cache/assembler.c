@@ -114,6 +114,10 @@ void TEST(Emitter *e, unsigned size, Rm left, int32_t right) {
   emit_with_constant(e, size, sized(0xf6, size), 0, left, right, (unsigned)min_size(size, 4));
 }
 
+void TEST_WITH(Emitter *e, unsigned size, Rm left, Reg right) {
+  emit_legacy(e, size, sized(0x84, size), right, left, 0);
+}
+
 void BTC(Emitter *e, Reg value, uint8_t bit) { emit_with_constant(e, 8, TWO_BYTE | 0xba, 7, reg(value), bit, 1); }
 
 static void emit_with_register(Emitter *e, unsigned opcode, Reg name) {

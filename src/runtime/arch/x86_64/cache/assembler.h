@@ -45,6 +45,7 @@ void LEA(Emitter *e, Reg to, Rm address);
 void ALU(Emitter *e, Alu operation, unsigned size, Reg left, Rm right);
 void ALU_CONSTANT(Emitter *e, Alu operation, unsigned size, Rm left, int32_t right);
 void TEST(Emitter *e, unsigned size, Rm left, int32_t right);
+void TEST_WITH(Emitter *e, unsigned size, Rm left, Reg right);
 void BTC(Emitter *e, Reg value, uint8_t bit);
 void PUSH(Emitter *e, Rm value);
 void PUSH_CONSTANT(Emitter *e, int32_t value);

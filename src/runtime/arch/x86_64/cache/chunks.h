@@ -40,6 +40,7 @@ typedef struct {
   const uint64_t *shadow_bit;    // one of them
   RecoveryList recoveries[2];    // for the hot code and the cold
   uint8_t *missed[LOOKUP_KINDS]; // where a failed lookup goes
+  bool is_racing;                // what is being emitted, so that its branches stay in that copy
   uint8_t *popped_and_missed;    // for a return whose address is already in %rcx
 } Chunk;
 

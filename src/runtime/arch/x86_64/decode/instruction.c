@@ -162,7 +162,7 @@ static void describe_flow(uintptr_t pc, const ZydisDecodedInstruction *facts, In
   if (written) instruction->writes = SLOT(SLOT_FLAGS);
 }
 
-static bool is_masked(const ZydisDecodedInstruction *facts) {
+bool is_masked(const ZydisDecodedInstruction *facts) {
   return (traits[facts->mnemonic] & MASKED) || facts->avx.mask.mode > ZYDIS_MASK_MODE_DISABLED;
 }
 

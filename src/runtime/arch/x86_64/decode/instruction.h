@@ -95,6 +95,7 @@ static inline uint8_t register_bytes(ZydisRegister name) {
   return (uint8_t)(ZydisRegisterGetWidth(ZYDIS_MACHINE_MODE_LONG_64, name) / 8);
 }
 Rm rm_of(uintptr_t pc, const Decoded *decoded, const ZydisDecodedOperand *operand);
+bool is_masked(const ZydisDecodedInstruction *facts); // it may touch only some lanes
 // Whether the result does not depend on the two equal registers that it is made from, as in `xor eax, eax`.
 bool ignores_sources(const Decoded *decoded);
 

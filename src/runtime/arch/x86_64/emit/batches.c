@@ -87,8 +87,7 @@ static bool find_register(const Position *position, int32_t root, bool as_index,
   return false;
 }
 
-// Names the access of `later` with the registers as they are at `earlier`.
-static bool express_at(const Position *earlier, const Position *later, TestRange *range) {
+bool express_at(const Position *earlier, const Position *later, TestRange *range) {
   Bytes bytes = accessed_at(later);
   Rm operand = later->instruction.operand;
   if (!find_register(earlier, bytes.base, false, &operand.base) ||

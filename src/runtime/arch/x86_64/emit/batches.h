@@ -27,5 +27,7 @@ typedef struct {
 bool batches_choose(const Trace *trace, Batches *batches);
 // Whether the instruction has an access whose shadow could be anything but zero.
 bool needs_test(const Instruction *instruction);
+// Names the access of `later` with the registers as they are at `earlier`.
+bool express_at(const Position *earlier, const Position *later, TestRange *range);
 // Joins spans that touch or overlap, and returns how many are left.
 unsigned ranges_join(TestRange *ranges, unsigned count);

@@ -1,5 +1,6 @@
 #include "runtime/arch/x86_64/emit/flow.h"
 #include "runtime/arch/x86_64/decode/lookahead.h"
+#include "runtime/arch/x86_64/emit/race_tests.h"
 
 enum { WORD = 8, DISPLACEMENT = 4 };
 
@@ -17,6 +18,7 @@ static const uint8_t *destination(Chunk *chunk, uintptr_t pc, EntryPoint entry, 
 
 void emit_branch_to(Chunk *chunk, Emitter *e, Condition condition, uintptr_t pc, EntryPoint entry) {
   Exit *exit;
+  if (chunk->is_racing && entry <= PATH_SLOW && has_racing_copy(pc)) entry += PATH_FAST_RACING;
   if (e == &chunk->cold) { // the stub, if there is one, is the branch
     const uint8_t *code = destination(chunk, pc, entry, &exit);
     if (!exit) BRANCH(e, ALWAYS, code);

@@ -1,8 +1,10 @@
 #include "runtime/arch/x86_64/emit/paths.h"
 #include "runtime/arch/x86_64/emit/bounds.h"
 #include "runtime/arch/x86_64/emit/flow.h"
+#include "runtime/arch/x86_64/emit/race_tests.h"
 #include "runtime/arch/x86_64/emit/stack.h"
 #include "runtime/arch/x86_64/emit/tests.h"
+#include "runtime/base/thread.h"
 
 enum { LOOP_ALIGNMENT = 32 };
 
@@ -24,9 +26,13 @@ static const uint8_t *emit_jump_to_dispatcher(Trace *trace, const Spill *spill, 
 void emit_guard(Trace *trace, const Position *position, SlotSet slots) {
   Spill spill = spill_begin(trace, position, NEED_FLAGS, 0);
   bool fast = trace->path == PATH_FAST;
-  emit_slots_test(trace->hot, (fast ? slots : 0) | SLOT(SLOT_SIGNAL_PENDING),
-                  fast ? emit_jump_to_slow_path(trace, &spill)
-                       : emit_jump_to_dispatcher(trace, &spill, EXIT_SIGNAL_PENDING));
+  bool has_twin = !trace->racing && trace->path <= PATH_SLOW && has_racing_copy(position->instruction.pc);
+  const uint8_t *failed =
+      fast ? emit_jump_to_slow_path(trace, &spill) : emit_jump_to_dispatcher(trace, &spill, EXIT_SIGNAL_PENDING);
+  // Before there are threads, the way through the slow path will do.
+  if (has_twin && (!fast || program_has_threads)) failed = emit_way_to_racing_copy(trace, &spill, failed);
+  emit_slots_test(trace->hot, (fast ? slots : 0) | SLOT(SLOT_SIGNAL_PENDING) | (has_twin ? SLOT(SLOT_RACING) : 0),
+                  failed);
   spill_restore(trace->hot, &spill);
 }
 
@@ -55,6 +61,7 @@ static void emit_fast_tests(Trace *trace, const Batches *batches, unsigned index
     trace->loop_start = trace->hot->at;
     emit_guard(trace, position, 0);
   }
+  if (trace->racing) emit_race_tests(trace, index);
   for (const Batch *batch = batches->list; batch < batches->list + batches->count; batch++) {
     if (batch->position != index) continue;
     emit_dead_stack(trace, index);
@@ -93,6 +100,7 @@ static void go_on_at(Exit *step, uint8_t *code) {
 static void emit_slow_tests(Trace *trace, unsigned index) {
   const Position *position = &trace->positions[index];
   const Instruction *instruction = &position->instruction;
+  if (trace->racing) emit_race_tests(trace, index);
   emit_bounds_actions(trace, index);
   emit_stack_before(trace, index);
   if (instruction->access >= ACCESS_INDEXED || trace->path == PATH_STEP) {
@@ -141,6 +149,7 @@ bool emit_path(Trace *trace) {
   static Batches batches;
   if (trace->path == PATH_FAST) prepare_fast_path(trace, &batches);
   else trace_analyse(trace);
+  if (trace->racing) race_tests_plan(trace);
   trace->dead_stack = 0;
   if (needs_guard(trace)) emit_guard(trace, trace->positions, trace->slots);
   if (trace->code == CODE_VOLATILE && trace->count) emit_code_comparison(trace);

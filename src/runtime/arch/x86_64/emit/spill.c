@@ -60,6 +60,12 @@ void spill_add_recovery(Trace *trace, const Spill *spill, ShadowClass shadow) {
   recovery_add(trace->chunk, trace->hot, recovery_of(trace, spill, shadow, NO_REG));
 }
 
+void spill_add_wild_recovery(Trace *trace, const Spill *spill) {
+  RecoveryEntry recovery = recovery_of(trace, spill, SHADOW_OF_DATA, NO_REG);
+  recovery.block = NULL; // no general form would help
+  recovery_add(trace->chunk, trace->hot, recovery);
+}
+
 void spill_add_cold_recovery(Trace *trace, const Spill *spill, ShadowClass shadow, Reg second) {
   recovery_add(trace->chunk, trace->cold, recovery_of(trace, spill, shadow, second));
 }

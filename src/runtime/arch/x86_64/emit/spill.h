@@ -15,6 +15,8 @@ Spill spill_begin(Trace *trace, const Position *position, unsigned needs, SlotSe
 void spill_restore(Emitter *e, const Spill *spill);
 // What is emitted next may fault, and the program's state is then that before the spill's position.
 void spill_add_recovery(Trace *trace, const Spill *spill, ShadowClass shadow);
+// Likewise, for an access that faults only if the address is wild.
+void spill_add_wild_recovery(Trace *trace, const Spill *spill);
 // Likewise in cold code, which has also put `second` at SECOND_SPILL_AT, unless it is NO_REG.
 void spill_add_cold_recovery(Trace *trace, const Spill *spill, ShadowClass shadow, Reg second);
 

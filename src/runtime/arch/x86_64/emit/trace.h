@@ -20,7 +20,8 @@ typedef struct {
 
 typedef struct {
   Block *block;
-  EntryPoint path;
+  EntryPoint path; // never a racing one
+  bool racing;     // it belongs to the copy that tests for data races
   CodeKind code;
   Chunk *chunk;
   Emitter *hot, *cold;

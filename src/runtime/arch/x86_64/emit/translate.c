@@ -82,7 +82,8 @@ static uintptr_t translate_path(Chunk *chunk, Block *block, EntryPoint path) {
   Trace *trace = &the_trace;
   CodeSpan span = code_span_at(block->pc);
   trace->block = block;
-  trace->path = path;
+  trace->racing = chunk->is_racing = path >= PATH_FAST_RACING;
+  trace->path = trace->racing ? path - PATH_FAST_RACING : path;
   trace->code = span.kind;
   trace->chunk = chunk;
   trace->hot = &chunk->hot;
@@ -97,8 +98,9 @@ static uintptr_t translate_path(Chunk *chunk, Block *block, EntryPoint path) {
     lands = emit_path(trace);
   }
   if (trace->hot->at < start + REDIRECT_BYTES) emit_padding(trace->hot, REDIRECT_BYTES);
+  chunk->is_racing = false;
   publish_later(block, path, start);
-  COUNT(path == PATH_FAST ? COUNTER_FAST_PATHS : COUNTER_SLOW_PATHS, 1);
+  COUNT(trace->path == PATH_FAST ? COUNTER_FAST_PATHS : COUNTER_SLOW_PATHS, 1);
   COUNT(COUNTER_INSTRUCTIONS_TRANSLATED, trace->count);
   dump_if_asked(trace, start, cold_start);
   return lands ? pc_after(&trace->positions[trace->count - 1].instruction) : 0;

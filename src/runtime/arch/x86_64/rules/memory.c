@@ -1,5 +1,6 @@
 // memory.c: the rules for instructions that touch more than one place in memory.
 #include "runtime/arch/x86_64/rules/step.h"
+#include "runtime/races/races.h"
 #include <cpuid.h>
 
 // ---- Strings ----
@@ -61,6 +62,9 @@ void rule_string(Step *step) {
   size_t count = op->repeats ? step->registers->general[RCX] : 1;
   if (!count) return;
   Range from = string_range(step, RSI, count), to = string_range(step, RDI, count);
+  if (thread_is_tested() && op->rule.variant == MOVE_STRING) race_check_range(from, false, NULL, &step->site);
+  if (thread_is_tested() && (op->rule.variant == MOVE_STRING || op->rule.variant == STORE_STRING))
+    race_check_range(to, true, NULL, &step->site);
   switch (op->rule.variant) {
   case MOVE_STRING:
     check_read(from, NULL, &step->site);
