@@ -4,7 +4,7 @@
 #include "mpi/requests/readiness.h"
 #include "mpi/transport/connection.h"
 
-enum { FEW = 8 };
+enum { FEW = 16 };
 
 typedef struct {
   MPI_Status status;
@@ -24,6 +24,7 @@ typedef struct {
   MPI_Request *shown;   // what the library is given: without those that are barred or held
   Request **requests;
   MPI_Status *statuses;
+  bool ignores_statuses;
   Tested *tested;              // by index, in a wait for all that has opaque requests
   int *flag, *found, *indices; // `found` is the index or the outcount
 } Completion;
@@ -219,17 +220,51 @@ static int call_after_tests(Completion *c) {
   return !failures ? code : c->quorum == FOR_ALL ? MPI_ERR_IN_STATUS : c->tested[0].code;
 }
 
-static void await_all(Completion *c) {
+// A long list is completed a few requests at a time, while later messages are still on their way and the records are
+// in the cache. Only requests that succeeded and hold nobody up go early, so errors and deadlocks see the whole rest.
+static bool complete_first_few(Completion *c) {
+  RequestWait *waiting = &c->waiting;
+  waiting->wait.poll = requests_poll_first;
+  waiting->first_count = FEW;
+  wait_for(&waiting->wait);
+  channel_lock();
+  bool are_plain = requests_have_succeeded(c->requests, FEW);
+  int rest = c->count - FEW;
+  if (are_plain) {
+    c->count = FEW;
+    set_arg(c->call, ARG_count, FEW);
+    ask_library(c, call_as_given);
+  }
+  channel_unlock();
+  if (are_plain && c->code == MPI_SUCCESS) {
+    each_completed(c, conclude);
+    c->handles += FEW, c->shown += FEW, c->requests += FEW, c->statuses += c->ignores_statuses ? 0 : FEW;
+    set_arg(c->call, ARG_count, c->count = rest);
+  } else if (are_plain) {
+    for (int i = FEW; i < FEW + rest && !c->ignores_statuses; i++) c->statuses[i].MPI_ERROR = MPI_ERR_PENDING;
+  }
+  request_wait_init(waiting, c->call, c->requests, c->count);
+  return are_plain && c->code == MPI_SUCCESS;
+}
+
+static void await_rest(Completion *c) {
   if (UNLIKELY(c->opaque)) {
     c->tested = NEW(Tested, c->count);
     c->waiting.wait.poll = poll_with_opaque;
   }
   wait_for(&c->waiting.wait);
-  *c->flag = true;
   channel_lock();
   ask_library(c, c->opaque ? call_after_tests : call_as_given);
   channel_unlock();
   if (UNLIKELY(c->opaque)) rs_private_free(c->tested);
+}
+
+static void await_all(Completion *c) {
+  MPI_Status *first = c->statuses;
+  *c->flag = true;
+  while (c->count > FEW && !c->opaque && complete_first_few(c)) continue;
+  if (c->code == MPI_SUCCESS) await_rest(c);
+  for (; c->code != MPI_SUCCESS && first < c->statuses; first++) first->MPI_ERROR = MPI_SUCCESS;
 }
 
 // ---- The call ----
@@ -248,6 +283,7 @@ static void lay_out(Completion *c, Room *room) {
   MPI_Status *own = (MPI_Status *)&c->requests[c->count];
   c->shown = (MPI_Request *)&own[c->count];
   c->statuses = ignored ? own : given;
+  c->ignores_statuses = ignored;
 }
 
 static int *output(Call *call, Name name, int *otherwise) {

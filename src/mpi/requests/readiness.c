@@ -25,11 +25,16 @@ static bool is_finished(Request *request) {
 }
 
 // The cursors keep each turn short, however many requests there are.
-static Progress advance(RequestWait *wait) {
-  for (; wait->first_unfinished < wait->count; wait->first_unfinished++) {
+INLINE bool have_finished(RequestWait *wait, int count) {
+  for (; wait->first_unfinished < count; wait->first_unfinished++) {
     Request *request = wait->requests[wait->first_unfinished];
-    if (request_is_pending(request) && !is_finished(request) && !request_is_opaque(request)) return PROGRESS_BLOCKED;
+    if (request_is_pending(request) && !is_finished(request) && !request_is_opaque(request)) return false;
   }
+  return true;
+}
+
+static Progress advance(RequestWait *wait) {
+  if (!have_finished(wait, wait->count)) return PROGRESS_BLOCKED;
   for (; wait->first_held < wait->count; wait->first_held++) {
     Request *request = wait->requests[wait->first_held];
     if (request_is_pending(request) && request_is_held(wait, request)) return PROGRESS_HELD;
@@ -37,15 +42,35 @@ static Progress advance(RequestWait *wait) {
   return PROGRESS_OVER;
 }
 
+// Each look takes from the senders the cache lines that they are about to write. So it looks the less often the more
+// messages are still to come.
+static void set_pace(RequestWait *wait) {
+  wait->wait.pauses = (int)smaller(larger(wait->count - wait->first_unfinished - 1, 0), MOST_PAUSES);
+}
+
 Progress requests_poll_all(Wait *wait) {
   channel_lock();
   Progress progress = advance((RequestWait *)wait);
   channel_unlock();
-  // Each look takes from the senders the cache lines that they are about to write. So it looks the less often the more
-  // messages are still to come.
-  const RequestWait *own = (RequestWait *)wait;
-  wait->pauses = (int)smaller(larger(own->count - own->first_unfinished - 1, 0), MOST_PAUSES);
+  set_pace((RequestWait *)wait);
   return progress;
+}
+
+Progress requests_poll_first(Wait *base) {
+  RequestWait *wait = (RequestWait *)base;
+  channel_lock();
+  bool is_over = have_finished(wait, wait->first_count);
+  channel_unlock();
+  set_pace(wait);
+  return is_over ? PROGRESS_OVER : PROGRESS_BLOCKED;
+}
+
+bool requests_have_succeeded(Request *const *requests, int count) {
+  for (int i = 0; i < count; i++) {
+    Request *request = requests[i];
+    if (request_is_pending(request) && (!request->done || request->status.MPI_ERROR != MPI_SUCCESS || holds(request))) return false;
+  }
+  return true;
 }
 
 static void describe_one(Request *request, Dependencies *dependencies) {
