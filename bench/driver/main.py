@@ -14,7 +14,7 @@ def _parser() -> argparse.ArgumentParser:
                                      formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("names", nargs="*", default=["*"], help="workloads, groups or patterns (default: all)")
     parser.add_argument("-t", "--tool", action="append", choices=tools(""), help="beside native (default: all)")
-    parser.add_argument("--repeat", type=int, default=1, help="keep the fastest of this many runs")
+    parser.add_argument("--repeat", type=int, help="keep the fastest of this many runs (default: 3 for communication)")
     parser.add_argument("--scale", type=float, default=1, help="multiplies each workload's size")
     parser.add_argument("--cpu-time", action="store_true", help="processor time per rank, for a busy machine")
     parser.add_argument("--valgrind", default="valgrind", help="the Valgrind to run")
@@ -38,7 +38,8 @@ def _measure_row(workload: Workload, chosen: dict[str, Tool], arguments: argpars
             continue
         fault = ""
         try:
-            runs = [measure(workload, tool, arguments.scale, arguments.cpu_time) for _ in range(arguments.repeat)]
+            runs = [measure(workload, tool, arguments.scale, arguments.cpu_time)
+                    for _ in range(arguments.repeat or workload.runs)]
         except AssertionError as failure:
             print(failure, file=sys.stderr)
             fault = f"failed, {str(failure).splitlines()[0]}"

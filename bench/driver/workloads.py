@@ -24,6 +24,7 @@ class Workload:
     prepare: Callable[[Path, int], None] | None = None
     answer: str = r"^ *result.*"  # matches the part of the output that every tool must reproduce
     output: str = ""  # the file that holds it, if not standard output
+    runs: int = 1  # the fastest counts
 
     @property
     def has_source(self) -> bool:
@@ -42,7 +43,7 @@ def _lammps(example: str, steps: int, ranks: int) -> Workload:
 
 def _pattern(name: str, rounds: int, suffix: str = "", extra: str = "") -> list[Workload]:
     return [Workload(f"{name}{suffix}-{mpi}", BENCH / "mpi/patterns.c", rounds, f"{name} {{size}} {extra}",
-                     ranks=2, mpi=mpi) for mpi in MPIS]
+                     ranks=2, mpi=mpi, runs=3) for mpi in MPIS]
 
 
 # Memcheck cannot run AVX-512, so vector code is built for AVX2.
@@ -76,24 +77,24 @@ APPLICATIONS = [
 
 # These time their own loops. The short runs show whether memory grows with the length of a run.
 COMMUNICATION = [
-    *_pattern("ping-pong", 1500000),
-    *_pattern("ping-pong", 150000, "-short"),
-    *_pattern("allreduce", 2000000),
-    *_pattern("large-messages", 5000),
-    *_pattern("large-exchange", 5000),
-    *_pattern("subarray-halo", 100000),
+    *_pattern("ping-pong", 500000),
+    *_pattern("ping-pong", 50000, "-short"),
+    *_pattern("allreduce", 500000),
+    *_pattern("large-messages", 2000),
+    *_pattern("large-exchange", 2000),
+    *_pattern("subarray-halo", 40000),
     *_pattern("few-requests", 2000000),
     *_pattern("few-requests", 2000000, "-crowded", "crowded"),
     *_pattern("many-requests", 2000000),
-    *_pattern("polling", 20000000),
-    *_pattern("fence-halo", 500000),
-    *_pattern("fence-halo", 50000, "-short"),
+    *_pattern("polling", 10000000),
+    *_pattern("fence-halo", 200000),
+    *_pattern("fence-halo", 20000, "-short"),
     *_pattern("lock-counter", 1000000),
     *_pattern("lock-counter", 100000, "-short"),
 ]
 
 # The checker's own messages go through the library here, as they do between nodes. The program's stay in shared memory.
-BETWEEN_NODES = [replace(workload, name=f"relayed-{workload.name}", env={"RANKSAN_DEBUG": "relay"})
+BETWEEN_NODES = [replace(workload, name=f"relayed-{workload.name}", env={"RANKSAN_DEBUG": "relay"}, runs=1)
                  for workload in COMMUNICATION if "-short" not in workload.name and "-crowded" not in workload.name]
 
 SCALE = [

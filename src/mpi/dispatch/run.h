@@ -70,7 +70,8 @@ INLINE Result run_call(const Contract *contract, const Arrival *arrival) {
   call.insignificant = call.stack = 0;
   call.fatal_error = MPI_SUCCESS;
   call.reported = call.rejected = call.altered = call.has_bad_argument = false;
-  memset(call.handles, 0, sizeof call.handles);
+  unsigned positions = __builtin_constant_p(contract->parameter_count) ? contract->parameter_count : MAX_ARGUMENTS;
+  memset(call.handles, 0, positions * sizeof(Handle *));
   memset(call.absent, 0, sizeof call.absent);
   call.checked.name = NAME_COUNT;
   call.scope = NULL;
