@@ -63,6 +63,7 @@ typedef struct {
   uint32_t frames;      // --num-callers, at most MAX_FRAMES
   uint32_t leaks_shown; // LeakKind bits
   bool leak_check, undefined_values, mpi_internals, trace_children, heap_profile, bounds, data_races;
+  bool float_errors;
   bool all_findings;     // --error-limit=no
   bool follows_children; // unless --trace-children=no
   Start start;

@@ -5,6 +5,7 @@
 //   {n0}  numbers[0] in decimal     {x0}  in hexadecimal     {b0}  as "1 byte" or "400 bytes"
 //   {r0}  as "rank 3"               {s0}  "s" unless it is 1 {t0}  texts[0]
 //   {p0}  rounded, as "23 KB"       {v}   "variable 'x'" if one lies at the Place, or else "a variable"
+//   {c1}  texts[1] with a real number for each '#': numbers[1] is their size, and those after it are their bits
 //   {place}  where the finding's Place lies, as in "an address 4 bytes after a 100-byte heap block"
 //   {block}  "a heap block" or "an automatic array"     {array}  "t(0:12, 0:9)"     {element}  "t(13, 1)"
 //   {rank}   "rank 2", the one that speaks
@@ -21,6 +22,7 @@
   X(UNINIT_USE, "uninit-use") \
   X(MEMORY_LEAK, "memory-leak") \
   X(MISALIGNED, "misaligned") \
+  X(INVALID_FLOAT, "invalid-float") \
   X(CRASH, "crash") \
   X(DATA_RACE, "data-race") \
   X(FILE_RACE, "file-race") \

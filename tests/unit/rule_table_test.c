@@ -2,6 +2,7 @@
 // sources: src/base/*.c
 // sources: src/runtime/base/*.c src/runtime/arch/x86_64/cache/assembler.c src/runtime/arch/x86_64/cache/chunks.c
 // sources: src/runtime/arch/x86_64/decode/instruction.c src/runtime/arch/x86_64/rules/operation.c
+// sources: src/runtime/arch/x86_64/decode/floats.c
 // sources: src/runtime/arch/x86_64/rules/table.c src/runtime/arch/x86_64/rules/replay.c
 // sources: src/runtime/modules/*.c src/runtime/findings/*.c src/runtime/arch/x86_64/*.c
 // sources: src/runtime/translator/cache.c

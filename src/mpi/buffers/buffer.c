@@ -1,4 +1,5 @@
 #include "mpi/buffers/devices.h"
+#include "mpi/buffers/nans.h"
 #include "mpi/buffers/ownership.h"
 #include "mpi/core/events.h"
 #include "mpi/datatypes/signature.h"
@@ -207,6 +208,7 @@ static bool elements_are_defined(uintptr_t address, const Datatype *basic, int64
 }
 
 bool buffer_check_defined(Call *call, const Buffer *buffer) {
+  if (UNLIKELY(rs_nans_exist)) buffer_nans_reach(buffer, SINK_REDUCTION, call);
   OperandScan scan = {&call->site, 0};
   uint8_t bits;
   if (buffer_lacks(buffer, FOUND_UNDEFINED) ||

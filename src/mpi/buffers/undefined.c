@@ -1,9 +1,12 @@
 #include "mpi/buffers/undefined.h"
+#include "mpi/buffers/nans.h"
 #include "mpi/core/events.h"
 #include <string.h>
 
 // The packed form is a list of segments in the order of the data. Each is followed by its origin, unless that is the
 // previous segment's, and then by one byte of undefined bits for each of its bytes, unless it is wholly undefined.
+// Ahead of them may come one whose offset is NANS_FOLLOW, with the NaNs of the data in its `size` bytes.
+enum { NANS_FOLLOW = -1 };
 typedef struct {
   int64_t offset, size; // in the data
   bool has_origin, has_bits;
@@ -39,7 +42,7 @@ static void pack_piece(Packer *packer, Range piece, int64_t offset) {
   uint8_t bits[PIECE_BYTES];
   OriginId origin = rs_read_undefined(piece, bits, packer->site);
   while (piece.size > 1 && !bits[piece.size - 1]) piece.size--;
-  Segment segment = {offset, (int64_t)piece.size, !packer->packed.size || origin != packer->origin,
+  Segment segment = {offset, (int64_t)piece.size, !packer->last.size || origin != packer->origin,
                      !wholly_undefined(bits, piece.size)};
   Segment *last = &packer->last;
   if (!segment.has_origin && !segment.has_bits && !last->has_bits && last->offset + last->size == offset) {
@@ -76,16 +79,26 @@ INLINE bool is_defined(const Buffer *buffer, const Site *site) {
          !(buffer_inspect(buffer, buffer->address, ACCESS_READ, site) & (FOUND_UNDEFINED | FOUND_SUSPECT));
 }
 
+static void pack_nans(Packer *packer, const Buffer *buffer) {
+  Range nans = buffer_nans_pack(buffer);
+  if (!nans.size) return;
+  put(packer, &(Segment){NANS_FOLLOW, .size = (int64_t)nans.size}, sizeof(Segment));
+  put(packer, (const void *)nans.start, nans.size);
+  rs_private_free((void *)nans.start);
+}
+
 __attribute__((noinline)) static Undefined pack(const Buffer *buffer, const Site *site) {
-  if (is_defined(buffer, site)) return (Undefined){0};
-  COUNT(UNDEFINED_MESSAGES);
+  bool defined = is_defined(buffer, site);
   Packer packer = {.site = site};
+  if (rs_nans_exist) pack_nans(&packer, buffer);
+  if (defined) return packer.packed;
+  COUNT(UNDEFINED_MESSAGES);
   datatype_each_run(buffer->type, buffer->count, buffer->address, pack_run, &packer);
   return packer.packed;
 }
 
 inline Undefined undefined_pack(const Buffer *buffer, const Site *site) {
-  return LIKELY(buffer_lacks(buffer, FOUND_UNDEFINED)) ? (Undefined){0} : pack(buffer, site);
+  return LIKELY(buffer_lacks(buffer, FOUND_UNDEFINED) && !rs_nans_unfollowed) ? (Undefined){0} : pack(buffer, site);
 }
 
 typedef struct {
@@ -129,13 +142,24 @@ static bool unpack_run(Range run, void *context) {
   return end < unpacker->limit;
 }
 
+static Range take_nans(Unpacker *unpacker) {
+  Segment first = {0};
+  if (unpacker->next != unpacker->end) memcpy(&first, unpacker->next, sizeof first);
+  if (first.offset != NANS_FOLLOW) return (Range){0};
+  Range nans = range_at(unpacker->next + sizeof first, (size_t)first.size);
+  unpacker->next += sizeof first + nans.size;
+  return nans;
+}
+
 __attribute__((noinline)) static void unpack(const Buffer *buffer, int64_t bytes, Undefined undefined) {
   bool is_worth_a_look = bytes >= buffer_bytes(buffer) && !datatype_is_one_run(buffer->type, buffer->count);
   if (!undefined.size && is_worth_a_look && is_defined(buffer, &call_current()->site)) return;
   if (rs_settings()->level == LEVEL_CALLS) return;
   Unpacker unpacker = {
       .next = undefined.bytes, .end = (const uint8_t *)undefined.bytes + undefined.size, .limit = bytes};
+  Range nans = take_nans(&unpacker);
   datatype_each_run(buffer->type, buffer->count, buffer->address, unpack_run, &unpacker);
+  if (nans.size) buffer_nans_unpack(buffer, bytes, nans);
 }
 
 inline void buffer_received(const Buffer *buffer, int64_t bytes, Undefined undefined) {

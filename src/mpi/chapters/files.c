@@ -1,4 +1,5 @@
 #include "mpi/chapters/files.h"
+#include "mpi/buffers/nans.h"
 #include "mpi/buffers/undefined.h"
 #include "mpi/collectives/consistency.h"
 #include "mpi/datatypes/signature.h"
@@ -97,6 +98,7 @@ void check_file_access(Call *call) {
   bool is_read = parameter_of(call, ARG_buf)->role == ROLE_RECV_BUFFER;
   Buffer data = call_buffer(call, ARG_buf);
   if (call->reported || !buffer_bytes(&data)) return;
+  if (UNLIKELY(rs_nans_exist) && !is_read) buffer_nans_reach(&data, SINK_FILE, call);
   if (!(file->mode & (is_read ? MPI_MODE_WRONLY : MPI_MODE_RDONLY))) {
     check_made_of(call, &data, file->etype, file->viewed);
     return;
@@ -159,8 +161,12 @@ static void describe_transfer(Request *request, Dependencies *dependencies, bool
 }
 
 int start_transfer(Call *call) {
-  static const RequestKind kind = {
-      .may_be_freed = true, .may_be_cancelled = true, .is_opaque = true, .describe = describe_transfer, .completed = complete_transfer, .destroy = destroy_transfer};
+  static const RequestKind kind = {.may_be_freed = true,
+                                   .may_be_cancelled = true,
+                                   .is_opaque = true,
+                                   .describe = describe_transfer,
+                                   .completed = complete_transfer,
+                                   .destroy = destroy_transfer};
   Transfer *transfer = (Transfer *)request_new(call, &kind, sizeof(Transfer));
   transfer->filled = take_buffer(&transfer->request.owned, call);
   transfer->is_pending = true;

@@ -1,4 +1,5 @@
 #include "mpi/collectives/data_check.h"
+#include "mpi/buffers/nans.h"
 #include "mpi/collectives/operators.h"
 #include "mpi/datatypes/signature.h"
 #include <string.h>
@@ -251,7 +252,9 @@ static bool is_plain(const Buffer *span, void *context) {
 
 void data_check_load(DataCheck *data_check, Call *call) {
   const Side *out = &data_check->data->out;
-  if (data_check->data->reduces || rs_settings()->level == LEVEL_CALLS || side_each_span(out, is_plain, NULL)) return;
+  if (data_check->data->reduces || rs_settings()->level == LEVEL_CALLS ||
+      (side_each_span(out, is_plain, NULL) && !rs_nans_unfollowed))
+    return;
   for (int i = 0; i < distinct_blocks(out); i++) {
     Buffer block = side_block(out, i);
     Undefined undefined = buffer_bytes(&block) ? undefined_pack(&block, &call->site) : (Undefined){0};

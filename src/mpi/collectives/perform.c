@@ -1,4 +1,5 @@
 #include "mpi/collectives/perform.h"
+#include "mpi/buffers/nans.h"
 #include "mpi/collectives/hangs.h"
 #include "mpi/collectives/memory.h"
 #include "mpi/collectives/operators.h"
@@ -27,6 +28,7 @@ static void prepare_reduction(Call *call, const DataLayout *data, bool checks_op
 
 static void mark_results(const DataLayout *data, const DataCheck *data_check) {
   data_layout_mark_received(data);
+  if (UNLIKELY(rs_nans_exist) && data->reduces && data->in.peer_count) buffer_nans_reduced(&data->in.block);
   if (data_check) data_check_deliver(data_check);
 }
 

@@ -14,7 +14,7 @@ static Lock lock;
 static const char *program;
 static Loaded *live, *gone;
 static Range loader_code;
-static ModuleHook *on_loading[4], *on_unloading;
+static ModuleHook *on_loading[8], *on_unloading;
 static size_t loading_hooks;
 
 // Readers search without the lock. A search that meets a change may miss, and then asks again with the lock.

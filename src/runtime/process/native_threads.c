@@ -5,6 +5,7 @@
 #include "runtime/process/lifecycle.h"
 #include "runtime/shadow/shadow.h"
 #include "runtime/translator/trampoline.h"
+#include "runtime/translator/translator.h"
 #include <pthread.h>
 
 enum { SIGNAL_STACK_BYTES = 256 << 10 }; // to report a stack overflow on
@@ -63,6 +64,7 @@ EXPORT int pthread_create(pthread_t *restrict thread, const pthread_attr_t *rest
   bool of_library = library_is_running() || (module && module->role == MODULE_MPI);
   Launch *launch = rs_private_alloc(sizeof *launch);
   *launch = (Launch){routine, argument, of_library};
+  float_trap_release();
   threads_expect(1);
   int error = real_create(thread, attributes, run_thread, launch);
   if (error) {

@@ -12,7 +12,7 @@
 typedef enum {
   BYTE_DEFINED,
   BYTE_UNDEFINED, // wholly; the origin map says from where
-  BYTE_PARTIAL,   // the bit map says which bits, the origin map from where
+  BYTE_PARTIAL,   // the bit map says which bits, the origin map from where; with none, it is part of a NaN
   BYTE_FRESH,     // as SHADOW_FRESH, for a byte that carries a mark
   BYTE_FORBIDDEN, // a red zone or a freed block
 } ByteState;

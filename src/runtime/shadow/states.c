@@ -65,8 +65,11 @@ size_t rs_unmarked_prefix(Range range, unsigned marks) { return prefix_of_any_ra
 
 size_t rs_defined_prefix(Range range) {
   const Settings *settings = rs_settings();
-  return settings->level == LEVEL_FULL && settings->undefined_values ? prefix_of_any_range(range, UNDEFINED_STATES)
-                                                                     : range.size;
+  if (settings->level != LEVEL_FULL || !settings->undefined_values) return range.size;
+  size_t defined = prefix_of_any_range(range, UNDEFINED_STATES);
+  while (UNLIKELY(defined < range.size) && holds_nan_tag(range.start + defined))
+    defined += 1 + prefix_of_any_range((Range){range.start + defined + 1, range.size - defined - 1}, UNDEFINED_STATES);
+  return defined;
 }
 
 // ---- Changes ----
@@ -103,8 +106,8 @@ __attribute__((noinline)) static void change_any(Range range, uint8_t cleared, u
 // Many buffers are one word of defined bytes, with no marks but those that go.
 INLINE void change(Range range, uint8_t cleared, uint8_t set) {
   uint8_t *shadow = shadow_of(range.start);
-  if (range.size - 1 < sizeof(Word) && (load_word(shadow) & low_bytes(range.size)) ==
-                                           (repeated(cleared & ALL_MARKS) & low_bytes(range.size)))
+  if (range.size - 1 < sizeof(Word) &&
+      (load_word(shadow) & low_bytes(range.size)) == (repeated(cleared & ALL_MARKS) & low_bytes(range.size)))
     store_bytes(shadow, repeated(set), range.size);
   else change_any(range, cleared, set);
 }

@@ -17,6 +17,10 @@ static inline uint64_t unfolded(uint64_t word) {
   return word & ~((word >> 7 & repeated(1)) * (SHADOW_FRESH ^ BYTE_FRESH));
 }
 static inline ByteState state_at(uintptr_t address) { return unfolded(*shadow_of(address)) & BYTE_STATE_BITS; }
+// Such a byte is defined. floats/memory.c says what it means.
+static inline bool holds_nan_tag(uintptr_t address) {
+  return state_at(address) == BYTE_PARTIAL && !*undefined_bits_of(address);
+}
 
 // A byte for each megabyte, folded, that is set for ever once a mark was put there. It spares free() a look at the
 // shadow.

@@ -31,6 +31,13 @@ void rule_apply(const Operation *op, const Registers *registers);
 typedef enum { INLINE_CACHE_MADE, INLINE_CACHE_WORTH_RETRYING, INLINE_CACHE_FAILED } InlineCacheResult;
 InlineCacheResult rule_apply_and_cache(Exit *step, const Registers *registers);
 
+// ---- NaNs. None needs the lock. ----
+
+void floats_start(void);
+// As rule_apply, for an instruction that meets the tag of a NaN. For any other it returns false, and does nothing.
+bool rule_apply_with_tags(const Operation *op, const Registers *registers);
+bool float_exit_taken(const Exit *exit, Registers *registers); // returns whether to go on in the code that it left
+
 // ---- Tracing a loop ----
 
 typedef struct {

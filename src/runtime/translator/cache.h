@@ -23,6 +23,7 @@ typedef enum {
   EXIT_MAIN_FRAME,           // see main_frame_will_end
   EXIT_TRAMPOLINE_ARGUMENTS, // a trampoline is about to be passed undefined registers
   EXIT_BOUNDS,               // the test of `check` failed
+  EXIT_FLOAT,                // about NaNs; `entry` tells the backend why
   EXIT_SIGNAL_PENDING,
   EXIT_CODE_CHANGED,
   EXIT_NOT_CODE,

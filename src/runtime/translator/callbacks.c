@@ -79,6 +79,7 @@ static uintptr_t run_translated(void *function, const uintptr_t *arguments) {
   cpu.target = (uintptr_t)function;
   uintptr_t result = call_checked(arguments);
 
+  if (!was_translated) float_trap_release();
   // A thread of the library keeps no shadow of its stack, where its next callback's arguments may lie.
   if (!was_translated && range_holds(this_thread.stack, here))
     shadow_set_defined((Range){this_thread.stack.start, here - this_thread.stack.start});

@@ -14,6 +14,9 @@
   X(LARGE_FRAMES, "large frames marked") \
   X(DIRTY_TRAMPOLINES, "trampolines entered with undefined registers") \
   X(BOUNDS_MISSES, "failed tests of array bounds") \
+  X(FLOAT_TRAPS, "invalid-operation traps") \
+  X(FLOAT_EXITS, "exits about NaNs") \
+  X(NAN_STEPS, "instructions that passed on the tags of NaNs") \
   X(SYSCALLS, "system calls") \
   X(LOW_ADDRESSES, "traces turned to the general form") \
   X(WILD_ADDRESSES, "tests of addresses that have no shadow") \

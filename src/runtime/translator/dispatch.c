@@ -2,6 +2,7 @@
 #include "runtime/translator/dispatch.h"
 #include "runtime/base/thread.h"
 #include "runtime/bounds/bounds.h"
+#include "runtime/floats/nans.h"
 #include "runtime/languages/main_frame.h"
 #include "runtime/modules/modules.h"
 #include "runtime/races/sites.h"
@@ -81,6 +82,7 @@ __attribute__((noinline)) static void apply_and_learn(Exit *step, const Register
 static void apply_rule(Exit *step, Registers *registers) {
   if (UNLIKELY(!step->op)) rs_with_vectors_saved(decode_operation, step);
   if (UNLIKELY(counting)) count_step(step);
+  if (UNLIKELY(rs_nans_exist) && rule_apply_with_tags(step->op, registers)) return;
   if (step->inline_caches < MAX_INLINE_CACHES && ++step->arrivals >= arrivals_for_inline_cache << step->failures)
     apply_and_learn(step, registers);
   else rule_apply(step->op, registers);
@@ -155,6 +157,10 @@ static const void *dispatch_rare(Exit *exit, Registers *registers) {
   case EXIT_BOUNDS:
     if (check_bounds(exit, registers)) return exit->stub;
     break;
+  case EXIT_FLOAT:
+    COUNT(COUNTER_FLOAT_EXITS, 1);
+    if (float_exit_taken(exit, registers)) return exit->stub;
+    break;
   case EXIT_INTERRUPTED:
     if (loop_trace_is_stepping()) loop_trace_abandon();
     registers->pc = cpu.target;
@@ -225,6 +231,7 @@ void translator_start(const TranslatorHooks *given) {
   blocks_start();
   context_switch_start();
   trampolines_start();
+  floats_start();
 }
 
 void translator_finish(void) { counters_print(); }

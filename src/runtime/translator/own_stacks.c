@@ -48,6 +48,7 @@ void own_stacks_take_signals(const OwnStacks *stacks) {
 
 void translator_adopt_thread(OwnStacks *stacks, uintptr_t sp) {
   context_switch_adopt_thread();
+  float_trap_release();
   own_stacks_take_signals(stacks);
   own_stacks = stacks;
   thread_cells = stacks->cells;

@@ -40,6 +40,11 @@ const Registers *translator_program_registers(void);
 // One of them, by its DWARF number, if they are those of `site` and it still has the program's value.
 bool program_register(const Site *site, unsigned number, uintptr_t *value);
 
+// To see NaNs being made, a thread runs with the trap for invalid operations unmasked behind the program's back.
+// This puts things as the program left them, before they are saved or inherited. The trap is armed again by itself.
+void float_trap_release(void);
+bool float_trap_taken(siginfo_t *info, ucontext_t *context); // for signal handlers: if so, the signal was ours
+
 // For signal handlers.
 typedef enum {
   FAULT_ELSEWHERE,  // not in the cache

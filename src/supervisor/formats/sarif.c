@@ -20,6 +20,7 @@ static const char *const rule_texts[KIND_COUNT] = {
     [KIND_UNINIT_USE] = "An undefined value is used",
     [KIND_MEMORY_LEAK] = "A heap block is never freed",
     [KIND_MISALIGNED] = "An access is misaligned",
+    [KIND_INVALID_FLOAT] = "A NaN that arithmetic made reaches output, a file, a reduction or an integer",
     [KIND_CRASH] = "A fatal signal ends the process",
     [KIND_DATA_RACE] = "Two threads or ranks touch the same memory in no order, and one writes",
     [KIND_FILE_RACE] = "Two ranks touch the same bytes of a file in no order, and one changes them",

@@ -34,6 +34,8 @@ const OptionRow option_rows[] = {
       CHOICES({"full", LEVEL_FULL}, {"calls", LEVEL_CALLS})),
   ROW("--mpi-internals", FLAG, mpi_internals, NULL, "also check the MPI library, and list its own leaks"),
   ROW("--undef-value-errors", CHOICE, undefined_values, "yes|no", "report uses of undefined values [yes]", YES_OR_NO),
+  ROW("--float-errors", CHOICE, float_errors, "yes|no", "report where a NaN that is printed or used was made [yes]",
+      YES_OR_NO),
   ROW("--show-mismatched-frees", CHOICE, mismatched_frees, NULL, NULL, YES_OR_NO),
   ROW("--bounds", CHOICE, bounds, "yes|no", "check the bounds of arrays in code built with -g [yes]", YES_OR_NO),
   ROW("--data-races", CHOICE, data_races, "yes|no", "find races in shared memory and on files [yes]", YES_OR_NO),

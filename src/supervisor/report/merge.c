@@ -27,6 +27,7 @@ Merger *merger_new(const Options *options, Symbols *symbols) {
                             .checks_bounds = options->bounds,
                             .checks_races = options->data_races,
                             .baseline = options->baseline,
+                            .follows_nans = options->float_errors,
                             .pid = getpid(),
                             .parent_pid = getppid(),
                             .started_ms = epoch_ms(),
@@ -85,6 +86,8 @@ static RankSet ranks_involved(const ReportFinding *finding, const Record *record
   RankSet ranks = {0};
   ranks_add(&ranks, rank);
   FindingKind kind = finding->kind;
+  int64_t maker = record->finding.numbers[0];
+  if (kind == KIND_INVALID_FLOAT && maker >= 0 && maker < MAX_RANKS) ranks_add(&ranks, (int)maker);
   if (kind != KIND_MPI_DEADLOCK && kind != KIND_MPI_COLLECTIVE_MISMATCH && kind != KIND_MPI_RMA_RACE &&
       kind != KIND_FILE_RACE && kind != KIND_DATA_RACE)
     return ranks;

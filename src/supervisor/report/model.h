@@ -132,7 +132,7 @@ typedef struct {
   char **invocation;     // ranksan's own command line, likewise
   const char *directory; // where ranksan was started
   Level level;
-  bool checks_bounds, checks_races;
+  bool checks_bounds, checks_races, follows_nans;
   int pid, parent_pid;          // of the ranksan that the user started
   int64_t started_ms, ended_ms; // since the epoch
   int ranks;

@@ -1,5 +1,6 @@
 #include "supervisor/report/sentence.h"
 #include "supervisor/base/memory.h"
+#include <float.h>
 #include <inttypes.h>
 
 void put_rounded_size(FILE *out, uint64_t bytes) {
@@ -99,6 +100,30 @@ static bool put_number(FILE *out, char form, int64_t number) {
   }
 }
 
+// An argument such as 1.0000000000000002 is out of range only by its last digit.
+static void put_real(FILE *out, double value) {
+  char text[32];
+  snprintf(text, sizeof text, "%g", value);
+  double shown = strtod(text, NULL);
+  fprintf(out, "%.*g", shown != value && (shown == 1 || shown == -1) ? DBL_DECIMAL_DIG : 6, value);
+}
+
+static void put_calculation(FILE *out, const Fields *fields, size_t index) {
+  size_t next = index + 1;
+  for (const char *at = fields->texts[index]; *at; at++) {
+    if (*at != '#' || next >= fields->number_count) {
+      putc(*at, out);
+      continue;
+    }
+    union {
+      int64_t bits;
+      double wide;
+      float narrow;
+    } operand = {fields->numbers[next++]};
+    put_real(out, fields->numbers[index] == sizeof(float) ? operand.narrow : operand.wide);
+  }
+}
+
 // `name` is what stands between the braces.
 static bool put_field(FILE *out, Symbols *symbols, const char *name, size_t length, const Fields *fields) {
   size_t index = length == 2 ? (size_t)(name[1] - '0') : 0;
@@ -110,6 +135,7 @@ static bool put_field(FILE *out, Symbols *symbols, const char *name, size_t leng
   else if (starts_with(name, "rank}")) put_number(out, 'r', fields->rank);
   else if (length > 2) return false;
   else if (*name == 't' && index < fields->text_count) fputs(fields->texts[index], out);
+  else if (*name == 'c' && index < fields->text_count) put_calculation(out, fields, index);
   else if (*name != 'v') return index < fields->number_count && put_number(out, *name, fields->numbers[index]);
   else if (variable_at(symbols, fields->place, &variable)) fprintf(out, "variable '%s'", variable.name);
   else fputs("a variable", out);

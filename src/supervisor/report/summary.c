@@ -60,6 +60,8 @@ char *report_summary(const Report *report) {
   else if (!report->checks_bounds) fputs(" With --bounds=no, the bounds of arrays are not checked.", out);
   if (report->level == LEVEL_FULL && !report->checks_races)
     fputs(" With --data-races=no, data races and races on files are not checked.", out);
+  if (report->level == LEVEL_FULL && !report->follows_nans)
+    fputs(" With --float-errors=no, NaNs are not checked.", out);
   fclose(out);
   return summary;
 }

@@ -30,6 +30,7 @@ enum {
   SLOT_SIGNAL_PENDING = RSP,
   SLOT_FLAGS = 16,
   SLOT_RACING, // no register either: the thread's accesses are tested for data races
+  SLOT_UNARMED, // no register either: the invalid-operation trap is masked, and traces that rely on it must not run
   SLOT_VECTOR,
   SLOT_MASK = SLOT_VECTOR + 32,
   SLOT_X87 = SLOT_MASK + 8, // eight bytes for each physical register, which is also how MMX names them
@@ -43,7 +44,7 @@ typedef uint64_t SlotSet;
 #define VECTOR_SLOTS (0xffffffffULL << SLOT_VECTOR)
 #define MASK_SLOTS (0xffULL << SLOT_MASK)
 #define X87_SLOTS (SLOT(SLOT_X87) | SLOT(SLOT_X87_STATUS))
-#define EVENT_SLOTS (SLOT(SLOT_SIGNAL_PENDING) | SLOT(SLOT_RACING))
+#define EVENT_SLOTS (SLOT(SLOT_SIGNAL_PENDING) | SLOT(SLOT_RACING) | SLOT(SLOT_UNARMED))
 #define CALLEE_SAVED_SLOTS (SLOT(RBX) | SLOT(RBP) | SLOT(R12) | SLOT(R13) | SLOT(R14) | SLOT(R15))
 #define CALLER_SAVED_SLOTS ((SLOT(SLOT_COUNT) - 1) & ~CALLEE_SAVED_SLOTS & ~EVENT_SLOTS)
 // Runs a statement for each member of a set.

@@ -5,6 +5,7 @@
 #include "runtime/check/origins.h"
 #include "runtime/check/outside.h"
 #include "runtime/files/files.h"
+#include "runtime/floats/nans.h"
 #include "runtime/heap/limits.h"
 #include "runtime/modules/modules.h"
 #include "runtime/process/compiler_checks.h"
@@ -275,6 +276,7 @@ void syscalls_perform(Registers *registers, uintptr_t next_pc) {
   check_registers(&call, &site);
   OfferedLengths offered;
   syscall_check_before(call.number, call.arguments, &offered, &site);
+  if (UNLIKELY(rs_nans_exist)) nans_check_syscall(call.number, call.arguments, &site);
   compiler_checks_watch(call.number, call.arguments, &site);
 
   long result = perform(&call);

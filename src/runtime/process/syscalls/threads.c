@@ -104,6 +104,7 @@ long threads_clone(long number, const long arguments[6], Registers *after) {
   child.registers.general[SYSCALL_RESULT_REGISTER] = 0;
   if (sp) child.registers.general[STACK_POINTER] = sp;
 
+  float_trap_release();
   // A child must meet no signal before it is ready, and inherit none that is waiting here.
   static const SignalSet all = ~FAULT_SIGNALS;
   if (syscall_unless_signalled(SYS_rt_sigprocmask, (long[6]){SIG_SETMASK, (long)&all, (long)&child.mask, sizeof all}) ==

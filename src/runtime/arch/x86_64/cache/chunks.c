@@ -116,7 +116,9 @@ void recovery_add(Chunk *chunk, const Emitter *e, RecoveryEntry recovery) {
   recovery.offset = (uint32_t)(e->at - chunk->start);
   size_t count = recoveries->count;
   const RecoveryEntry *last = &recoveries->list[count ? count - 1 : 0];
-  if (recovery.verbatim && last->verbatim && recovery.pc - last->pc == recovery.offset - last->offset) return;
+  if (recovery.verbatim && last->verbatim && recovery.relies_on_trap == last->relies_on_trap &&
+      recovery.pc - last->pc == recovery.offset - last->offset)
+    return;
   if (count && last->offset == recovery.offset) count--;
   recoveries->list[count] = recovery;
   __atomic_store_n(&recoveries->count, count + 1, __ATOMIC_RELEASE);

@@ -23,8 +23,9 @@ typedef struct {
   uint8_t pushed;  // bytes that are already on the stack
   uint8_t shadow;  // a ShadowClass, if a fault here is one in the shadow
   enum __attribute__((packed)) { NO_SECOND, IN_CPU_SPILL, IN_SECOND_SPILL } second_in : 2;
-  bool flags_saved : 1; // they are in cpu.saved_flags
-  bool verbatim : 1;    // the program's own bytes, so the pc advances with the offset
+  bool flags_saved : 1;    // they are in cpu.saved_flags
+  bool verbatim : 1;       // the program's own bytes, so the pc advances with the offset
+  bool relies_on_trap : 1; // its trace would not notice a NaN if it went on with the trap masked
 } RecoveryEntry;
 
 typedef struct {

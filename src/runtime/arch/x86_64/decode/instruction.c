@@ -1,4 +1,5 @@
 #include "runtime/arch/x86_64/decode/instruction.h"
+#include "runtime/arch/x86_64/decode/floats.h"
 
 #define M(name) ZYDIS_MNEMONIC_##name
 
@@ -297,6 +298,7 @@ void instruction_describe(uintptr_t pc, const Decoded *decoded, Instruction *ins
   const ZydisDecodedInstruction *facts = &decoded->facts;
   describe_flow(pc, facts, instruction);
   if (facts->mnemonic == M(NOP)) return;
+  instruction->floats = float_row_of(facts->mnemonic);
   for (const ZydisDecodedOperand *operand = decoded->operands; operand < decoded->operands + facts->operand_count;
        operand++) {
     if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY) describe_memory(decoded, operand, instruction);

@@ -70,6 +70,7 @@ typedef struct {
   uint16_t flags_read, flags_killed;
   uint16_t popped; // by a return, beyond its address
   uint8_t length, condition;
+  uint8_t floats;   // its row of float_rows
   uint8_t modrm_at; // where the ModRM byte of a RIP-relative operand lies, or 0
   bool extended_base, wide, saves_sp, only_sets_flags, only_loads;
   Flow flow : 8;

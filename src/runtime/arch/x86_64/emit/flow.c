@@ -1,5 +1,6 @@
 #include "runtime/arch/x86_64/emit/flow.h"
 #include "runtime/arch/x86_64/decode/lookahead.h"
+#include "runtime/arch/x86_64/emit/floats.h"
 #include "runtime/arch/x86_64/emit/race_tests.h"
 
 enum { WORD = 8, DISPLACEMENT = 4 };
@@ -42,10 +43,13 @@ static void emit_far_instruction(Trace *trace, const Instruction *instruction) {
   Reg base = any_register_but(instruction->reads | instruction->writes | ~encodable);
   STORE(trace->hot, 8, CPU(spill), base);
   LOAD_CONSTANT(trace->hot, base, (uint64_t)instruction->operand.offset);
-  recovery_add(
-      trace->chunk, trace->hot,
-      (RecoveryEntry){
-          .pc = instruction->pc, .block = trace->block, .spilled = NO_REG, .second = base, .second_in = IN_CPU_SPILL});
+  recovery_add(trace->chunk, trace->hot,
+               (RecoveryEntry){.pc = instruction->pc,
+                               .block = trace->block,
+                               .spilled = NO_REG,
+                               .second = base,
+                               .second_in = IN_CPU_SPILL,
+                               .relies_on_trap = trace->relies_on_trap});
   uint8_t *modrm = trace->hot->at + instruction->modrm_at;
   emit_bytes(trace->hot, (const void *)instruction->pc, instruction->length);
   *modrm = WITH_DISPLACEMENT | (*modrm & REGISTER_FIELD) | (base & 7);
@@ -60,7 +64,11 @@ static void emit_verbatim(Trace *trace, const Instruction *instruction) {
     return;
   }
   recovery_add(trace->chunk, trace->hot,
-               (RecoveryEntry){.pc = instruction->pc, .block = trace->block, .spilled = NO_REG, .verbatim = true});
+               (RecoveryEntry){.pc = instruction->pc,
+                               .block = trace->block,
+                               .spilled = NO_REG,
+                               .verbatim = true,
+                               .relies_on_trap = trace->relies_on_trap});
   Emitter displacement = {e->at + instruction->modrm_at + 1};
   emit_bytes(e, (const void *)instruction->pc, instruction->length);
   if (instruction->modrm_at)
@@ -102,6 +110,7 @@ static void emit_target_check(Chunk *chunk, uintptr_t pc, LookupKind kind) {
 void emit_branch_entry(Chunk *chunk, uintptr_t pc, EntryPoint entry) {
   if (entry != VIA_DIRECT_CALL) emit_target_check(chunk, pc, entry - VIA_RETURN_LOOKUP);
   if (entry == VIA_DIRECT_CALL || entry == VIA_CALL_LOOKUP) LEA(&chunk->hot, RSP, at(RSP, WORD));
+  if (entry == VIA_JUMP_LOOKUP || entry == VIA_CALL_LOOKUP) emit_math_entry(chunk, pc, entry == VIA_JUMP_LOOKUP);
 }
 
 static void emit_push_address(Trace *trace, uintptr_t address) {

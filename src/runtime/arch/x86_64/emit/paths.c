@@ -1,5 +1,6 @@
 #include "runtime/arch/x86_64/emit/paths.h"
 #include "runtime/arch/x86_64/emit/bounds.h"
+#include "runtime/arch/x86_64/emit/floats.h"
 #include "runtime/arch/x86_64/emit/flow.h"
 #include "runtime/arch/x86_64/emit/race_tests.h"
 #include "runtime/arch/x86_64/emit/stack.h"
@@ -29,6 +30,7 @@ void emit_guard(Trace *trace, const Position *position, SlotSet slots) {
   bool has_twin = !trace->racing && trace->path <= PATH_SLOW && has_racing_copy(position->instruction.pc);
   const uint8_t *failed =
       fast ? emit_jump_to_slow_path(trace, &spill) : emit_jump_to_dispatcher(trace, &spill, EXIT_SIGNAL_PENDING);
+  if (slots & SLOT(SLOT_UNARMED)) failed = emit_arming(trace, &spill, failed);
   // Before there are threads, the way through the slow path will do.
   if (has_twin && (!fast || program_has_threads)) failed = emit_way_to_racing_copy(trace, &spill, failed);
   emit_slots_test(trace->hot, (fast ? slots : 0) | SLOT(SLOT_SIGNAL_PENDING) | (has_twin ? SLOT(SLOT_RACING) : 0),
@@ -151,13 +153,19 @@ bool emit_path(Trace *trace) {
   else trace_analyse(trace);
   if (trace->racing) race_tests_plan(trace);
   trace->dead_stack = 0;
-  if (needs_guard(trace)) emit_guard(trace, trace->positions, trace->slots);
+  floats_choose(trace);
+  if (needs_guard(trace))
+    emit_guard(trace, trace->positions, trace->slots | (trace->relies_on_trap ? SLOT(SLOT_UNARMED) : 0));
+  emit_floats_entry(trace);
   if (trace->code == CODE_VOLATILE && trace->count) emit_code_comparison(trace);
   for (unsigned i = 0; i < trace->count; i++) {
+    emit_format_test(trace, i);
     if (trace->path == PATH_FAST) emit_fast_tests(trace, &batches, i);
     else emit_slow_tests(trace, i);
     emit_stack_last(trace, i);
+    emit_floats_before(trace, i);
     if (emit_instruction(trace, i)) return true;
+    emit_floats_after(trace, i);
     emit_stack_after(trace, i);
   }
   const Position *end = &trace->positions[trace->count];

@@ -25,11 +25,12 @@ typedef struct {
   CodeKind code;
   Chunk *chunk;
   Emitter *hot, *cold;
-  SlotSet slots;       // all that it reads or writes
-  unsigned count;      // positions[count] describes the state after the last instruction
-  unsigned loop;       // where the second round of a loop begins, or 0
-  bool wide;           // it uses 256-bit registers, so its checks may too
-  bool ends_irregular; // the instruction after it needs the slow path
+  SlotSet slots;                      // all that it reads or writes
+  unsigned count;                     // positions[count] describes the state after the last instruction
+  unsigned loop;                      // where the second round of a loop begins, or 0
+  bool wide;                          // it uses 256-bit registers, so its checks may too
+  bool ends_irregular;                // the instruction after it needs the slow path
+  bool relies_on_trap, tests_results; // how it notices that it has made a NaN, if it can make one
   const uint8_t *loop_start;
   size_t dead_stack;     // bytes just below the stack pointer that have died and are not yet marked
   size_t foreseen_death; // likewise, once the current instruction has run

@@ -97,6 +97,7 @@ static bool enter_handler(Registers *registers, const PendingSignal *signal, con
                          signal->info,
                          {OUR_FRAME, signal->in_native_code, cpu.library_sp, top, this_thread, 0}};
   frame->context.machine.fpregs = (fpregset_t)vectors;
+  float_trap_release();
   save_vectors((char *)vectors);
   rs_mark_defined((Range){(uintptr_t)frame, top - (uintptr_t)frame});
   signal_note_handled(&signal->info, context, (uintptr_t)frame);
@@ -159,6 +160,7 @@ long signal_return(Registers *registers) {
     cpu.library_sp = interrupted->library_sp;
     this_thread = interrupted->facts;
   }
+  float_trap_release();
   Range own = own_signal_stack(own_stacks);
   frame.context.stack = (stack_t){(void *)own.start, 0, own.size};
   frame.context.mask &= ~FAULT_SIGNALS;

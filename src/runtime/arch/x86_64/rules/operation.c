@@ -218,6 +218,7 @@ const Operation *operation_decode(uintptr_t pc, size_t length, size_t red_zone) 
   bool is_hint = instruction.access == ACCESS_NONE && !instruction.writes && rule.class == RULE_GENERAL;
   if (is_hint || instruction.flow == FLOW_SYSCALL) return op;
   op->rule = rule;
+  op->floats = instruction.floats;
   op->condition = instruction.condition;
   op->narrow_address = facts->address_width != 64;
   op->repeats = facts->attributes & (ZYDIS_ATTRIB_HAS_REP | ZYDIS_ATTRIB_HAS_REPE | ZYDIS_ATTRIB_HAS_REPNE);

@@ -28,6 +28,7 @@ struct Operation {
   uint16_t flags_read, flags_written; // the latter may become undefined
   uint16_t flags_fixed;               // set, cleared or meaningless whatever the inputs
   uint16_t memory_size;
+  uint8_t floats;   // its row of float_rows
   uint8_t red_zone; // how far below the stack pointer its operand may be live
   bool narrow_address, repeats, repeats_while_equal, speculative, counts;
   struct {

@@ -1,0 +1,25 @@
+"""NaNs in code that other compilers' options give, from Python, and with the check turned off."""
+from harness import CASES, EndToEnd, build
+from harness.cases import Case
+
+OPERATIONS = CASES / "floats/operations.c"
+
+
+class Floats(EndToEnd):
+    def judge(self, *flags: str, compiler: str) -> None:
+        result = self.check(build(OPERATIONS, *flags, compiler=compiler))
+        case = Case(OPERATIONS)
+        case.judge(result)
+        self.assertEqual(len(result.findings), len(case.marks))
+
+    def test_unoptimised(self) -> None:
+        self.judge("-O0", compiler="gcc")
+
+    def test_vectorised(self) -> None:
+        for compiler in "gcc", "clang":
+            self.judge("-O3", "-march=native", "-fno-trapping-math", compiler=compiler)
+
+    def test_the_summary_says_that_the_check_was_off(self) -> None:
+        result = self.check("--float-errors=no", build(OPERATIONS, "-O0"))
+        self.assertEqual((result.status, result.kinds), (0, []))
+        self.assertIn("With --float-errors=no, NaNs are not checked.", result.stderr)
