@@ -56,6 +56,9 @@ enum { MAX_FRAMES = 64, FINDING_NUMBERS = 8, FINDING_TEXTS = 6, FINDING_RELATED 
 // A process that is not to be checked starts its program again without the runtime, or a launcher behind a ranksan.
 typedef enum { START_CHECKED, START_UNCHECKED, START_FRONT } Start;
 
+// Under --schedules. A run that repeats a schedule goes slowly, to change what the program times.
+typedef enum { EXPLORING_NOT, EXPLORING, EXPLORING_SLOWLY } Exploring;
+
 // What the options mean for the checked process.
 typedef struct {
   Level level;
@@ -66,6 +69,8 @@ typedef struct {
   bool float_errors;
   bool all_findings;     // --error-limit=no
   bool follows_children; // unless --trace-children=no
+  bool replays;          // it follows a schedule
+  Exploring exploring;
   Start start;
   bool is_tool;     // nothing of it is reported
   bool may_outlive; // its supervisor

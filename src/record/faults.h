@@ -39,6 +39,7 @@
   X(MPI_UNMATCHED, "mpi-unmatched") \
   X(MPI_COLLECTIVE_MISMATCH, "mpi-collective-mismatch") \
   X(MPI_DEADLOCK, "mpi-deadlock") \
+  X(MPI_MESSAGE_RACE, "mpi-message-race") \
   X(MPI_RMA_SYNC, "mpi-rma-sync") \
   X(MPI_RMA_RACE, "mpi-rma-race")
 

@@ -34,6 +34,8 @@ typedef enum {
   RECORD_TIME_LIMIT, // TimeLimitRecord; answered with a Verdict
   RECORD_FILE_ACCESSES, // see record/file_accesses.h
   RECORD_HEAP_SAMPLE,   // HeapSampleRecord
+  RECORD_SCHEDULE,      // a question and its answer: record/schedule.h
+  RECORD_CHOICE,        // likewise, with no answer
 } RecordType;
 
 typedef struct {

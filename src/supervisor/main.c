@@ -1,5 +1,6 @@
 #include "supervisor/base/memory.h"
 #include "supervisor/base/system.h"
+#include "supervisor/explore/explore.h"
 #include "supervisor/job/clashes.h"
 #include "supervisor/job/files.h"
 #include "supervisor/job/front.h"
@@ -7,6 +8,7 @@
 #include "supervisor/launch/launcher.h"
 #include "supervisor/rank/rank.h"
 #include "supervisor/report/baseline.h"
+#include "supervisor/schedules/schedule_file.h"
 #include "supervisor/suppress/verdict.h"
 #include <fcntl.h>
 #include <unistd.h>
@@ -25,6 +27,18 @@ static void require_descriptors(void) {
   if (!can_open_files(NEEDED)) refuse("needs to open %d more files; raise `ulimit -n`", NEEDED);
 }
 
+static void check_schedule_options(const Options *options, const Placement *placement, bool starts_launcher) {
+  if (options->schedules && options->replay) refuse("--replay repeats one schedule, so it cannot go with --schedules");
+  if (options->schedules && placement->launched && !starts_launcher)
+    refuse("--schedules must start the job itself; use -n, or put ranksan in front of the launcher");
+  Schedule schedule = {0};
+  const char *problem = options->replay && !options->join ? schedule_read(&schedule, options->replay) : NULL;
+  if (problem) refuse("%s", problem);
+  if (schedule.ranks && options->ranks && schedule.ranks != options->ranks && !options->within)
+    refuse("%s is a schedule for %d ranks, and this job has %d", options->replay, schedule.ranks, options->ranks);
+  schedule_free(&schedule);
+}
+
 static int check(const Options *options) {
   if (!*options->command) refuse("no program to check; try 'ranksan -n 2 ./app' or 'ranksan --help'");
   require_descriptors();
@@ -38,6 +52,8 @@ static int check(const Options *options) {
   if (!options->join && !options->within)
     problem = files_problem(options, placement.rank) ?: outputs_clash(options, placement.rank);
   if (problem) refuse("%s", problem);
+  check_schedule_options(options, &placement, starts_launcher);
+  if (options->schedules) return explore_run(options, starts_launcher);
   return starts_launcher ? front_run(options) : rank_run(options, &placement, suppressions, preload);
 }
 

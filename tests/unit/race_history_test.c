@@ -145,6 +145,27 @@ static void interleaved_patterns(bool twice) {
   history_free(&history);
 }
 
+// A bounded clock may come to know more than it did, but never less, and its latest entries stay exact.
+static void floors_lose_no_order(void) {
+  enum { MANY = 1000, NEWEST = 7 };
+  static Timestamp exact[2 * MANY], bounded[2 * MANY];
+  for (int i = 0; i < 2 * MANY; i++)
+    exact[i] = (Timestamp){thread_id(i / 2, i % 2 ? NOTE_FILES : THREAD_ROOT), i % 2 ? 1 + i % 5 : 10 + i * 7 % 997};
+  exact[(size_t)2 * NEWEST].time = 5000;
+  memcpy(bounded, exact, sizeof exact);
+  VectorClock *clock = vector_clock_of(bounded, timestamps_bound(bounded, COUNT_OF(bounded)));
+  EXPECT(clock->count <= MOST_TIMESTAMPS);
+  for (int i = 0; i < 2 * MANY; i++) EXPECT(vector_clock_time(clock, exact[i].thread) >= exact[i].time);
+  EXPECT_EQUAL(vector_clock_time(clock, thread_id(NEWEST, THREAD_ROOT)), 5000);
+  EXPECT(vector_clock_time(clock, thread_id(MANY, THREAD_ROOT)) < 5000);
+  EXPECT(vector_clock_time(clock, thread_id(MANY, NOTE_FILES)) <= 5);
+  EXPECT_EQUAL(vector_clock_time(clock, thread_id(0, NOTE_OBSERVED)), 0);
+  VectorClock *again = vector_clock_join(clock, exact, COUNT_OF(exact));
+  EXPECT(again == clock);
+  vector_clock_drop(again);
+  vector_clock_drop(clock);
+}
+
 int main(void) {
   srandom(1);
   for (int i = 0; i < 20000; i++) {
@@ -155,6 +176,7 @@ int main(void) {
   for (int i = 0; i < 400; i++) racy += search_agrees_with_all_pairs(30, 8, 20);
   EXPECT(racy > 50 && racy < 350);
   for (int i = 0; i < 2; i++) search_agrees_with_all_pairs(MOST_RECORDS, 1, 2000);
+  floors_lose_no_order();
   bounded_history_admits_doubt();
   interleaved_patterns(false);
   interleaved_patterns(true);

@@ -1,9 +1,11 @@
 #include "mpi/deadlock/finding.h"
 #include <stdio.h>
 
+int deadlock_forced_waits;
+
 Position position_in(const char *function, StackId stack, const Dependency *dependency, bool held,
                      bool one_of_several) {
-  Position position = {.rank = world.rank, .label = LABEL_WAITS, .stack = stack};
+  Position position = {.rank = world.rank, .label = LABEL_WAITS, .stack = stack, .is_forced = deadlock_forced_waits};
   char whom[NAME_TEXT] = "";
   if (dependency) {
     position.label = held ? LABEL_HELD_FOR : one_of_several ? LABEL_WAITS_FOR_ANY : LABEL_WAITS_FOR;
@@ -74,6 +76,7 @@ static bool fold_wait(DeadlockFinding *deadlock, const Position *position) {
 }
 
 void deadlock_finding_show_wait(DeadlockFinding *deadlock, const Position *position) {
+  deadlock->is_forced |= position->is_forced;
   deadlock->finding.numbers[1] += position->label != LABEL_FINISHING;
   if (fold_wait(deadlock, position) || deadlock->shown == FINDING_RELATED) return;
   char *text = deadlock->texts[deadlock->shown];
@@ -97,6 +100,7 @@ void deadlock_finding_show_causes(DeadlockFinding *deadlock, const Position *pos
 void hidden_deadlock_drop(HiddenDeadlock *deadlock) { rs_private_free(deadlock); }
 
 void hidden_deadlock_raise(HiddenDeadlock *deadlock) {
-  rs_raise(&deadlock->finding);
+  if (!deadlock->is_forced) rs_raise(&deadlock->finding);
+  else if (deadlock->finding.flags & FINDING_ENDS_JOB) on_forced_deadlock();
   hidden_deadlock_drop(deadlock);
 }

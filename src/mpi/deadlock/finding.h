@@ -4,11 +4,17 @@
 
 enum { NAME_TEXT = 48, POSITION_TEXT = 2 * NAME_TEXT + DEPENDENCY_TEXT };
 
+// How many of this rank's operations a schedule has told what to wait for. The program could go on in another way, so a
+// deadlock with such a rank in it is not the program's.
+extern int deadlock_forced_waits;
+_Noreturn void on_forced_deadlock(void); // in dispatch/events.c
+
 // Where one rank waits, and for whom.
 typedef struct {
   int rank, peer;
   Label label; // LABEL_NONE: it is running
   StackId stack, started;
+  bool is_forced; // see deadlock_forced_waits
   Related clue;
   char text[POSITION_TEXT];
 } Position;
@@ -23,6 +29,7 @@ typedef struct DeadlockFinding {
   Finding finding;
   char texts[FINDING_RELATED][POSITION_TEXT], what[DEPENDENCY_TEXT];
   size_t shown;
+  bool is_forced;
   WaitRun waits[FINDING_WAITS];
 } DeadlockFinding;
 

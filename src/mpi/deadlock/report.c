@@ -147,7 +147,7 @@ static void conclude(const Participant *participants, size_t count, KnotKind kin
   if (!is_ours || !own.dependency) return;
   DeadlockFinding *draft = draft_finding(participants, count, kind, own);
   if (kind == KNOT_REAL) {
-    rs_raise(&draft->finding);
+    hidden_deadlock_raise(draft);
     job_end();
   }
   if (own.wait->defer) own.wait->defer(own.wait, own.dependency, draft);

@@ -8,6 +8,7 @@
 #include "mpi/datatypes/handles.h"
 #include "mpi/deadlock/deadlock.h"
 #include "mpi/deadlock/finalize_barrier.h"
+#include "mpi/deadlock/finding.h"
 #include "mpi/deadlock/polling_loop.h"
 #include "mpi/deadlock/skipped.h"
 #include "mpi/dispatch/run.h"
@@ -20,6 +21,7 @@
 #include "mpi/requests/completion.h"
 #include "mpi/requests/registry.h"
 #include "mpi/rma/forwarding.h"
+#include "mpi/schedules/choices.h"
 #include "mpi/typecheck/variables.h"
 
 // ---- Handles ----
@@ -68,7 +70,12 @@ void on_buffer_received(const Buffer *buffer, int64_t bytes) {
 
 // ---- Waits and collectives ----
 
-void on_idle(void) { matching_serve_held_senders(); }
+void on_idle(void) {
+  matching_serve_held_senders();
+  if (UNLIKELY(schedule.forcing)) schedule_watch();
+}
+
+void on_forced_deadlock(void) { schedule_is_stuck(); }
 
 void on_long_wait(Time now, Time waited) { ahead_watch(now, waited); }
 

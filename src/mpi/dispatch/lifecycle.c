@@ -17,6 +17,7 @@
 #include "mpi/p2p/unreceived.h"
 #include "mpi/requests/registry.h"
 #include "mpi/rma/window.h"
+#include "mpi/schedules/choices.h"
 #include "mpi/transport/connection.h"
 
 #include <unistd.h>
@@ -98,6 +99,7 @@ static void settle_skipped_waits(Call *call) {
 // Inside MPI_Finalize, after the program's own callbacks, while MPI still works.
 static void close_modules(Call *call) {
   if (world.is_closed) return;
+  schedule_finish();
   blocked_for_good(call);
   matching_dismiss_senders(true);
   windows_settle(call);
@@ -174,6 +176,7 @@ void start_world(Call *call) {
   Handle *alone = handle_adopt(HANDLE_COMM, (Word)MPI_COMM_SELF, NULL);
   connection_open_for_world();
   file_clock_start();
+  schedule_start();
   on_handle_made(call, everyone);
   on_handle_made(call, alone);
 }

@@ -27,7 +27,7 @@ VectorClock *clock_bounded(VectorClock *clock) {
 
 size_t clock_release_travelling(const void **bytes) {
   bool adds_time = has_window();
-  if (adds_time) before_release();
+  if (adds_time && before_release) before_release();
   vector_clock_drop(last_released);
   last_released = adds_time ? thread_release() : thread_time().known;
   if (!last_released) return 0;
@@ -74,7 +74,7 @@ void clock_forget(int64_t time) {
 void clock_add_window(void (*releasing)(void)) {
   clocks_start(world.rank);
   lock_acquire(&lock);
-  before_release = releasing;
+  if (releasing) before_release = releasing;
   __atomic_add_fetch(&window_count, 1, __ATOMIC_RELEASE);
   clock_travels = true;
   thread_tick();

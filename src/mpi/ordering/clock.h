@@ -41,7 +41,7 @@ void clock_forget(int64_t time); // no rank has a window, and no time that has b
 
 // ---- For windows ----
 
-// `releasing` is called at the start of each clock_release.
+// `releasing` is called at the start of each clock_release. Another user of the clocks counts as a window, with NULL.
 void clock_add_window(void (*releasing)(void));
 void clock_remove_window(void); // before the collective that frees it
 

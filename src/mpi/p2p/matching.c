@@ -187,6 +187,8 @@ bool matching_is_settled(void) {
   return !given_up;
 }
 
+uint64_t matching_next_order(void) { return postings_made; }
+
 void matching_post(PostedReceive *posting) {
   if (given_up) return;
   known_settled = false;

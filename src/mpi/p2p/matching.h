@@ -47,11 +47,13 @@ static inline Related arrival_origin(const ArrivedHeader *arrival) {
 
 typedef struct MatchQueue MatchQueue;
 typedef struct PostedReceive PostedReceive;
+typedef struct Wildcard Wildcard;
 struct PostedReceive {
   Request request;
   Envelope envelope;
   void (*paired)(PostedReceive *posting); // may be NULL
   ArrivedHeader *arrival;                 // once paired; for arrival_free
+  Wildcard *wildcard;                     // see wildcards.h
   // Private to matching.c.
   MatchQueue *queue; // NULL unless it is posted and unpaired
   Link in_queue;
@@ -62,6 +64,7 @@ struct PostedReceive {
 void matching_post(PostedReceive *posting); // just after the library has been given the receive
 // For skipped.h: a receive or probe that asked for `wanted`, under its `own` precondition, has found this message.
 void matching_note_match(const ArrivedHeader *arrival, Envelope wanted, Precondition own);
+uint64_t matching_next_order(void); // that a receive gets if it is posted now
 void matching_withdraw(PostedReceive *posting);
 bool matching_may_have_message(const PostedReceive *posting); // false only if the library cannot have completed it
 // Pairs or withdraws it, if enough is known by now, and says whether it is no longer posted.

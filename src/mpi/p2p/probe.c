@@ -2,6 +2,7 @@
 #include "mpi/core/errors.h"
 #include "mpi/deadlock/polling_loop.h"
 #include "mpi/p2p/receive.h"
+#include "mpi/p2p/wildcards.h"
 
 // It stays after its message has been received, until its handle is used again.
 typedef struct {
@@ -80,23 +81,32 @@ static void record_match(Probe *probe, Call *call) {
   channel_unlock();
 }
 
+// Between nodes, the header of a plain probe's message may not have come yet. The receive that follows will see it.
+static void end_as_scheduled(Probe *probe, Call *call, bool has_found) {
+  ArrivedHeader found = {.size = sizeof(Header)};
+  if (has_found) found.header.envelope = (Envelope){0, probe->status->MPI_SOURCE, probe->status->MPI_TAG};
+  wildcard_end(call, &probe->posting, probe->posting.arrival ?: has_found ? &found : NULL, true);
+}
+
 int probe_for_message(Call *call) {
   if (arg(call, ARG_source) == MPI_PROC_NULL) return call_real(call);
   MPI_Status own_status, *given = arg_pointer(call, ARG_status);
   Probe probe = {.wait = {.call = call, .poll = poll_probe, .describe = describe_probe},
                  .message = has_arg(call, ARG_message) ? arg_pointer(call, ARG_message) : NULL,
                  .status = given == MPI_STATUS_IGNORE ? &own_status : given};
-  probe.wanted = probe.posting.envelope = receive_envelope(call, &probe.senders);
+  probe.posting.envelope = receive_envelope(call, &probe.senders);
+  if (UNLIKELY(schedule.is_on)) wildcard_begin(call, &probe.posting, probe.senders);
+  probe.wanted = probe.posting.envelope;
   if (has_arg(call, ARG_flag)) {
     wait_tested(poll_probe(&probe.wait) == PROGRESS_OVER);
     *ARG_AS(int *, call, ARG_flag) = probe.found;
   } else {
     wait_for(&probe.wait);
   }
-  if (probe.code != MPI_SUCCESS || !probe.found) return probe.code;
-  if (probe.message) {
+  bool has_found = probe.code == MPI_SUCCESS && probe.found;
+  if (has_found && probe.message) {
     record_match(&probe, call);
-  } else {
+  } else if (has_found) {
     channel_serve();
     channel_lock();
     learn_from(
@@ -104,7 +114,8 @@ int probe_for_message(Call *call) {
         &probe, call);
     channel_unlock();
   }
-  return MPI_SUCCESS;
+  if (UNLIKELY(schedule.is_on)) end_as_scheduled(&probe, call, has_found);
+  return probe.code;
 }
 
 // ---- In a loop that may be endless ----

@@ -1,5 +1,6 @@
 #include "mpi/p2p/receive.h"
 #include "mpi/deadlock/budget.h"
+#include "mpi/p2p/wildcards.h"
 #include "mpi/transport/time.h"
 #include <stdio.h>
 
@@ -17,6 +18,7 @@ inline void receive_prepare(Receive *receive, Call *call, Name buffer) {
   call_copy_buffer(call, buffer, &receive->buffer);
   receive->posting.envelope = receive_envelope(call, &receive->senders);
   receive->posting.paired = receive_judge;
+  if (UNLIKELY(schedule.is_on)) wildcard_begin(call, &receive->posting, receive->senders);
 }
 
 // ---- Signatures ----
@@ -34,13 +36,14 @@ __attribute__((noinline)) static void judge_closely(Receive *receive) {
   SignatureMatch match = compare(sent, buffer);
   receive->truncated = sent.bytes > buffer_bytes(buffer);
   if (match == SIGNATURES_MATCH) return;
+  bool is_wildcard = posting->wildcard || posting->envelope.source == MPI_ANY_SOURCE;
   Description offered = signature_describe(sent);
   Description expected = buffer->type ? datatype_describe(buffer->type, buffer->count) : (Description){"nothing"};
   rs_raise(&(Finding){.fault = match == SIGNATURES_DIFFER ? FAULT_MESSAGE_TYPES_DIFFER : FAULT_MESSAGE_TRUNCATED,
                       .stack = posting->request.started,
                       .numbers = {arrival->sender, sent.bytes, buffer_bytes(buffer), arrival->header.envelope.tag},
                       .texts = {posting->request.made_by, expected.text, offered.text},
-                      .related = {arrival_origin(arrival)}});
+                      .related = {arrival_origin(arrival), {.label = is_wildcard ? LABEL_WILDCARD : LABEL_NONE}}});
 }
 
 void receive_judge(PostedReceive *posting) {
@@ -162,6 +165,7 @@ static void completed(Request *request, Call *call, const MPI_Status *status __a
     if (UNLIKELY(arrival->precondition)) receive_record_skipped_wait(call, arrival, receive->posting.envelope, request);
     if (!receive->truncated) undefined = arrival_undefined(arrival);
   }
+  if (UNLIKELY(schedule.is_on)) wildcard_end(call, &receive->posting, arrival, call != NULL);
   int64_t room = intact ? buffer_bytes(&receive->buffer) : 0;
   int64_t bytes = !room ? 0 : smaller(room, arrival ? arrival->header.signature.bytes : bytes_in_status(request));
   buffer_received(&receive->buffer, bytes, undefined);
@@ -205,6 +209,7 @@ static void destroy(Request *request) {
   Receive *receive = (Receive *)request;
   channel_lock();
   matching_withdraw(&receive->posting);
+  if (UNLIKELY(receive->posting.wildcard)) wildcard_end(NULL, &receive->posting, NULL, false);
   channel_unlock();
   arrival_free(receive->posting.arrival);
   datatype_drop(receive->buffer.type);
@@ -228,6 +233,7 @@ int receive_begin(Receive *receive, Call *call, Name buffer, Name count, Name da
   int code = REAL_LIKE(call, MPI_Irecv)(arg_pointer(call, buffer), arg(call, count), arg(call, datatype),
                                         envelope.source, envelope.tag, call->scope->value, handle);
   receive->posting.request.active = code == MPI_SUCCESS;
+  if (code != MPI_SUCCESS && receive->posting.wildcard) wildcard_end(call, &receive->posting, NULL, false);
   if (code != MPI_SUCCESS) return code;
   receive->posting.request.handle = *handle;
   receive_post(receive);

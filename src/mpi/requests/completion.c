@@ -2,6 +2,7 @@
 // before (waiting where deadlock can be seen) and after (releasing buffers).
 #include "mpi/requests/completion.h"
 #include "mpi/requests/readiness.h"
+#include "mpi/requests/scheduled.h"
 #include "mpi/transport/connection.h"
 
 enum { FEW = 16 };
@@ -302,7 +303,7 @@ static void complete(Completion *c) {
   each_completed(c, conclude);
 }
 
-int complete_requests(Call *call) {
+static int complete_listed(Call *call) {
   int variant = call->contract->variant, own_flag, own_found;
   Completion c; // not zeroed: that would be a good part of the cost of a test that finds nothing
   c.call = call;
@@ -332,4 +333,11 @@ int complete_requests(Call *call) {
   else complete(&c);
   if (room != few) rs_private_free(room);
   return c.code;
+}
+
+int complete_requests(Call *call) {
+  int variant = call->contract->variant;
+  if (UNLIKELY(schedule.is_on) && (variant & QUORUM_BITS) >= FOR_ANY && !(variant & BY_INSPECTING))
+    return complete_as_scheduled(call, complete_listed);
+  return complete_listed(call);
 }

@@ -35,7 +35,8 @@ static void note_floors(Floors floors, const UnalignedTimestamp *entries, size_t
 }
 
 static bool is_under(const Floors floors, Timestamp entry) {
-  return entry.time <= floors[thread_number(floor_of(entry.thread))] && thread_rank(entry.thread) != EVERY_RANK;
+  int64_t floor = floors[thread_number(floor_of(entry.thread))];
+  return floor && entry.time <= floor && thread_rank(entry.thread) != EVERY_RANK;
 }
 
 size_t timestamps_join(const void *a, size_t a_count, const void *b, size_t b_count, void *out) {

@@ -37,6 +37,7 @@ static const char *const rule_texts[KIND_COUNT] = {
     [KIND_MPI_UNMATCHED] = "A message is never received",
     [KIND_MPI_COLLECTIVE_MISMATCH] = "Ranks disagree on a collective call",
     [KIND_MPI_DEADLOCK] = "Ranks wait for each other",
+    [KIND_MPI_MESSAGE_RACE] = "The output or the status depends on which message a wildcard takes",
     [KIND_MPI_RMA_SYNC] = "A one-sided call lies outside its epoch or window",
     [KIND_MPI_RMA_RACE] = "One-sided accesses conflict and nothing orders them",
 };

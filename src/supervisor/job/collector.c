@@ -46,7 +46,7 @@ static Source *end_of_sources(const Collector *collector) {
 
 static void add_entry(Collector *collector, const Source *source, const Entry *entry) {
   uint32_t number = source - collector->sources.items;
-  if (analyses_take(&collector->analyses, entry)) return;
+  if (!(entry = analyses_take(&collector->analyses, entry))) return;
   outer_job_pass(&collector->outer, number, entry);
   merger_add(collector->merger, number, entry);
   if (entry_text(entry, ENTRY_SYMBOL_PROBLEM))

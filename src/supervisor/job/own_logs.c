@@ -21,7 +21,7 @@ static OwnLog *log_for(OwnLogs *logs, const Entry *entry) {
 void own_logs_add(OwnLogs *logs, const Entry *entry) {
   // These come before the process knows its rank, and the supervisor's symbols have the modules already.
   if (entry->type == ENTRY_JOINED || entry->type == RECORD_MODULE || entry->type == RECORD_STARTING) return;
-  if (entry->type == RECORD_FILE_ACCESSES) return; // only the collector can judge them
+  if (entry->type == RECORD_FILE_ACCESSES || entry->type == RECORD_CHOICE) return; // only the collector needs them
   OwnLog *log = log_for(logs, entry);
   merger_add(log->merger, 0, entry);
   text_update(&log->text, &log->merger->report);

@@ -100,7 +100,7 @@ static char *parse_option(Options *options, char ***words) {
   if (row->field == offsetof(Options, xml_fd)) options->reports[FORMAT_XML] = xasprintf("/dev/fd/%d", options->xml_fd);
   if (row->field == offsetof(Options, log_fd)) options->log_file = NULL;
   if (row->field == offsetof(Options, log_file)) options->log_fd = -1;
-  if (!counts_ranks && !matches_any(name, "--launcher --join --within --spawn"))
+  if (!counts_ranks && !matches_any(name, "--launcher --join --within --spawn --schedules --trace"))
     words_add(&options->for_ranks, concat(name, "=", settled, NULL));
   return NULL;
 }
@@ -159,6 +159,8 @@ Settings options_settings(const Options *options) {
                     .leak_check = options->leak_check != LEAKS_OFF,
                     .undefined_values = options->undefined_values,
                     .bounds = options->bounds,
+                    .replays = options->replay && !options->spawn,
+                    .exploring = options->exploring,
                     .data_races = options->data_races,
                     .float_errors = options->float_errors,
                     .mpi_internals = options->mpi_internals,

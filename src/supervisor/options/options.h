@@ -14,7 +14,11 @@ typedef enum { TRACE_WRAPPED, TRACE_NONE, TRACE_ALL } TraceChildren;
 typedef struct {
   int ranks; // 0 without -n
   const char *launcher, *run_dir;
-  const char *join; // the run directory of the ranksan that started this rank's launcher
+  const char *join;   // the run directory of the ranksan that started this rank's launcher
+  int schedules;      // 0 without the option
+  const char *replay; // a schedule file
+  int exploring;      // in one run of --schedules: an Exploring,
+  const char *trace;  // and where its collector writes what the runs are compared by
   // In an inner job, which a checked process started:
   const char *within;      // the outer job's run directory
   const char *spawn;       // names the job, if MPI_Comm_spawn started it

@@ -1,6 +1,6 @@
 // decode.h: takes records apart. A corrupt process may send anything, so nothing else reads a record's bytes.
 #pragma once
-#include "record/record.h"
+#include "record/schedule.h"
 
 typedef struct {
   uint32_t count;
@@ -30,6 +30,8 @@ typedef struct {
     HeapSampleRecord heap_sample;
     TotalsRecord totals;
     EndRecord end;
+    ScheduleQuestion schedule;
+    ChoiceRecord choice;
   };
   RawStack stack;                   // of a finding, a position or a heap site
   const char *texts[FINDING_TEXTS]; // other records have at most one

@@ -15,7 +15,11 @@ typedef enum {
   ENTRY_SYMBOL_PROBLEM, // a text: one of symbols_problems
   ENTRY_SOURCE,         // SourceEntry; in a shared directory, whose entries follow. At first they are number 0's
   ENTRY_SOURCE_ENDED,   // no body: that supervisor is gone
+  ENTRY_PROGRAM,        // a text: the checksum of a rank's program, under --schedules
+  ENTRY_OUTPUT,         // likewise: bytes of its standard output
 } EntryType;
+
+enum { MOST_OUTPUT_COMPARED = 16 << 20 }; // of each rank
 
 enum { NO_RANK = -1 }; // the ranksan that started the launcher
 

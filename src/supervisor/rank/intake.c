@@ -1,6 +1,7 @@
 #include "supervisor/rank/intake.h"
 #include "supervisor/launch/system_files.h"
 #include "supervisor/rank/inner_job.h"
+#include "supervisor/rank/scheduled_rank.h"
 #include "supervisor/report/baseline.h"
 #include "supervisor/report/stack.h"
 #include "supervisor/suppress/verdict.h"
@@ -266,6 +267,8 @@ static size_t take_record(Intake *intake, Process *process, const Record *record
     if (has_own_figures(intake, process) && intake->remarks++ < MAX_REMARKS)
       pass_on(intake, process, record->type, body, size);
     return 0;
+  case RECORD_SCHEDULE: return schedule_answer(intake, process, record, answer);
+  case RECORD_CHOICE:
   case RECORD_FILE_ACCESSES:
     if (process->uses_mpi) pass_on(intake, process, record->type, body, size);
     return 0;
@@ -302,6 +305,6 @@ size_t intake_packet(Intake *intake, pid_t pid, const void *packet, size_t size,
                  "the program sent a damaged record; it may have overwritten ranksan's memory or used its socket");
   uint32_t answered = 1 << RECORD_HELLO | 1 << RECORD_FINDING | 1 << RECORD_FAILURE | 1 << RECORD_VARIABLE |
                       1 << RECORD_END | 1 << RECORD_FINALIZED | 1 << RECORD_STARTING | 1 << RECORD_EXEC |
-                      1 << RECORD_FRONT | 1 << RECORD_SPAWN | 1 << RECORD_TIME_LIMIT;
+                      1 << RECORD_FRONT | 1 << RECORD_SPAWN | 1 << RECORD_TIME_LIMIT | 1 << RECORD_SCHEDULE;
   return size >= sizeof header && header.type < 32 && answered >> header.type & 1 ? give(answer, VERDICT_GO_ON) : 0;
 }

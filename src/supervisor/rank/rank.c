@@ -5,6 +5,7 @@
 #include "supervisor/launch/mpiexec.h"
 #include "supervisor/launch/program.h"
 #include "supervisor/rank/children.h"
+#include "supervisor/rank/scheduled_rank.h"
 #include "supervisor/rank/server.h"
 #include <errno.h>
 #include <signal.h>
@@ -23,6 +24,7 @@ typedef struct {
   Intake intake;
   Server server;
   Child program;
+  OutputCapture output;
   bool stopped; // by us, since the job ended elsewhere
 } Rank;
 
@@ -36,7 +38,9 @@ static char *start_program(Rank *rank, const char *path, const char *preload) {
   setenv(SOCKET_VARIABLE, socket_name, true);
   setenv("LD_PRELOAD", preload, true);
   mpiexec_spare_address_space();
+  rank->output = capture_begin(options);
   int error = child_start(&rank->program, path, options->command, SIGKILL);
+  capture_started(&rank->output, rank->program.signals);
   if (error) return xasprintf("cannot run %s: %s", path, strerror(error));
   rank->intake.processes.main_pid = rank->program.pid;
 
@@ -46,7 +50,8 @@ static char *start_program(Rank *rank, const char *path, const char *preload) {
 }
 
 static bool serve(Rank *rank, int timeout_ms) {
-  bool served = server_serve(&rank->server, &rank->intake, rank->program.signals, timeout_ms);
+  bool served = server_serve(&rank->server, &rank->intake, rank->output.ready, timeout_ms);
+  capture_pass_on(&rank->output, &rank->intake);
   if (!served || rank->server.watched->revents) child_take_signals(&rank->program, rank->intake.placement->launched);
   return served;
 }
@@ -202,7 +207,8 @@ int rank_run(const Options *options, const Placement *placement, const Suppressi
                             : program_inspect(&program, options->command[0], NULL, placement->launched);
   if (problem) refuse("%s", problem);
 
-  Rank rank = {.intake = {.options = options,
+  Rank rank = {.output = {.pipe = -1, .ready = -1},
+               .intake = {.options = options,
                           .placement = placement,
                           .suppressions = suppressions,
                           .symbols = symbols_new(),
@@ -219,6 +225,7 @@ int rank_run(const Options *options, const Placement *placement, const Suppressi
     if (rank.program.ended) drain(&rank);
     outcome = outcome_of(&rank);
   }
+  capture_pass_on(&rank.output, &rank.intake);
   intake_flush(&rank.intake);
   rank.member.only_wraps = rank.intake.processes.inner_jobs;
   member_settle(&rank.member, rank.intake.processes.main_pid, outcome);

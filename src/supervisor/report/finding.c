@@ -60,7 +60,8 @@ const RelatedStack *origin_of(const ReportFinding *finding) {
 }
 
 bool is_party(const RelatedStack *related) {
-  return related->id != LABEL_CONSEQUENCE && related->id != LABEL_LAST_TOGETHER && related->id != LABEL_PARTED;
+  return related->id != LABEL_CONSEQUENCE && related->id != LABEL_LAST_TOGETHER && related->id != LABEL_PARTED &&
+         related->id != LABEL_SCHEDULE && related->id != LABEL_OTHER_SCHEDULE && related->id != LABEL_WILDCARD;
 }
 
 bool calls_differ(const ReportFinding *finding) {
@@ -230,7 +231,8 @@ static uint64_t race_key(const ReportFinding *finding) {
 
 static uint64_t position_key(const ReportFinding *finding) {
   Identity identity = identities[finding->kind];
-  if (finding->kind == KIND_MPI_DEADLOCK && finding->ends_job) return 0; // a job stops only once
+  if (finding->kind == KIND_MPI_DEADLOCK && finding->ends_job) // a job stops only once in each run
+    return related_find(finding, LABEL_SCHEDULE) ? stack_key(&finding->stack, 1, false) : 0;
   if (finding->kind == KIND_DATA_RACE) return race_key(finding);
   if (identity == BY_PARTIES || !finding->stack.count) return parties_key(finding);
   return stack_key(&finding->stack, identity == BY_WHOLE_STACK ? SIZE_MAX : CALLERS_COMPARED, identity == BY_ACCESS);
