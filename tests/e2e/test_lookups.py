@@ -59,6 +59,12 @@ class Lookups(EndToEnd):
                 result = self.check(level, *command)
                 self.assertEqual((result.kinds, result.report["complete"]), (["mpi-buffer"], True), result.stderr)
 
+    def test_namespace_of_its_own_cannot_be_checked(self) -> None:
+        source = '#define _GNU_SOURCE\n#include <dlfcn.h>\nint main() { return !dlmopen(-1, "libm.so.6", RTLD_NOW); }'
+        result = self.check(build(self.write("host.c", source)))
+        self.assertEqual((result.status, result.report["complete"]), (125, False))
+        self.assertIn("dlmopen", result.stderr)
+
     def test_profiler_that_looks_up_the_next_definition(self) -> None:
         self.compile(PROFILER, "libprofiler.so", "mpicc.mpich", "-shared", "-fPIC")
         self.compile(PLUGIN + "int main(void) { step(0); }", "app", "mpicc.mpich", "./libprofiler.so")

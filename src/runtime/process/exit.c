@@ -106,7 +106,7 @@ static void in_child(void) {
 // These are registered first, so they run after all of the program's own, and nearest to the fork.
 void exit_start(void) {
   original_pid = own_pid = RAW_SYSCALL(SYS_getpid);
-  rs_at_exit(note_unseen_mpi);
+  unseen_calls_start();
   on_exit(exit_natively, NULL);
   at_quick_exit(quick_exit_natively);
   pthread_atfork(before_fork, in_parent, in_child);

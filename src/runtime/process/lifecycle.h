@@ -21,4 +21,4 @@ bool process_is_vfork_child(void); // made by vfork, so its memory is its parent
 void halt_for_debugger(void);
 extern THREAD_LOCAL const ucontext_t *crashed_context; // set while a fatal signal is explained
 
-void note_unseen_mpi(void); // at exit: fails the check if MPI was used without a call being seen
+void unseen_calls_start(void); // at exit, the check fails if calls went past the runtime
