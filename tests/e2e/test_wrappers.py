@@ -34,6 +34,11 @@ class Wrappers(JobTest):
             for wrapper in (["timeout", "100"], ["time", "-o", "/dev/null"], [tools], [str(starter), "spawn"]):
                 self.require_only_double_free([*CHECKER, level, *wrapper, "./lone", "fault"], [0])
 
+    def test_what_goes_unchecked_in_a_wrapper_is_no_gap(self) -> None:
+        unknown_call = 'syscall(31, 0, 14, $usage = " " x 256); '  # shmctl with SHM_INFO
+        self.assertFalse(self.check("perl", "-e", unknown_call).report["complete"])
+        self.check("perl", "-e", unknown_call + 'system("./lone")').require_clean()
+
     def test_behind_the_launcher(self) -> None:
         tools = self.script('date | sort >/dev/null; "$@"; true')
         self.require_only_double_free([*launcher("mpich", 2), *CHECKER, "timeout", "100", "./app", "plain"], [1])

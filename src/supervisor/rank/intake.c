@@ -184,6 +184,7 @@ static void take_repeats(Intake *intake, const Process *process, const RepeatsRe
 }
 
 void intake_flush(Intake *intake) {
+  if (intake->tool == intake->processes.subjects) take_notes(intake, &intake->gaps_of_tool, RECORD_INCOMPLETE);
   for (size_t i = 0; i < intake->tally_count; i++) flush_tally(intake, intake->tallies[i]);
   Entry header = {ENTRY_OMITTED, sizeof intake->omitted, intake->processes.main_pid, intake->member->rank};
   if (intake->omitted.suppressed || intake->omitted.left_out) member_send(intake->member, header, &intake->omitted);
@@ -225,6 +226,18 @@ static size_t answer_question(Intake *intake, const void *question, size_t size,
   return answer_size;
 }
 
+static void take_gap(Intake *intake, const Process *process, const char *why) {
+  if (!processes_is_reported(&intake->processes, process) || intake->remarks++ >= MAX_REMARKS) return;
+  if (process->image.role != PROCESS_NAMED) {
+    intake_gap(intake, why);
+    return;
+  }
+  if (intake->tool != process->image.number)
+    while (intake->gaps_of_tool.count) free(intake->gaps_of_tool.items[--intake->gaps_of_tool.count]);
+  intake->tool = process->image.number;
+  words_add(&intake->gaps_of_tool, xstrdup(why));
+}
+
 static size_t give(void *answer, uint32_t verdict) {
   *(uint32_t *)answer = verdict;
   return sizeof(uint32_t);
@@ -248,9 +261,7 @@ static size_t take_record(Intake *intake, Process *process, const Record *record
   case RECORD_FINDING: return give(answer, take_finding(intake, process, record, body, size));
   case RECORD_REPEATS: take_repeats(intake, process, &record->repeats); return 0;
   case RECORD_LEFT_OUT: intake->omitted.left_out += record->left_out.count; return 0;
-  case RECORD_INCOMPLETE:
-    if (processes_is_reported(&intake->processes, process) && intake->remarks++ < MAX_REMARKS) intake_gap(intake, text);
-    return 0;
+  case RECORD_INCOMPLETE: take_gap(intake, process, text); return 0;
   case RECORD_UNCHECKED: intake_failure(intake, text); return 0;
   case RECORD_FAILURE:
     intake->failed = true;

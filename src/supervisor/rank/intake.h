@@ -19,6 +19,8 @@ typedef struct {
   size_t tally_count, remarks, problems_told;
   Quota quota;
   OmittedEntry omitted;
+  Words gaps_of_tool; // of a system tool that the command names, which may turn out to be a wrapper
+  size_t tool;        // its number among the subjects
 
   bool has_rank, mpi_finalized;
   bool failed, told_to_exit;
@@ -34,4 +36,4 @@ size_t intake_packet(Intake *intake, pid_t pid, const void *packet, size_t size,
 void intake_gap(Intake *intake, const char *why);            // a stated part was left out
 void intake_failure(Intake *intake, const char *why);        // so much was left out that the status may not be 0
 void intake_pass_time(Intake *intake, int64_t milliseconds); // may end the job
-void intake_flush(Intake *intake);                           // passes on the counts that were held back
+void intake_flush(Intake *intake);                           // passes on what was held back
