@@ -35,7 +35,8 @@ class Wrappers(JobTest):
                 self.require_only_double_free([*CHECKER, level, *wrapper, "./lone", "fault"], [0])
 
     def test_what_goes_unchecked_in_a_wrapper_is_no_gap(self) -> None:
-        unknown_call = 'syscall(31, 0, 14, $usage = " " x 256); '  # shmctl with SHM_INFO
+        # shmctl with SHM_STAT_ANY, which has no row
+        unknown_call = '$id = shmget(0, 1, 0600); syscall(31, $id, 15, $status = " " x 256); shmctl($id, 0, 0); '
         self.assertFalse(self.check("perl", "-e", unknown_call).report["complete"])
         self.check("perl", "-e", unknown_call + 'system("./lone")').require_clean()
 

@@ -1,12 +1,13 @@
 #include "mpi/collectives/consistency.h"
 #include "mpi/collectives/early_messages.h"
+#include "mpi/collectives/mismatch.h"
 #include "mpi/collectives/operators.h"
 #include "mpi/collectives/parting.h"
 #include "mpi/collectives/skipped_waits.h"
 #include "mpi/ordering/file_clock.h"
 
-// With 2^k <= size: in round 0 the flat ranks from 2^k on hand their round messages in, rounds 1 to k are the
-// butterfly, and round k + 1 hands the totals back.
+// With 2^k <= size: in round 0 the flat ranks from 2^k on hand their totals in, rounds 1 to k are the butterfly,
+// and round k + 1 hands the totals back.
 enum { ROUND_DETAILS = 64, ROUND_CALLED_OFF, NOBODY = -1, MAX_DEPENDENCIES = 64 };
 
 typedef struct {
@@ -47,51 +48,6 @@ static ConsistencyCheck **link_to(uint64_t context, uint64_t sequence) {
 }
 
 // ---- Mismatches ----
-
-void consistency_raise(ConsistencyCheck *check, Finding *finding, int other, StackId other_stack) {
-  finding->stack = check->stack;
-  finding->texts[0] = function_names[check->common.function];
-  finding->numbers[0] = other;
-  if (other_stack && other != world.rank)
-    rs_relate(
-        finding,
-        (Related){.label = LABEL_OTHER_CALL, .stack = other_stack, .remote = true, .rank = other, .number = other});
-  if (other_stack && other_stack != check->stack) parting_relate(finding, check->context.id, other, other_stack);
-  check->reported = true;
-  rs_raise(finding);
-  if (finding->flags & FINDING_ENDS_JOB) job_end();
-}
-
-// The two forms of a function, for int and for large counts, match each other.
-static bool same_function(FunctionId a, FunctionId b) {
-  return a == b || contracts[a]->large_id == b || contracts[b]->large_id == a;
-}
-
-static bool find_mismatch(const ConsistencyCheck *check, const CommonArguments *other, Finding *finding) {
-  const CommonArguments *own = &check->common;
-  if (!same_function(own->function, other->function)) {
-    *finding = (Finding){
-        .fault = FAULT_COLLECTIVE_CALLS, .flags = FINDING_ENDS_JOB, .texts = {[1] = function_names[other->function]}};
-  } else if (own->root != other->root && own->root != NO_ROOT && other->root != NO_ROOT) {
-    const CollectiveContext *context = &check->context;
-    *finding = (Finding){.fault = context->comm->is_inter ? FAULT_COLLECTIVE_INTER_ROOTS : FAULT_COLLECTIVE_ROOTS,
-                         .flags = FINDING_ENDS_JOB,
-                         .numbers = {[1] = own->root,
-                                     other->root,
-                                     context_world_rank(context, own->root),
-                                     context_world_rank(context, other->root)}};
-  } else if (own->op != other->op && own->op != OPERATOR_NONE && other->op != OPERATOR_NONE) {
-    *finding =
-        (Finding){.fault = FAULT_COLLECTIVE_OPS, .texts = {[1] = operator_name(own->op), operator_name(other->op)}};
-  } else if (own->detail != other->detail) {
-    *finding = (Finding){.fault = check->detail_fault,
-                         .flags = check->detail_ends_job ? FINDING_ENDS_JOB : 0,
-                         .texts = {[2] = check->detail_name}};
-  } else {
-    return false;
-  }
-  return true;
-}
 
 // Of two ranks that see the same mismatch, one reports it: not the one in MPI_Finalize, else the later.
 static bool is_reporter(const ConsistencyCheck *check, const RoundMessage *message, Step step) {
@@ -203,9 +159,8 @@ static void advance(ConsistencyCheck *check) {
   }
 }
 
-// A rank has gone ahead into the library. The rounds go on whenever it can pass round messages again, and still find
-// what differs, but no call waits for them. So what would hang the library is looked for now, in that rank's own round
-// message.
+// A rank has gone ahead into the library. The rounds go on once it is back, and still find what differs, but no call
+// waits for them. So what would hang the library is looked for now, in the arguments that its notice carries.
 static void take_notice(ConsistencyCheck *check, int from, const RoundMessage *message, size_t size) {
   Finding finding;
   if (check->ends_job_soon) return;
@@ -331,7 +286,7 @@ static void depend_on(const ConsistencyCheck *check, Dependencies *dependencies,
                                                .if_finished = FAULT_COLLECTIVE_MISSED});
 }
 
-// A rank that has begun the check passes round messages on from any call, so only its own wait on this one binds it.
+// A rank that has begun the check goes on with its rounds in any call, so only its own wait on this one binds it.
 bool has_joined_check(int from, const Question *question) {
   (void)from;
   const ConsistencyCheck *check = *link_to(question->words[0], question->words[1]);
@@ -380,7 +335,7 @@ static void describe_wait(Wait *wait, Dependencies *dependencies) {
     depend_on(check, dependencies, step_of(&check->context, check->round).partner, own->optional, 0);
 }
 
-// Inside the library's blocking call this rank can pass no round message on, so nobody may wait for one.
+// Inside the library's blocking call this rank takes part in no round, so nobody may wait for it.
 static void call_off(ConsistencyCheck *check) {
   channel_lock();
   for (int flat_rank = 0; flat_rank < check->context.size && is_awaitable(check); flat_rank++)

@@ -1,8 +1,8 @@
 // consistency.h: before each collective call, the ranks of its context compare what they are about to do.
 //
-// They pass round messages along a butterfly, in log2(size) rounds whose pattern depends on nothing that the program
-// chose. Every rank ends with the same totals. Details from rank to rank may follow, when the totals show a need. It
-// runs in the channel's handlers, so it goes on in whatever call waits, and may outlive its own.
+// They exchange messages along a butterfly, in log2(size) rounds whose pattern depends on nothing that the program
+// chose. Every rank ends with the same totals. If those show a need, details follow from rank to rank. A check runs in
+// the channel's handlers, so it goes on in whatever call waits, and may outlive its own call.
 #pragma once
 #include "mpi/collectives/context.h"
 #include "mpi/deadlock/wait.h"
@@ -71,10 +71,9 @@ static inline bool consistency_is_over(const ConsistencyCheck *check) {
 }
 // `optional`: the library would probably let this rank go on alone, so a deadlock here is a hidden one.
 void consistency_await(ConsistencyCheck *check, Call *call, bool optional);
-void consistency_describe(const ConsistencyCheck *check, Dependencies *dependencies,
-                          bool added); // for a wait on its request
-void consistency_describe_call(uint64_t context, uint64_t sequence,
-                               Dependencies *dependencies);     // likewise, if it still runs
+// For a wait on its request. The second adds nothing if that call's check is over.
+void consistency_describe(const ConsistencyCheck *check, Dependencies *dependencies, bool added);
+void consistency_describe_call(uint64_t context, uint64_t sequence, Dependencies *dependencies);
 void consistency_conclude(ConsistencyCheck *check, Call *call); // for the call that completes the operation
 // Likewise, if that call has waited for it and for nothing else instead. `optional` is as above.
 void consistency_note_waited(ConsistencyCheck *check, Call *call, bool optional);
@@ -87,9 +86,8 @@ void consistency_send(ConsistencyCheck *check, int flat_rank, Range head, Range 
 void consistency_raise(ConsistencyCheck *check, Finding *finding, int other, StackId other_stack);
 
 // A blocking call that orders every rank of its context after all of them lets the RMA checks forget the past.
-// These two are in dispatch/events.c.
-bool on_checkpoint_entered(Call *call,
-                           const CollectiveContext *context); // whether this rank has left nothing unsettled
+// These two are in dispatch/events.c. The first returns whether this rank has left nothing unsettled.
+bool on_checkpoint_entered(Call *call, const CollectiveContext *context);
 void on_checkpoint_passed(const CollectiveContext *context, bool settled); // `settled`: no rank has
 // Begins, awaits and concludes it, as a checkpoint if `orders_all`.
 void consistency_reach(ConsistencyCheck *check, CollectiveContext *context, Call *call, bool optional, bool orders_all);
