@@ -12,6 +12,7 @@ typedef enum {
   ASK_POINTERS,     // the static variables in the module of `code` that may hold pointers
   ASK_TYPE,         // the type with the id `number`, and its members
   ASK_LIVENESS,     // `yes` is the Liveness at `code` of variable `number` of ASK_FRAME
+  ASK_GIVES_TYPE,   // yes if that variable is a pointer whose block is used as no other type
   // `yes` is the FunctionKind of the function at `code`. Its ranges of code follow, the entry's first, and then the
   // variables of all its scopes that keep one place in memory.
   ASK_FUNCTION,

@@ -31,11 +31,13 @@ static bool holds_pointer(const Search *search, uintptr_t address) {
 }
 
 // In C, what malloc returns takes any type that is stored there, and a cast leaves no trace. So a pointer settles the
-// type only in Fortran, after `new`, if the memory really holds pointers, or if a datatype describes its structs.
-static bool is_type_fixed(const Search *search, const TypeFacts *target, const Mismatch *mismatch) {
+// type only in Fortran, after `new`, if the memory really holds pointers, if a datatype describes its structs, or if the
+// source shows that the block is used through that pointer alone.
+static bool is_type_fixed(const Search *search, const View *view, const TypeFacts *target, const Mismatch *mismatch) {
   if (target->language == LANGUAGE_FORTRAN || rs_block_has_type(search->memory.start)) return true;
   if (mismatch->declared->kind == TYPE_POINTER) return holds_pointer(search, mismatch->address);
-  return target->kind == TYPE_STRUCT && !search->buffer->type->uniform;
+  if (is_aggregate(target)) return target->kind == TYPE_STRUCT && !search->buffer->type->uniform;
+  return search->frame && view->name == search->variable->name && query_local(ASK_GIVES_TYPE, search->frame, search->variable);
 }
 
 static void weigh_pointer(Search *search, uintptr_t value, TypeId target_id, const char *name, bool may_contradict) {
@@ -51,7 +53,7 @@ static void weigh_pointer(Search *search, uintptr_t value, TypeId target_id, con
   // A table of rows often has the rows themselves behind it, in the same block.
   if (value != search->span.start && (value != search->memory.start || target->kind == TYPE_POINTER)) return;
   view.size = described_size(search, &view, target);
-  if (!layout_mismatches(&view, search->buffer, &mismatch) || !is_type_fixed(search, target, &mismatch)) return;
+  if (!layout_mismatches(&view, search->buffer, &mismatch) || !is_type_fixed(search, &view, target, &mismatch)) return;
   Liveness liveness = search->frame ? query_liveness(search->frame, search->variable) : LIVENESS_LIVE;
   if (liveness)
     *evidence = (PointerEvidence){.contradicts = true, .view = view, .mismatch = mismatch, .liveness = liveness};

@@ -21,10 +21,13 @@ static inline const VariableAnswer *query_type(TypeId type) {
 static inline const VariableAnswer *query_variables(const Frame *frame) {
   return rs_query((VariableQuestion){.topic = ASK_FRAME, .code = frame->code});
 }
-// It may read source files, so ask only when a finding depends on it.
-static inline Liveness query_liveness(const Frame *frame, const Variable *variable) {
+// These may read source files, so ask only when a finding depends on it.
+static inline uint32_t query_local(VariableTopic topic, const Frame *frame, const Variable *variable) {
   uint32_t index = variable - query_variables(frame)->variables;
-  return rs_query((VariableQuestion){.topic = ASK_LIVENESS, .number = index, .code = frame->code})->yes;
+  return rs_query((VariableQuestion){.topic = topic, .number = index, .code = frame->code})->yes;
+}
+static inline Liveness query_liveness(const Frame *frame, const Variable *variable) {
+  return query_local(ASK_LIVENESS, frame, variable);
 }
 
 // ---- Frames ----

@@ -19,11 +19,12 @@ static void append(const Variable *variable, Dwarf_Die *die, void *context) {
   APPEND(query->symbols->listed, query->answer->total, *variable);
 }
 
-static void note_liveness(const Variable *variable, Dwarf_Die *die, void *context) {
+static void answer_about_local(const Variable *variable, Dwarf_Die *die, void *context) {
   (void)variable;
   Query *query = context;
-  if (query->seen++ == query->question.number)
-    query->answer->yes = liveness_at(query->symbols, query->question.code, die);
+  if (query->seen++ != query->question.number) return;
+  if (query->question.topic == ASK_LIVENESS) query->answer->yes = liveness_at(query->symbols, query->question.code, die);
+  else query->answer->yes = pointer_gives_type(query->symbols, die);
 }
 
 static void answer_about_call(Query *query) {
@@ -74,7 +75,8 @@ static void answer_topic(Query *query) {
   }
   case ASK_POINTERS: statics_list_pointers(symbols, code, append, query); break;
   case ASK_TYPE: type_describe(symbols, query->question.number, &answer->type, append, query); break;
-  case ASK_LIVENESS: locals_list(symbols, code, true, note_liveness, query); break;
+  case ASK_LIVENESS:
+  case ASK_GIVES_TYPE: locals_list(symbols, code, true, answer_about_local, query); break;
   case ASK_FUNCTION: answer->yes = function_describe(symbols, code, &answer->type, append, query); break;
   case ASK_EXTENT: {
     Variable extent = {0};
