@@ -50,6 +50,29 @@ MPI_Comm own;
 int start_solver(void) { return MPI_Comm_dup(MPI_COMM_WORLD, &own) + 7; }
 """
 
+FAULTY = """\
+#include <stdlib.h>
+#include <string.h>
+int *make(void) { return malloc(8); }
+int overrun(int *cells) { return cells[2]; }
+void decide(int *cells) { if (cells[1]) cells[0] = 1; }
+void twice(int *cells) { free(cells); free(cells); }
+void lose(void) { memset(make(), 0, 8); }
+"""
+
+CALLER = """\
+import ctypes
+lib = ctypes.CDLL("./libfaulty.so")
+lib.make.restype = ctypes.c_void_p
+def étape():
+    cells = ctypes.c_void_p(lib.make())
+    lib.overrun(cells)
+    lib.decide(cells)
+    lib.twice(cells)
+    lib.lose()
+étape()
+"""
+
 
 class Python(JobTest):
     def script(self, text: str, *options: str) -> Result:
@@ -65,6 +88,15 @@ class Python(JobTest):
             self.assertIn('(job.py:9)', result.stderr)
             self.assertIn('comm.Send(array("i", [1]), 1)', result.stderr)
             self.assertEqual(result.stdout.count("(2,) True"), 2)
+
+    def test_memory_faults_name_the_lines_of_the_script(self) -> None:
+        self.command("gcc", "-g", "-w", "-shared", "-fPIC", self.write("faulty.c", FAULTY), "-o", "libfaulty.so")
+        result = self.check("/usr/bin/python3", self.write("job.py", CALLER))
+        lines = {finding["kind"]: [[(frame["function"], frame["line"]) for frame in part["stack"]][-2:]
+                                   for part in (finding, *finding["related"][-1:])] for finding in result.findings}
+        expected = {"invalid-read": [6, 5], "uninit-use": [7, 5], "invalid-free": [8, 5], "memory-leak": [9]}
+        self.assertEqual(lines, {kind: [[("étape", line), ("<module>", 10)] for line in each]
+                                 for kind, each in expected.items()}, result.stderr)
 
     def test_a_library_without_lines_is_named_before_the_script(self) -> None:
         self.write("solver.c", LIBRARY)

@@ -1,4 +1,4 @@
-// python.h: the lines of a Python script that led to an MPI call. Without them all its calls have the same stack.
+// python.h: the lines of a Python script that led to a call. Without them all its calls have the same stack.
 // These call the loader and the interpreter, so they are for code that the program entered by a function call.
 #pragma once
 #include "runtime/api/api.h"

@@ -26,6 +26,7 @@ static bool job_ended;
 static void (*halt_for_debugger)(void);
 static THREAD_LOCAL StackId last_stack;
 THREAD_LOCAL int findings_muted;
+StackId (*add_script_lines)(StackId stack);
 void (*add_user_terms)(Finding *finding, void *room);
 
 void findings_start(void (*halt)(void)) {
@@ -175,7 +176,9 @@ static Verdict raise_first(const Finding *finding, uint32_t serial, uint64_t cou
 
 __attribute__((noinline)) static void raise_new(Finding finding, uint32_t serial, uint64_t count) {
   char room[MAX_TEXT];
+  StackId whole = add_script_lines ? add_script_lines(finding.stack) : finding.stack;
   if (add_user_terms && finding.site.pc) add_user_terms(&finding, room);
+  finding.stack = whole;
   lock_acquire(&lock);
   Verdict verdict = count_repeat(serial, count) ? VERDICT_GO_ON : raise_first(&finding, serial, count);
   lock_release(&lock);

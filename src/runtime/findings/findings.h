@@ -6,6 +6,7 @@
 void findings_start(void (*halt)(void));
 // If set, it adds related entries to a finding that is new and has a site. Their texts go in `room`, of MAX_TEXT bytes.
 extern void (*add_user_terms)(Finding *finding, void *room);
+extern StackId (*add_script_lines)(StackId stack); // likewise, to its own stack
 void findings_forked(void);
 // Counts a repeat and returns true, if this fault was raised before with this stack and no texts but these two.
 // It spares a fault in a hot loop the work of describing itself.

@@ -7,6 +7,7 @@
 #include "runtime/heap/usage.h"
 #include "runtime/heap/zeroing.h"
 #include "runtime/languages/main_frame.h"
+#include "runtime/languages/script_lines.h"
 #include "runtime/modules/modules.h"
 #include "runtime/shadow/race_map.h"
 #include "runtime/shadow/states.h"
@@ -195,6 +196,7 @@ __attribute__((always_inline)) static inline void *allocate(size_t size, size_t 
   modules_notice(site->pc);
   Owner owner = owner_at(site, family);
   StackId stack = stack_for(owner, site);
+  if (UNLIKELY(python_is_present) && owner == OWNER_PROGRAM) stack = python_extend_allocation(stack);
   uint8_t shadow = filling == FILL_ZERO ? 0 : shadow_for(owner);
   unsigned size_class = class_for(size, alignment);
   bool zeroed = filling == FILL_ZERO || (filling == FILL_COPY && size > HUGE_BLOCK);

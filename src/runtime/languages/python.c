@@ -2,6 +2,7 @@
 // They run as the program's own code does, since the program goes on to use the objects that they make.
 #include "runtime/api/python.h"
 #include "base/table.h"
+#include "runtime/languages/script_lines.h"
 #include <dlfcn.h>
 
 typedef void Object;
@@ -43,10 +44,12 @@ typedef struct {
   CodeRef line_zero; // 0 if it has no name
 } Function;
 
+bool python_is_present;
 static uint32_t interpreter_module;
 static Table functions; // guarded by the interpreter's lock
 
 bool rs_python_start(void) {
+  if (python_is_present) return true;
   bool complete = true;
 #define FIND(result, name, ...) complete = complete && ((name) = dlsym(RTLD_DEFAULT, #name));
 #define FIND_CHECKED(result, name, ...) FIND(result, name)(name) = rs_checked_entry(name, ENTRY_CALLBACK);
@@ -54,7 +57,7 @@ bool rs_python_start(void) {
   PyFrame_GetLasti = dlsym(RTLD_DEFAULT, "PyFrame_GetLasti");
   dlerror();
   if (complete) interpreter_module = code_module(rs_place_of((uintptr_t)Py_IsInitialized, &SITE_OF_CALLER()).code);
-  return complete;
+  return python_is_present = complete;
 }
 
 // ---- Functions ----
@@ -127,24 +130,42 @@ static bool may_lock(void *thread) {
          (PyInterpreterState_ThreadHead(PyThreadState_GetInterpreter(thread)) == thread && !PyThreadState_Next(thread));
 }
 
-static bool passes_through_interpreter(const CodeRef *codes, size_t count) {
-  for (size_t i = 0; i < count; i++)
-    if (code_module(codes[i]) == interpreter_module) return true;
-  return false;
+bool python_is_below(StackId stack) {
+  const CodeRef *codes;
+  size_t count = rs_stack_frames(stack, &codes), i = 0;
+  while (i < count && code_module(codes[i]) != interpreter_module) i++;
+  return i < count && rs_role_of(codes[count - 1]) != MODULE_SCRIPT;
+}
+
+StackId python_append(StackId native, const CodeRef *lines, size_t count) {
+  const CodeRef *known;
+  CodeRef codes[MAX_FRAMES];
+  size_t kept = min_size(rs_stack_frames(native, &known), MAX_FRAMES - ROOM_FOR_SCRIPT);
+  count = min_size(count, MAX_FRAMES - kept);
+  memcpy(codes, known, kept * sizeof *codes);
+  memcpy(codes + kept, lines, count * sizeof *codes);
+  return count ? rs_stack_intern(codes, kept + count) : native;
 }
 
 StackId rs_python_extend(StackId native) {
-  const CodeRef *known;
-  size_t count = rs_stack_frames(native, &known);
-  void *thread =
-      passes_through_interpreter(known, count) && Py_IsInitialized() ? PyGILState_GetThisThreadState() : NULL;
+  void *thread = python_is_below(native) && Py_IsInitialized() ? PyGILState_GetThisThreadState() : NULL;
   if (!thread || !may_lock(thread)) return native;
-  CodeRef codes[MAX_FRAMES];
-  count = (size_t)smaller((int64_t)count, MAX_FRAMES - ROOM_FOR_SCRIPT);
-  memcpy(codes, known, count * sizeof *codes);
+  CodeRef lines[MAX_FRAMES];
   int lock = PyGILState_Ensure(), was_collecting = PyGC_Disable(); // a finaliser might call MPI
-  size_t added = list_frames(thread, codes + count, (size_t)smaller(rs_settings()->frames, MAX_FRAMES - count));
+  size_t count = list_frames(thread, lines, rs_settings()->frames);
   if (was_collecting) PyGC_Enable();
   PyGILState_Release(lock);
-  return added ? rs_stack_intern(codes, count + added) : native;
+  return python_append(native, lines, count);
+}
+
+StackId python_extend_allocation(StackId native) {
+  static THREAD_LOCAL bool is_asking; // an extension may have replaced the interpreter's allocator
+  const CodeRef *codes;
+  if (is_asking || !rs_stack_frames(native, &codes) || code_module(codes[0]) == interpreter_module ||
+      rs_role_of(codes[0]) != MODULE_PROGRAM)
+    return native;
+  is_asking = true;
+  StackId stack = rs_python_extend(native);
+  is_asking = false;
+  return stack;
 }

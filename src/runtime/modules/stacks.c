@@ -24,6 +24,7 @@ typedef struct {
 
 static InternTable depot;
 static size_t depth;
+static THREAD_LOCAL StackId latest;
 static THREAD_LOCAL MemoSet *memo;
 static THREAD_LOCAL bool memo_closed; // it is being written, and a signal handler must keep out; or the thread ends
 
@@ -89,7 +90,7 @@ __attribute__((noinline)) static StackId walk_and_remember(const Site *site) {
   return stack;
 }
 
-StackId rs_stack_at(const Site *site) {
+static inline StackId stack_at(const Site *site) {
   if (UNLIKELY(!memo || memo_closed)) return walk_and_remember(site);
   const MemoSet *set = set_of(site);
   if (LIKELY(set->generation == modules_generation)) {
@@ -104,3 +105,6 @@ StackId rs_stack_at(const Site *site) {
   }
   return walk_and_remember(site);
 }
+
+StackId rs_stack_at(const Site *site) { return latest = stack_at(site); }
+bool stack_is_latest(StackId stack) { return stack == latest; }

@@ -2,3 +2,4 @@
 #pragma once
 
 void stacks_start(void);
+bool stack_is_latest(StackId stack); // it is the last that the calling thread walked, and so shows where it stands

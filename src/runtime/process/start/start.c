@@ -8,6 +8,7 @@
 #include "runtime/findings/findings.h"
 #include "runtime/heap/heap.h"
 #include "runtime/heap/limits.h"
+#include "runtime/languages/script_lines.h"
 #include "runtime/modules/modules.h"
 #include "runtime/modules/stacks.h"
 #include "runtime/process/client_requests/pools.h"
@@ -105,5 +106,6 @@ void process_start(int argc, char **argv, char **envp) {
   lookups_start();
   races_start();
   gomp_start();
+  script_lines_start();
   takeover_prepare();
 }
