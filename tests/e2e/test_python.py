@@ -93,7 +93,8 @@ class Python(JobTest):
         self.command("gcc", "-g", "-w", "-shared", "-fPIC", self.write("faulty.c", FAULTY), "-o", "libfaulty.so")
         result = self.check("/usr/bin/python3", self.write("job.py", CALLER))
         lines = {finding["kind"]: [[(frame["function"], frame["line"]) for frame in part["stack"]][-2:]
-                                   for part in (finding, *finding["related"][-1:])] for finding in result.findings}
+                                   for part in (finding, *finding["related"])
+                                   if "allocated" in part.get("label", "allocated")] for finding in result.findings}
         expected = {"invalid-read": [6, 5], "uninit-use": [7, 5], "invalid-free": [8, 5], "memory-leak": [9]}
         self.assertEqual(lines, {kind: [[("étape", line), ("<module>", 10)] for line in each]
                                  for kind, each in expected.items()}, result.stderr)
