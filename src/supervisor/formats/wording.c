@@ -1,5 +1,6 @@
 #include "supervisor/formats/wording.h"
 #include "supervisor/base/memory.h"
+#include "supervisor/report/ranks.h"
 #include "supervisor/report/sentence.h"
 #include "supervisor/report/stack.h"
 #include <inttypes.h>
@@ -30,21 +31,15 @@ char *related_text(const ReportFinding *finding, const RelatedStack *related) {
 char *also_waiting_text(const ReportFinding *finding, const RelatedStack *related) {
   const RankSet *set = &related->also_waiting;
   if (!set->count) return NULL;
-  const WaitRun *first = NULL;
-  bool same_peer = true, same_distance = true;
-  for (const WaitRun *run = finding->waits; run < finding->waits + finding->wait_count; run++) {
-    if (&finding->related[run->related] != related) continue;
-    first = first ?: run;
-    same_peer &= run->peer == first->peer && (!run->peer_step || run->first == run->last);
-    same_distance &=
-        run->peer - run->first == first->peer - first->first && (run->peer_step || run->first == run->last);
-  }
-  char *ranks = ranks_text(set);
-  char *whom = !first || (related->id != LABEL_WAITS_FOR && related->id != LABEL_HELD_FOR) ? xstrdup("")
-               : same_peer     ? xasprintf(", for rank %d", first->peer)
-               : same_distance ? xasprintf(", each rank r for r%+d", first->peer - first->first)
-                               : xstrdup("");
-  ranks = reconcat(ranks, ranks, ": in the same call", whom, NULL);
+  RankSet peers = {0};
+  for (const WaitRun *run = finding->waits; run < finding->waits + finding->wait_count; run++)
+    if (&finding->related[run->related] == related)
+      ranks_add_all(&peers,
+                    &(RankSet){&(RankRun){run->peer, run->peer + run->peer_step * (run->last - run->first)}, 1});
+  bool names_peers = related->id == LABEL_WAITS_FOR || related->id == LABEL_HELD_FOR;
+  char *ranks = ranks_text(set), *whom = ranks_text(&peers);
+  ranks = reconcat(ranks, ranks, ": in the same call", names_peers ? ", for " : "", names_peers ? whom : "", NULL);
+  free(peers.runs);
   free(whom);
   return ranks;
 }

@@ -20,6 +20,7 @@ const char html_style[] =
     "form { display: flex; flex-wrap: wrap; gap: .4em 1.2em; padding: .6em 0; background: var(--page); }\n"
     "@media (min-width: 60em) { form { position: sticky; top: 0; z-index: 1; } }\n"
     "input, select { font: inherit; max-width: 13em; } [name=rank] { width: 5em; }\n"
+    "::placeholder { color: var(--dim); } form { align-items: baseline; }\n"
     "article { border: 1px solid var(--line); border-left: 5px solid var(--verdict); border-radius: 4px;\n"
     "  margin: .4em 0; padding: .3em .7em; scroll-margin-top: 4em; }\n"
     "article:target { outline: 2px solid var(--link); }\n"

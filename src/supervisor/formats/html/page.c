@@ -33,11 +33,11 @@ static void put_verdict(FILE *out, const Report *report) {
   }
   for (size_t i = 0; i < report->gap_count; i++)
     markup_owned(out, "<p class=\"gap\">%s</p>\n", gap_text(&report->gaps[i]));
-  markup_owned(out, "<p id=\"summary\">%s", report_summary(report));
+  markup_owned(out, "<p id=\"summary\">ranksan: %s", report_summary(report));
   markup(out, " Exit status %d.</p>\n", report->exit_status);
   char *advice = symbols_advice(report);
   if (advice) markup_owned(out, "<p>%s</p>\n", advice);
-  markup_owned(out, "<p class=\"note\">ranksan checked <code>%s</code>", command_text(report->command));
+  markup_owned(out, "<p class=\"note\">The command was <code>%s</code>", command_text(report->command));
   fputs(report->heap_count ? " &middot; <a href=\"#heap\">heap</a></p></header>\n" : "</p></header>\n", out);
 }
 
