@@ -44,14 +44,15 @@ class Case:
         if not self.expected:
             result.require_clean()
             return
+        everything = [each for finding in result.findings for each in (finding, *finding.get("consequences", []))]
         for kinds in self.expected:
-            result.require(kinds & set(result.kinds), f"missed {'|'.join(sorted(kinds))}; found {result.kinds}")
+            result.require(kinds & {each["kind"] for each in everything},
+                           f"missed {'|'.join(sorted(kinds))}; found {result.kinds}")
         for finding in result.findings:
             lines = self._lines_of(finding)
             where = f"{finding['kind']} at lines {sorted(lines)}"
             result.require(any(finding["kind"] in kinds for kinds in self.expected), f"unexpected {where}")
             result.require(not finding["stack"] or lines & {mark.line for mark in self.marks}, f"unmarked {where}")
-        everything = [each for finding in result.findings for each in (finding, *finding.get("consequences", []))]
         missed = [mark.line for mark in self.marks if not any(self._meets(f, mark) for f in everything)]
         allowed = len(self.marks) - 1 if self.any_line else 0
         result.require(len(missed) <= allowed, f"no finding fits the marks at lines {missed}")

@@ -6,6 +6,7 @@
 #include "base/pool.h"
 #include "mpi/buffers/checksum.h"
 #include "mpi/buffers/devices.h"
+#include "mpi/buffers/undefined.h"
 
 // Of a buffer in its thread's stack.
 typedef struct {
@@ -172,6 +173,8 @@ static bool report_one_touch(Touching *touching, Access access) {
     finding.numbers[1] = (int64_t)touching->range.size;
     finding.numbers[2] = (int64_t)(touching->range.start - owned->buffer.address);
     rs_relate(&finding, start_of(owned));
+    // Whether the data has come is unknown, and its use is the same fault.
+    if (touching->touch == TOUCH_LOAD) buffer_mark_defined(&owned->buffer);
   }
   program_lock_release(&lock);
   if (!owned) return false;

@@ -67,25 +67,35 @@ static void put_statement(const TextLog *log, const char *statement, int column)
 static void put_quote(const TextLog *log, const Stack *stack, const ReportFinding *owner, int width) {
   int column = width + 2 > QUOTE_COLUMN ? width + 2 : QUOTE_COLUMN;
   pad(log, width, QUOTE_COLUMN);
-  put_statement(log, stack->statements[0], column);
-  if (!owner || !owner->terms.value_count) return;
+  put_statement(log, stack->statements[stack->is_wrapped], column);
+  if (!owner || !owner->terms.value_count || stack->is_wrapped) return;
   char *values = values_text(&owner->terms);
   end_line(log);
   put(log, PLAIN, "%*s%s", column, "", values);
   free(values);
 }
 
+// Of the frames in system headers, as in a container, a finding's own stack keeps the one that the user's line called.
+static size_t first_shown(const Stack *stack, bool is_own) {
+  size_t first = 0;
+  while (first < stack->user && (frame_is_in_header(&stack->frames[first])
+                                     ? first + is_own < stack->user
+                                     : !stack->frames[first].name && frame_is_system(&stack->frames[first])))
+    first++;
+  return stack->is_wrapped ? stack->user + 1 : first;
+}
+
 // `owner` is the finding if this is its own stack, or else NULL.
 static void put_stack(const TextLog *log, const Stack *stack, const ReportFinding *owner) {
-  // Of the frames in system headers, as in a container, only the one that the user's line called.
-  size_t first = 0;
-  while (first + (owner != NULL) < stack->user && frame_is_in_header(&stack->frames[first])) first++;
+  size_t first = first_shown(stack, owner), quoted = stack->user + stack->is_wrapped;
   for (size_t i = first; i < stack->count; i++) {
     int width = put(log, PLAIN, "    %s ", i > first ? "  " : "at");
-    width += put_frame(log, &stack->frames[i], i == stack->user ? BOLD : PLAIN);
-    if (i == stack->user && stack->quote) {
+    width += put_frame(log, &stack->frames[i], i == quoted ? BOLD : PLAIN);
+    if (i == quoted && stack->is_wrapped)
+      width += put(log, PLAIN, ", through "), width += put_frame(log, stack_user(stack), PLAIN);
+    if (i == quoted && stack->quote) {
       put_quote(log, stack, owner, width);
-    } else if (i != stack->user) {
+    } else if (i != quoted) {
       size_t repeats = 0;
       for (; i + 1 < stack->count && i + 1 != stack->user && same_frame(&stack->frames[i], &stack->frames[i + 1]); i++)
         repeats++;
@@ -124,7 +134,8 @@ static void put_consequences(const TextLog *log, const ReportFinding *finding, s
   for (size_t i = first_related; i < finding->related_count; i++) {
     if (finding->related[i].id != LABEL_CONSEQUENCE) continue;
     Stack stack = finding->related[i].stack;
-    size_t depth = stack_key(&stack, 1, true) == stack_key(&finding->stack, 1, true) ? CALLERS_COMPARED : 1;
+    size_t depth =
+        stack_key(&stack, 1, true) == stack_key(&finding->stack, 1, true) ? CALLERS_COMPARED : 1 + stack.is_wrapped;
     if (stack.count > stack.user + depth) stack.count = stack.user + depth;
     put_line(log, xstrdup(finding->related[i].label));
     put_stack(log, &stack, NULL);

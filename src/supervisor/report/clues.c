@@ -33,16 +33,45 @@ static void blame_deallocation(Symbols *symbols, ReportFinding *finding) {
   }
 }
 
-// The innermost frames that differ are where the two paths through the source are apart.
+static bool is_same_line(const SourceFrame *a, const SourceFrame *b) {
+  return a->line == b->line && !strcmp(a->file ?: "", b->file ?: "");
+}
+
+static char *path_text(const Stack *stack, size_t index, int rank) {
+  const SourceFrame *frame = &stack->frames[index];
+  const char *callee = index > stack->user ? frame[-1].name : NULL;
+  return xasprintf("rank %d went to %s:%d%s%s%s", rank, lbasename(frame->file ?: ""), frame->line, callee ? " (" : "",
+                   callee ?: "", callee ? ")" : "");
+}
+
+// Two paths through the source part at the outermost frames that differ. Stacks that are cut short are compared inside.
 static char *parting_text(const Stack *one, int one_rank, const Stack *other, int other_rank) {
-  for (size_t i = one->user, j = other->user; i < one->count && j < other->count; i++, j++) {
-    const SourceFrame *a = &one->frames[i], *b = &other->frames[j];
-    if (!a->line || !b->line) break;
-    if (a->line != b->line || strcmp(a->file ?: "", b->file ?: "") != 0)
-      return xasprintf("a call may have been skipped, since rank %d went to %s:%d and rank %d to %s:%d", one_rank,
-                       lbasename(a->file ?: ""), a->line, other_rank, lbasename(b->file ?: ""), b->line);
+  size_t i = one->count, j = other->count;
+  if (i && j && one->frames[i - 1].name && !strcmp(one->frames[i - 1].name, other->frames[j - 1].name ?: ""))
+    for (i--, j--; i > one->user && j > other->user && is_same_line(&one->frames[i], &other->frames[j]);) i--, j--;
+  else
+    for (i = one->user, j = other->user;
+         i + 1 < one->count && j + 1 < other->count && is_same_line(&one->frames[i], &other->frames[j]);)
+      i++, j++;
+  if (i >= one->count || j >= other->count || !one->frames[i].line || !other->frames[j].line)
+    return xstrdup("a call may have been skipped, since the ranks are in different places");
+  char *paths[] = {path_text(one, i, one_rank), path_text(other, j, other_rank)};
+  char *text = xasprintf("a call may have been skipped, since %s and %s", paths[0], paths[1]);
+  free(paths[0]);
+  free(paths[1]);
+  return text;
+}
+
+// One rank waits in a collective call, and another somewhere else.
+static void blame_absence(ReportFinding *finding) {
+  if (!related_find(finding, LABEL_LAST_TOGETHER) && !related_find(finding, LABEL_PARTED)) return;
+  for (const RelatedStack *other = finding->related; other < finding->related + finding->related_count; other++) {
+    if (!is_party(other) || other->rank == finding->example_rank || other->id == LABEL_STARTED_BY ||
+        stack_key(&other->stack, SIZE_MAX, false) == stack_key(&finding->stack, SIZE_MAX, false))
+      continue;
+    reword(finding, parting_text(&finding->stack, finding->example_rank, &other->stack, other->rank), finding->hint);
+    return;
   }
-  return xstrdup("a call may have been skipped, since the two are in different places");
 }
 
 static void blame_parting(ReportFinding *finding) {
@@ -76,4 +105,5 @@ void clues_add(Symbols *symbols, ReportFinding *finding, const RawStack *raw) {
     reword(finding, xstrdup("an output statement, maybe an earlier one, put it in the file's buffer"),
            "set every value that is written, and every value that those are computed from");
   if (finding->kind == KIND_MPI_COLLECTIVE_MISMATCH && calls_differ(finding)) blame_parting(finding);
+  if (finding->fault == FAULT_DEADLOCK || finding->fault == FAULT_COLLECTIVE_MISSED) blame_absence(finding);
 }

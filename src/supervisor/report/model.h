@@ -26,7 +26,8 @@ typedef struct {
   const char *quote; // that frame's source line without its indentation; NULL if it is unreadable or misleading
   // The whole statements of that frame and its nearest callers, each on one line; any may be NULL.
   char *statements[CALLERS_COMPARED];
-  int first_line; // of the first of those
+  bool is_wrapped; // that frame is a mere wrapper of the allocator, so its caller says more
+  int first_line;  // of the first of those
 } Stack;
 
 static inline const SourceFrame *stack_user(const Stack *stack) {

@@ -137,6 +137,14 @@ static void add_quotes(Symbols *symbols, Stack *stack, bool calls_binding) {
   stack->quote = line + strspn(line, " \t");
 }
 
+// As in xmalloc, comdFree or Allocate.
+static bool is_wrapped(const Stack *stack) {
+  const char *statement = stack->statements[0], *name = stack_user(stack)->name;
+  if (!statement || !stack->statements[1] || !name || is_fortran_source(stack_user(stack)->file)) return false;
+  return matches_any(name, "*[Aa]lloc *[Aa]llocate *[Ff]ree *[Rr]elease") &&
+         matches_any(statement, "*alloc*(* *memalign*(* *free*(* *new[[:blank:]]* *delete*");
+}
+
 Stack stack_for_user(Symbols *symbols, const RawStack *raw, bool show_library) {
   Stack stack = stack_whole(symbols, raw);
   if (!stack.count) return stack;
@@ -145,6 +153,7 @@ Stack stack_for_user(Symbols *symbols, const RawStack *raw, bool show_library) {
   hide_frames(&stack, show_library);
   stack.user = stack_user_frame(&stack);
   add_quotes(symbols, &stack, calls_binding && !stack.user && !show_library);
+  stack.is_wrapped = is_wrapped(&stack);
   return stack;
 }
 

@@ -22,6 +22,7 @@ static void put_counts(FILE *out, const Report *report) {
 // A check that was cut short may just not have reached a finding.
 static void put_baseline(FILE *out, const Report *report) {
   size_t gone = report->covers_one_rank ? 0 : report->gone.count;
+  if (!report->known.count && !gone) return;
   fprintf(out, " The baseline knows %zu%s finding%s", report->known.count, report->finding_count ? " more" : "",
           plural(report->known.count));
   if (gone) fprintf(out, ", and %zu %s %s", gone, gone == 1 ? "is" : "are", report->gap_count ? "not seen" : "gone");

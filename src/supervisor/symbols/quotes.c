@@ -231,6 +231,33 @@ bool lacks_return(Symbols *symbols, CodeRef code) {
   return lacks;
 }
 
+static bool hands_on(const char *code, const char *name) {
+  const char *after = after_word(code, name), *equals = strchr(code, '=');
+  return after &&
+         (after_word(code, "return") || (equals && after_word(equals, name) && after_word(equals, name)[0] == ';'));
+}
+
+bool keeps_result_local(Symbols *symbols, const char *file, int line) {
+  Statement statement = statement_at(symbols, file, line);
+  Source source = {symbols, file, statement.text ? form_of(file) : FORM_FREE};
+  // Only a declaration shows that the name is local: two words, and nothing but stars between them.
+  size_t length = source.form == FORM_C ? strspn(statement.text, NAME_LETTERS BLANKS "*:") : 0, start;
+  bool is_local = length && statement.text[length] == '=' && !begins_with_word(statement.text, "static");
+  while (length && strchr(BLANKS, statement.text[length - 1])) length--;
+  for (start = length; start && is_name_character(statement.text[start - 1]);) start--;
+  is_local = is_local && start && is_name_character(statement.text[0]);
+  char *name = xstrndup(is_local ? statement.text + start : "", length - start);
+  for (int number = line + 1; is_local && line_at(&source, number) && *line_at(&source, number) != '}'; number++) {
+    char *code = code_at(&source, number);
+    is_local = !hands_on(code, name) && number - line < MAX_LINES_SEARCHED;
+    free(code);
+  }
+  is_local = is_local && !hands_on(strchr(statement.text, ';') ?: "", name);
+  free(name);
+  free(statement.text);
+  return is_local;
+}
+
 // Whether a name in the list, as in "(a, grid%b, stat=error)", is a word of the statement.
 static bool names_one_of(const char *statement, const char *list) {
   while (*(list += strcspn(list, NAME_LETTERS))) {

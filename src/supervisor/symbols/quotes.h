@@ -17,6 +17,8 @@ bool is_fortran_source(const char *file);
 bool begins_with_word(const char *code, const char *words); // one of these, in any case
 
 int enclosing_loop(Symbols *symbols, const char *file, int line); // the innermost loop's first line, or 0
+// Whether the C statement assigns to a plain name that the rest of its function neither returns nor assigns elsewhere.
+bool keeps_result_local(Symbols *symbols, const char *file, int line);
 // Whether `code` lies in a C++ function that has a result, and whose last statement gives none.
 bool lacks_return(Symbols *symbols, CodeRef code);
 // The nearest line above, in the same Fortran procedure, that deallocates a name which this statement uses; or 0.
