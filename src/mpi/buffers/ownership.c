@@ -174,7 +174,7 @@ static bool report_one_touch(Touching *touching, Access access) {
     finding.numbers[2] = (int64_t)(touching->range.start - owned->buffer.address);
     rs_relate(&finding, start_of(owned));
     // Whether the data has come is unknown, and its use is the same fault.
-    if (touching->touch == TOUCH_LOAD) buffer_mark_defined(&owned->buffer);
+    if (touching->touch == TOUCH_LOAD) buffer_excuse_undefined(&owned->buffer);
   }
   program_lock_release(&lock);
   if (!owned) return false;

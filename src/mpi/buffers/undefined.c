@@ -167,3 +167,14 @@ inline void buffer_received(const Buffer *buffer, int64_t bytes, Undefined undef
   on_buffer_received(buffer, bytes);
   if (undefined.size || !buffer_lacks(buffer, FOUND_UNDEFINED)) unpack(buffer, bytes, undefined);
 }
+
+static bool define_run(Range run, void *context) {
+  (void)context;
+  rs_mark_defined(run);
+  return true;
+}
+
+void buffer_excuse_undefined(const Buffer *buffer) {
+  if (rs_settings()->level == LEVEL_FULL)
+    datatype_each_run(buffer->type, buffer->count, buffer->address, define_run, NULL);
+}

@@ -44,7 +44,7 @@ __attribute__((noinline)) static void judge_closely(Receive *receive) {
                       .numbers = {arrival->sender, sent.bytes, buffer_bytes(buffer), arrival->header.envelope.tag},
                       .texts = {posting->request.made_by, expected.text, offered.text},
                       .related = {arrival_origin(arrival), {.label = is_wildcard ? LABEL_WILDCARD : LABEL_NONE}}});
-  if (buffer->type) buffer_mark_defined(buffer); // what a message of the wrong type leaves unset is the same fault
+  if (buffer->type) buffer_excuse_undefined(buffer); // what a message of the wrong type leaves unset is the same fault
 }
 
 void receive_judge(PostedReceive *posting) {
