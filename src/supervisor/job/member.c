@@ -137,6 +137,8 @@ static void cut_off(Member *member, const char *why) {
 }
 
 void member_send(Member *member, Entry header, const void *body) {
+  // After MPI_Abort the program runs on for a moment, when the report is already closed.
+  if (member->has_left) return;
   size_t start = member->backlog_size, span = entry_span(header.size);
   entry_write(member->backlog, header, body);
   fflush(member->backlog);
@@ -211,6 +213,7 @@ JobState member_await(Member *member, JobPhase phase) {
 
 void member_leave(Member *member) {
   own_logs_finish(&member->emergency_log);
+  member->has_left = true;
   close(member->journal);
   doorbell_ring(member->doorbell);
   close(member->doorbell);

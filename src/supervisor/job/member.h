@@ -15,6 +15,7 @@ typedef struct {
   bool only_wraps;        // the processes that the logs are about belong to inner jobs
   int rank;
   OwnLogs process_logs, emergency_log;
+  bool has_left;
   bool cut_off;
   FILE *backlog; // every entry so far, for the emergency log
   char *backlog_bytes;
