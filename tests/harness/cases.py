@@ -58,6 +58,7 @@ class Case:
         result.require(len(missed) <= allowed, f"no finding fits the marks at lines {missed}")
         has_error = any(finding["severity"] == "error" for finding in result.findings)
         result.require(result.status != 0 or not has_error, "an error was found, yet the exit status is 0")
+        result.require(result.report["complete"] and result.status != 125, "the check was incomplete")
 
     def _meets(self, finding: Finding, mark: Mark) -> bool:
         right_kind = not mark.kinds or finding["kind"] in mark.kinds

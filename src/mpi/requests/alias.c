@@ -8,22 +8,22 @@ static const bool IS_INVENTED = sizeof(MPI_Request) == sizeof(int);
 enum { INVENTED_VALUES = 1 << 26, QUARANTINE_LENGTH = 64 };
 
 Table entries;
-static Entry *first_spare, *last_spare; // a queue, so that a freed alias is not used again soon
+static RequestEntry *first_spare, *last_spare; // a queue, so that a freed alias is not used again soon
 static size_t spare_count, made;
-static Entry *likely; // a list of requests mostly names them in the order in which they were made
+static RequestEntry *likely; // a list of requests mostly names them in the order in which they were made
 
-Entry *entry_find(MPI_Request handle) {
-  Entry *entry = likely && entry_handle(likely) == handle ? likely : table_find(&entries, (uint64_t)handle, 0);
+RequestEntry *entry_find(MPI_Request handle) {
+  RequestEntry *entry = likely && entry_handle(likely) == handle ? likely : table_find(&entries, (uint64_t)handle, 0);
   if (entry) likely = entry->next_alias;
   return entry;
 }
 
-Entry *entry_of_library(MPI_Request handle) {
-  Entry *entry = entry_find(handle);
+RequestEntry *entry_of_library(MPI_Request handle) {
+  RequestEntry *entry = entry_find(handle);
   return entry ? entry : table_add_new(&entries, sizeof *entry, (uint64_t)handle, 0);
 }
 
-__attribute__((noinline)) static Entry *alias_new(void) {
+__attribute__((noinline)) static RequestEntry *alias_new(void) {
   COUNT(ALIASES);
   if (++made == INVENTED_VALUES) rs_fail("this rank holds more than 67 million requests");
   if (IS_INVENTED) return entry_of_library((MPI_Request)((uintptr_t)MPI_REQUEST_NULL + made));
@@ -32,15 +32,15 @@ __attribute__((noinline)) static Entry *alias_new(void) {
   return entry_of_library(alias);
 }
 
-Entry *alias_take(void) {
+RequestEntry *alias_take(void) {
   if (UNLIKELY(spare_count <= QUARANTINE_LENGTH)) return alias_new();
-  Entry *alias = first_spare;
+  RequestEntry *alias = first_spare;
   first_spare = alias->next_alias;
   spare_count--;
   return alias;
 }
 
-void alias_give_back(Entry *alias) {
+void alias_give_back(RequestEntry *alias) {
   *(spare_count++ ? &last_spare->next_alias : &first_spare) = alias;
   last_spare = alias;
 }

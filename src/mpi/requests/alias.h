@@ -5,18 +5,18 @@
 #include "mpi/requests/request.h"
 
 // It stays after its request has gone, until its handle is used again, so that a stale copy can be explained.
-typedef struct Entry {
+typedef struct RequestEntry {
   Keyed by_handle;
   Request *request;
-  struct Entry *next_alias; // the one that is taken after it
+  struct RequestEntry *next_alias; // the one that is taken after it
   const char *made_by, *ended_by;
   StackId made, ended;
-} Entry;
+} RequestEntry;
 
 extern Table entries;
-static inline MPI_Request entry_handle(const Entry *entry) { return (MPI_Request)entry->by_handle.major; }
-Entry *entry_find(MPI_Request handle);
-Entry *entry_of_library(MPI_Request handle); // finds it or makes it
-Entry *alias_take(void);
-void alias_give_back(Entry *alias);
+static inline MPI_Request entry_handle(const RequestEntry *entry) { return (MPI_Request)entry->by_handle.major; }
+RequestEntry *entry_find(MPI_Request handle);
+RequestEntry *entry_of_library(MPI_Request handle); // finds it or makes it
+RequestEntry *alias_take(void);
+void alias_give_back(RequestEntry *alias);
 void entries_free(void);

@@ -11,14 +11,14 @@ static const RequestKind plain_kind = {.may_be_freed = true, .may_be_cancelled =
 
 Request *request_find(MPI_Request handle) {
   channel_lock();
-  const Entry *entry = entry_find(handle);
+  const RequestEntry *entry = entry_find(handle);
   Request *request = entry ? entry->request : NULL;
   channel_unlock();
   return request;
 }
 
 bool requests_any_active(void) {
-  EACH_IN_TABLE(Entry, entry, &entries) {
+  EACH_IN_TABLE(RequestEntry, entry, &entries) {
     if (entry->request && entry->request->active) return true;
   }
   return false;
@@ -64,7 +64,7 @@ inline Request *request_new(Call *call, const RequestKind *kind, size_t size) {
 }
 
 // If the entry is still taken, another thread's call has freed its handle in the library and not yet come back.
-static void enter(Request *request, Entry *entry) {
+static void enter(Request *request, RequestEntry *entry) {
   entry->request = request;
   request->entry = entry;
   request->alias = entry_handle(entry);
@@ -116,7 +116,7 @@ static bool is_plausible(const Call *call, MPI_Request handle) {
 }
 
 Request *request_check(Call *call, MPI_Request handle) {
-  const Entry *entry = handle == MPI_REQUEST_NULL ? NULL : entry_find(handle);
+  const RequestEntry *entry = handle == MPI_REQUEST_NULL ? NULL : entry_find(handle);
   if (entry && entry->request) return entry->request;
   if (entry && entry->ended_by) {
     call_raise_fatal(call, &(Finding){.fault = FAULT_STALE_REQUEST,
@@ -152,7 +152,7 @@ void request_rekey(Request *request, MPI_Request handle) {
 }
 
 void request_forget(Request *request, Call *call) {
-  Entry *entry = request->entry;
+  RequestEntry *entry = request->entry;
   if (request->alias != request->handle) alias_give_back(entry);
   if (entry->request != request) return;
   entry->request = NULL;
@@ -192,7 +192,7 @@ static void report_leak(Request *request) {
 }
 
 void report_leaked_requests(void) {
-  EACH_IN_TABLE(Entry, entry, &entries) {
+  EACH_IN_TABLE(RequestEntry, entry, &entries) {
     if (entry->request) report_leak(entry->request);
   }
   entries_free();

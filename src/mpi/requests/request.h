@@ -59,7 +59,7 @@ struct Request {
   bool delivered;      // `completed` has run, though the program still holds it
   bool in_library;     // a call that may free the handle is in progress
   MPI_Request alias;   // the program's handle
-  struct Entry *entry; // of that handle
+  struct RequestEntry *entry; // of that handle
   const void *variable;
   StackId overwritten;
   uint64_t listed_in;
