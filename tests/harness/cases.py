@@ -6,7 +6,9 @@ from pathlib import Path
 from .jobs import Finding, Result
 from .programs import MPIS
 
-KEYS = {"ranks", "flags", "expect", "options", "mpi", "compiler", "needs", "lines"}
+KEYS = {"ranks", "flags", "expect", "options", "mpi", "compiler", "needs", "lines", "complete"}
+# Why a report may be incomplete when a case's own fault ends the job.
+ENDED_BY_FAULT = re.compile("because the job ended|after a fatal fault|killed by signal|at its first finding")
 MARK = re.compile(r'<- here(?::\s*(?P<kinds>[a-z|-]+)?\s*(?:"(?P<text>[^"]*)")?)?')
 
 
@@ -35,6 +37,7 @@ class Case:
         self.mpis: list[str | None] = [*listed("mpi", ",".join(MPIS))] if self.ranks else [None]
         self.compilers = listed("compiler", "gcc")
         self.needs = listed("needs")
+        self.has_gaps = keys.get("complete") == "no"
         self.any_line = keys.get("lines") == "any"
         self.expected = [set(item.split("|")) for item in listed("expect") if item != "clean"]
         self.marks = [Mark(number, frozenset(filter(None, (mark["kinds"] or "").split("|"))), mark["text"] or "")
@@ -58,7 +61,8 @@ class Case:
         result.require(len(missed) <= allowed, f"no finding fits the marks at lines {missed}")
         has_error = any(finding["severity"] == "error" for finding in result.findings)
         result.require(result.status != 0 or not has_error, "an error was found, yet the exit status is 0")
-        result.require(result.report["complete"] and result.status != 125, "the check was incomplete")
+        gaps = [gap["reason"] for gap in result.report["incomplete"] if not ENDED_BY_FAULT.search(gap["reason"])]
+        result.require(bool(gaps) == self.has_gaps, f"the check was incomplete for these reasons: {gaps}")
 
     def _meets(self, finding: Finding, mark: Mark) -> bool:
         right_kind = not mark.kinds or finding["kind"] in mark.kinds

@@ -1,6 +1,7 @@
 // Seeded random datatypes: their trees must name the bytes that MPI_Pack reads, in its order, and their signatures
 // must match exactly when the lists of their basic types do. Built with src/mpi/datatypes, and runs without ranksan.
 #include "../../unit/expect.h"
+#include "mpi/core/world.h"
 #include "mpi/core/handles.h"
 #include "mpi/datatypes/signature.h"
 
@@ -12,6 +13,7 @@ void *real_functions[FUNCTION_COUNT];
 static Handle records[128];
 static size_t record_count;
 
+World world;
 void *rs_private_alloc(size_t size) { return calloc(1, size); }
 void *rs_private_resize(void *memory, size_t size) { return realloc(memory, size); }
 void rs_private_free(void *memory) { free(memory); }
