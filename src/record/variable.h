@@ -46,6 +46,7 @@ typedef enum {
   ACCESS_SETS_SCALAR = 32,
   ACCESS_SETS_SAVED_LOCAL = 64,
   ACCESS_ACCUMULATES = 128, // the new value depends on the old
+  ACCESS_MAY_POLL = 256,    // in the condition of any while, or near MPI_Win_sync in a loop that does not count
 } AccessFacts;
 
 typedef enum { LANGUAGE_C, LANGUAGE_FORTRAN, LANGUAGE_OTHER } Language;

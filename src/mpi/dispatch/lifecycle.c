@@ -116,6 +116,7 @@ static void close_modules(Call *call) {
   }
   blocked_for_good(NULL);
   // These may block in the library, so they wait until no rank needs this one's channel.
+  shared_windows_close();
   exported_heaps_close();
   detach_buffer_at_finalize(call);
   quarantine_empty();

@@ -1,6 +1,7 @@
 #include "mpi/ordering/clock.h"
 #include "mpi/core/counters.h"
 #include "mpi/core/world.h"
+#include "mpi/ordering/flags.h"
 
 bool clock_travels;
 static int window_count;
@@ -43,6 +44,7 @@ size_t clock_release_travelling(const void **bytes) {
 void clock_learn(const void *entries, size_t count) {
   int64_t latest = latest_of(entries, count);
   clocks_advance(latest);
+  if (UNLIKELY(flags.shown)) flags_raise(&flags.shown->heard, latest);
   if (has_window()) {
     thread_acquire(entries, count);
     return;

@@ -1,5 +1,6 @@
 // checkpoints.c: what windows do at a release, and at a collective that orders all its ranks. If no record is on its
 // way at such a collective, each target may forget the accesses that came before it.
+#include "mpi/ordering/flags.h"
 #include "mpi/rma/forwarding.h"
 
 enum { DRAIN_ONE_IN = 32 }; // checkpoints; each such costs a round trip
@@ -18,7 +19,9 @@ void window_end_activity(Window *window) {
 
 void windows_before_release(void) {
   channel_lock();
+  flags_catch_up();
   watch_end_segment();
+  shared_windows_forward();
   target_clocks_note_access();
   forward_what_is_due();
   channel_unlock();
@@ -54,6 +57,7 @@ static void drain_active_windows(Call *call, const CollectiveContext *context) {
 
 bool windows_enter_checkpoint(Call *call, const CollectiveContext *context) {
   bool settled = !threads_are_forked();
+  if (UNLIKELY(flags.shown)) windows_before_release();
   if (LIKELY(!__atomic_load_n(&active.first, __ATOMIC_RELAXED))) return settled;
   // All ranks must pick the same checkpoints, and no rhythm of the program's calls may miss them all.
   bool drains = hash_words(context->id, context->calls) % DRAIN_ONE_IN == 0;

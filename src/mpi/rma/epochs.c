@@ -1,4 +1,5 @@
 #include "mpi/rma/epochs.h"
+#include "mpi/ordering/flags.h"
 #include "mpi/rma/forwarding.h"
 
 static StackId first_lock(const Window *window) {
@@ -46,8 +47,9 @@ void check_no_store(Window *window, Call *call) {
 static void end_list(Window *window, Peer *peer, Records *records, bool ends_now) {
   if (!records->count) return;
   // The owner's next access to those bytes comes after them, and must not hide behind one that came before.
-  if (peer->rank == window->rank) watch_end_segment();
+  if (is_addressable(peer)) watch_end_segment();
   Timestamp end = thread_tick();
+  flags_show(end);
   for (size_t i = 0; i < records->count; i++) {
     Record *record = &records->items[i];
     record->when.end = ends_now ? end : (Timestamp){0};

@@ -169,6 +169,7 @@ ExportedHeap *exported_heap_new(const CollectiveContext *group, MPI_Comm comm, b
   return heap;
 }
 
+ExportedHeap *exported_node_heap(void) { return &node_heap; }
 uint64_t exported_heap_id(const ExportedHeap *heap) { return heap->id; }
 
 bool exported_heap_drop(ExportedHeap *heap) {

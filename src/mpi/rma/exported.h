@@ -15,6 +15,7 @@ typedef int64_t ExportedAddress; // of a word, in the eyes of its owner's heap; 
 ExportedHeap *exported_heap_find(const CollectiveContext *group, bool grows);
 // Collective, and without the lock. It has room for many blocks of `words`. NULL if the library cannot make one.
 ExportedHeap *exported_heap_new(const CollectiveContext *group, MPI_Comm comm, bool grows, size_t words);
+ExportedHeap *exported_node_heap(void);              // for ranks that are known to share memory; it needs no reference
 uint64_t exported_heap_id(const ExportedHeap *heap); // the same on all ranks
 // Drops a reference, and returns whether it was the last. Nothing finds the heap then, until it is freed or kept.
 bool exported_heap_drop(ExportedHeap *heap);

@@ -2,6 +2,7 @@
 //
 // A lock orders two epochs only when the later could tell that it came later: it fetched something, or it is on
 // memory that the rank reads directly. So which rank won a lock in this run hides as few races as it can.
+#include "mpi/ordering/flags.h"
 #include "mpi/rma/calls.h"
 #include "mpi/rma/epochs.h"
 
@@ -47,9 +48,8 @@ static int lock_one(Window *window, Call *call, bool unchecked) {
   peer->locks_exclusively = exclusive;
   peer->locked = call_stack(call);
   window->locks++;
-  shared_flags_count_epochs(window, 1);
   if (rank == window->rank) note_own_epoch(window, false);
-  if (rank == window->rank || window->flavor == MPI_WIN_FLAVOR_SHARED) read_lock_clocks(peer);
+  if (is_addressable(peer)) read_lock_clocks(peer);
   channel_unlock();
   return code;
 }
@@ -59,9 +59,9 @@ static int lock_all(Window *window, Call *call, bool unchecked) {
   int code = call_real(call);
   channel_lock();
   window->locked_all = call_stack(call);
-  shared_flags_count_epochs(window, 1);
   window->lock_of_all = unchecked ? EPOCH_UNCHECKED_LOCK : EPOCH_SHARED_LOCK;
   note_own_epoch(window, false);
+  for (Peer *peer = is_shared(window) ? window->used : NULL; peer; peer = peer->next) read_lock_clocks(peer);
   read_lock_clocks(window_peer(window, window->rank));
   channel_unlock();
   return code;
@@ -130,8 +130,6 @@ int unlock_window(Call *call) {
   }
   if (!is_for_one || arg(call, ARG_rank) == window->rank) note_own_epoch(window, false);
   check_no_store(window, call);
-  shared_flags_count_epochs(window, -1);
-  shared_flags_release(false);
   channel_unlock();
   channel_serve();
   return code;
@@ -148,7 +146,6 @@ int flush_window(Call *call) {
   channel_lock();
   for (Peer *peer = NULL; (peer = next_named(window, call, peer));)
     complete_at(window, peer, call, call->contract->variant == FLUSH_FULLY ? END_ALL : END_FETCHES);
-  shared_flags_release(false);
   channel_unlock();
   channel_serve();
   return code;
@@ -166,7 +163,9 @@ int sync_window(Call *call) {
     note_own_epoch(window, true);
     target_clocks_acquire(own, 1U << CLOCK_OF_ATOMICS);
   }
-  shared_flags_release(true);
+  // A flag that this rank has reset must be watched again. If flags are not seen, this call stands for reading one.
+  if (is_shared(window)) watch_end_segment();
+  if (flags.shown && !flags_are_seen()) flags_note_read();
   channel_unlock();
   channel_serve();
   return code;

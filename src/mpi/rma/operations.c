@@ -1,5 +1,6 @@
 // operations.c: puts, gets and accumulates, with and without requests.
 #include "mpi/buffers/undefined.h"
+#include "mpi/ordering/flags.h"
 #include "mpi/requests/request.h"
 #include "mpi/rma/calls.h"
 #include "mpi/rma/epochs.h"
@@ -42,7 +43,6 @@ static void complete_locally(Operation *operation, Call *call) {
     end_fetches(window, operation->peer, &operation->pending);
     retire(operation, call);
     target_clocks_acquire(operation->peer, operation->pending.clocks);
-    shared_flags_release(false);
   }
   channel_unlock();
 }
@@ -157,8 +157,9 @@ static void begin_access(Call *call, const Operands *operands, Window *window, P
   take_buffers(call, operands, pending);
   if (!operands->bytes) return;
 
-  // The owner's earlier accesses come before it, and the later ones do not.
-  if (peer->rank == window->rank) {
+  flags_catch_up();
+  // This rank's earlier loads and stores come before it, and the later ones do not.
+  if (is_addressable(peer)) {
     watch_end_segment();
     thread_tick();
   }
@@ -167,6 +168,8 @@ static void begin_access(Call *call, const Operands *operands, Window *window, P
   if (is_passive && operands->is_atomic && operands->writes) published = target_clocks_release(peer, CLOCK_OF_ATOMICS);
   if (is_passive && operands->fetches)
     pending->clocks |= clocks_of_lock(peer) | (unsigned)operands->is_atomic << CLOCK_OF_ATOMICS;
+  if (is_passive && operands->fetches && operands->is_atomic && is_shared(window))
+    pending->clocks |= 1U << CLOCK_OF_FLAGS;
   window_note_activity(window);
   record_access(call, operands, operands->fetches ? &pending->fetches : &peer->updates, epoch, published);
 }

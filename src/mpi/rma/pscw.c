@@ -4,6 +4,7 @@
 // until their notifications have come, so that a deadlock there is seen.
 #include "mpi/deadlock/wait.h"
 #include "mpi/ordering/file_clock.h"
+#include "mpi/ordering/flags.h"
 #include "mpi/rma/calls.h"
 #include "mpi/rma/epochs.h"
 #include "mpi/rma/forwarding.h"
@@ -42,6 +43,7 @@ void take_rma_notification(int from, const void *bytes, size_t size) {
 
 static void notify_group(Window *window, Call *call, Side side) {
   Timestamp timestamp = thread_tick();
+  flags_show(timestamp);
   const void *clock;
   size_t size = clock_release(&clock);
   NotificationMessage message = {window->context->id, timestamp,
@@ -155,6 +157,7 @@ static void close_exposure(Window *window, Call *call) {
   check_no_store(window, call);
   watch_end_segment();
   Timestamp end = thread_tick();
+  flags_show(end);
   Records *exposed = &window->exposed;
   for (size_t i = 0; i < exposed->count; i++) exposed->items[i].when.end = end;
   window_memory_add_remote(window->memory, exposed->items, exposed->count, true);
@@ -221,6 +224,7 @@ int start_access(Call *call) {
   if (!may_open(window, call, AS_ORIGIN, &finding)) return refuse_call(call, &finding);
   window->started = call_stack(call);
   channel_unlock();
+  flags_catch_up();
   VectorTime at_start = thread_time();
   NotificationWait wait = wait_for_group(window, call, AS_ORIGIN);
   wait_for(&wait.wait);

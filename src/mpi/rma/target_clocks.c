@@ -1,6 +1,7 @@
 // A target's clock is one time for each rank of the world, so that updates can join it with a maximum. The times stand
 // in rows, and a bit says which rows have ever been written; the others are never read, nor given memory.
 #include "mpi/ordering/file_clock.h"
+#include "mpi/ordering/flags.h"
 #include "mpi/rma/window.h"
 
 enum { ROW = 64, ROWS_PER_WORD = 64 };
@@ -27,6 +28,7 @@ static struct {
 void target_clocks_note_access(void) { latest.is_outdated = true; }
 
 static void update_latest(void) {
+  flags_catch_up();
   VectorTime now = thread_peek_time();
   bool ticks = watch_saw_accesses() || latest.is_outdated || now.own.thread != latest.time.own.thread;
   if (!ticks && now.known == latest.time.known) return;
@@ -34,6 +36,7 @@ static void update_latest(void) {
     windows_before_release();
     latest.time.own = thread_tick();
     latest.is_outdated = false;
+    flags_show(latest.time.own);
   }
   vector_clock_drop(latest.time.known);
   latest.time.known = thread_time().known;
@@ -114,9 +117,11 @@ static void read_single_rows(const ExportedWords *block, unsigned clocks) {
 }
 
 void target_clocks_acquire(Peer *peer, unsigned clocks) {
+  if (clocks >> CLOCK_OF_FLAGS & 1) flags_note_read();
+  clocks &= ~(1U << CLOCK_OF_FLAGS);
   // The clocks of the lock cannot change in a way that matters while it is held, but each thread must read them.
   bool is_one_thread = !threads_are_forked();
-  if (is_one_thread) clocks &= ~peer->clocks.acquired | 1U << CLOCK_OF_ATOMICS | 1U << CLOCK_OF_FLAGS;
+  if (is_one_thread) clocks &= ~peer->clocks.acquired | 1U << CLOCK_OF_ATOMICS;
   if (!clocks) return;
   clocks |= 1U << CLOCK_OF_FILES;
   if (!bitmap_words()) read_single_rows(&peer->block, clocks);

@@ -26,9 +26,9 @@ typedef enum {
   CLOCK_OF_SHARED_LOCKS,
   CLOCK_OF_EXCLUSIVE_LOCKS,
   CLOCK_OF_ATOMICS,
-  CLOCK_OF_FLAGS,
   CLOCK_OF_FILES, // goes with each of the others
-  TARGET_CLOCKS
+  TARGET_CLOCKS,
+  CLOCK_OF_FLAGS = TARGET_CLOCKS, // only to acquire: see ordering/flags.h
 } TargetClock;
 
 // This rank's dealings with one target's clocks.

@@ -30,30 +30,25 @@ void check_window_memory(Call *call) {
 static Range whole_of_shared(const Window *window) {
   uintptr_t start = UINTPTR_MAX, end = 0;
   for (int rank = 0; rank < window->size; rank++) {
-    MPI_Aint size = 0;
-    int unit;
-    void *base;
-    REAL(MPI_Win_shared_query)((MPI_Win)window->handle->value, rank, &size, &unit, &base);
-    if (!size) continue;
-    if ((uintptr_t)base < start) start = (uintptr_t)base;
-    if ((uintptr_t)base + (size_t)size > end) end = (uintptr_t)base + (size_t)size;
+    Range part = shared_window_part(window, rank);
+    if (part.size) start = min_size(start, part.start), end = max_size(end, range_end(part));
   }
   return end ? (Range){start, end - start} : (Range){0};
 }
 
 static void expose_memory(Window *window, Call *call) {
   Range own = {0};
-  bool is_given = window->flavor == MPI_WIN_FLAVOR_CREATE, is_shared = window->flavor == MPI_WIN_FLAVOR_SHARED;
+  bool is_given = window->flavor == MPI_WIN_FLAVOR_CREATE, has_parts = window->flavor == MPI_WIN_FLAVOR_SHARED;
   if (window->flavor != MPI_WIN_FLAVOR_DYNAMIC) {
     own = range_at(is_given ? arg_pointer(call, ARG_base) : *(void **)arg_pointer(call, ARG_baseptr),
                    (size_t)arg(call, ARG_size));
     if (!is_given) window->allocated[0] = own;
   }
-  if (is_shared) window->allocated[1] = whole_of_shared(window);
+  if (has_parts) window->allocated[1] = whole_of_shared(window);
   for (size_t i = 0; i < COUNT_OF(window->allocated); i++)
     if (window->allocated[i].size) rs_window_made(window->allocated[i], call_stack(call), call_name(call));
   window->memory = window_memory_new(own, window->context->members->id, call_stack(call));
-  window_memory_add_red_zone(window->memory, window->allocated[is_shared], call);
+  window_memory_add_red_zone(window->memory, window->allocated[has_parts], call);
   if (!call->reported) window_memory_attach(window->memory, own, call, is_given);
 }
 
@@ -62,6 +57,7 @@ static bool exchange_parts(Window *window, const Call *call) {
   WindowPart own = {.size = has_arg(call, ARG_size) ? arg(call, ARG_size) : 0,
                     .unit = has_arg(call, ARG_size) ? arg(call, ARG_disp_unit) : 1};
   channel_lock();
+  if (is_shared(window)) own.shown_times = shared_window_times();
   if (window->heap)
     own.heap = exported_heap_id(window->heap), own.block = exported_alloc(window->heap, target_block_words());
   channel_unlock();
@@ -111,7 +107,7 @@ void open_window(Call *call) {
   channel_lock();
   table_add(&windows_by_id, &window->by_id, window->context->id, 0);
   list_append(&windows, &window->in_all);
-  shared_flags_add_window(window);
+  if (is_shared(window)) shared_window_open(window, call);
   handle->window = window;
   channel_unlock();
   // Another thread may be serving the channel, so no rank may use the window before all know of it.
@@ -128,6 +124,7 @@ void note_sharing(Call *call) {
 
 // Calls that were never completed have been reported; what they touched is still searched.
 static void complete_all(Window *window, Call *call) {
+  windows_before_release();
   channel_lock();
   window_memory_check_scope(window->memory);
   for (Peer *peer = window->used; peer; peer = peer->next) {
@@ -146,6 +143,7 @@ static void peer_free(Window *window, Peer *peer) {
   vector_clock_drop(peer->post.clock);
   vector_clock_drop(peer->complete.clock);
   attachments_free(window, peer);
+  if (peer->part) window_memory_free(peer->part);
   rs_private_free(peer);
 }
 
@@ -154,7 +152,6 @@ static void close_window(Window *window) {
   table_remove(&windows_by_id, &window->by_id);
   list_remove(&windows, &window->in_all);
   window_end_activity(window);
-  shared_flags_remove_window(window);
   window->handle->window = NULL;
   for (Peer *peer = window->used, *next; peer; peer = next) {
     next = peer->next;

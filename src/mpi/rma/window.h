@@ -53,13 +53,14 @@ struct Peer {
   ExportedWords block; // see target_state.h
   TargetClocks clocks;
   Attachments *attachments;
+  WindowMemory *part; // of a shared window, as this rank sees it
 };
 
 // What each rank tells the others when the window is made.
 typedef struct {
   int64_t size, unit;
   uint64_t heap;
-  ExportedAddress block;
+  ExportedAddress block, shown_times; // the latter only in a shared window
 } WindowPart;
 
 // A fence that asserted MPI_MODE_NOPUT. Records may come some fences late.
@@ -71,7 +72,7 @@ enum { NO_PUT_FENCES = 512 };
 
 struct Window {
   Keyed by_id;
-  Link in_all, in_active, in_shared;
+  Link in_all, in_active;
   bool is_active; // this rank may have records that their targets lack
   Handle *handle;
   CollectiveContext *context;
@@ -120,12 +121,20 @@ void window_note_activity(Window *window); // this rank has made a record
 void window_end_activity(Window *window);
 void windows_before_release(void); // with or without the lock
 
-// ---- shared_flags.c ----
+// ---- shared_window.c ----
 
-void shared_flags_add_window(Window *window);
-void shared_flags_remove_window(Window *window);
-void shared_flags_count_epochs(const Window *window, int more); // passive ones
-void shared_flags_release(bool also_acquire);
+static inline bool is_shared(const Window *window) {
+  return window->flavor == MPI_WIN_FLAVOR_SHARED && window->size > 1;
+}
+// Whether this rank can load and store the peer's memory.
+static inline bool is_addressable(const Peer *peer) {
+  return peer->rank == peer->window->rank || is_shared(peer->window);
+}
+ExportedAddress shared_window_times(void); // this rank's ShownTimes
+Range shared_window_part(const Window *window, int rank);
+void shared_window_open(Window *window, Call *call);
+void shared_windows_forward(void); // the records of ended segments
+void shared_windows_close(void);
 
 // ---- For dispatch/ ----
 

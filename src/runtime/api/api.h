@@ -183,8 +183,10 @@ void rs_buffer_touched(Range range, bool writes);    // by the current MPI call,
 // clock.
 void rs_communication_begins(void);
 void rs_communication_ends(void);
-// Whether the instruction at `site`, which is not locked, may be an atomic or volatile load or store.
-bool rs_access_may_synchronise(const Site *site, Range range);
+// Whether the instruction at `pc` may be an atomic, volatile or polling load or store, or else is part of a lock.
+// `size` is that of the touch, which may be a string routine's. It needs the vector state saved.
+typedef enum { SYNCHRONISES_NOT, SYNCHRONISES_PERHAPS, SYNCHRONISES_BOTH_WAYS } Synchronising;
+Synchronising rs_synchronising_of(uintptr_t pc, size_t size);
 
 // ---- The heap ----
 

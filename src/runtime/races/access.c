@@ -271,11 +271,6 @@ void rs_buffer_touched(Range range, bool writes) {
 void rs_communication_begins(void) { order_within_call(order_release, KEY_MESSAGES); }
 void rs_communication_ends(void) { order_within_call(order_acquire, KEY_MESSAGES); }
 
-bool rs_access_may_synchronise(const Site *site, Range range) {
-  return site_may_synchronise(
-      &(AccessSite){site->pc, code_ref_of(site->pc), .size = (uint16_t)min_size(range.size, 64)});
-}
-
 // ---- The heap ----
 
 void race_check_free(Range block, const char *routine, const Site *site) {

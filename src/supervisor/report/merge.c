@@ -87,7 +87,9 @@ static RankSet ranks_involved(const ReportFinding *finding, const Record *record
   ranks_add(&ranks, rank);
   FindingKind kind = finding->kind;
   int64_t maker = record->finding.numbers[0];
-  if (kind == KIND_INVALID_FLOAT && maker >= 0 && maker < MAX_RANKS) ranks_add(&ranks, (int)maker);
+  bool names_maker =
+      kind == KIND_INVALID_FLOAT || kind == KIND_MPI_RMA_RACE || record->finding.fault == FAULT_RACE_IN_SHARED_WINDOW;
+  if (names_maker && maker >= 0 && maker < MAX_RANKS) ranks_add(&ranks, (int)maker);
   if (kind != KIND_MPI_DEADLOCK && kind != KIND_MPI_COLLECTIVE_MISMATCH && kind != KIND_MPI_RMA_RACE &&
       kind != KIND_FILE_RACE && kind != KIND_DATA_RACE)
     return ranks;

@@ -15,6 +15,8 @@ typedef enum {
   MOVE_DIRECTIVE,
   WAIT,
   WAITING,
+  WINDOW_SYNC,
+  OPEN_LOOP,
   MACRO,
   PATTERNS
 } Pattern;
@@ -28,6 +30,8 @@ static bool matches(Pattern pattern, const char *text) {
       [MOVE_DIRECTIVE] = "omp[ \t]+atomic.*(read|write)",
       [WAIT] = "(^|[^a-z0-9_])while[ \t]*\\(",
       [WAITING] = "\\)[ \t]*(;|\\{[ \t]*\\})[ \t]*$|^[ \t]*(;|\\}|end[ \t]*do)|flush|yield|sleep|pause|relax",
+      [WINDOW_SYNC] = "win_sync|\\.sync *\\(",
+      [OPEN_LOOP] = "(^|[^a-z0-9_])(while|break|exit|goto)([^a-z0-9_]|$)",
       [MACRO] = "^[ \t]*#[ \t]*define[ \t]",
   };
   static regex_t compiled[PATTERNS];
@@ -160,6 +164,13 @@ static bool has_atomic_move(const Statement *statement, Unit *unit, Dwarf_Die *f
   return false;
 }
 
+static bool is_near(const Statement *statement, int line, Pattern pattern) {
+  enum { REACH = 3 };
+  for (int near = line - REACH; near <= line + REACH; near++)
+    if (matches(pattern, line_of(statement, near))) return true;
+  return false;
+}
+
 // ---- The variable that is set ----
 
 static const char *skip_subscripts_back(const char *start, const char *at) {
@@ -238,6 +249,9 @@ unsigned access_describe(Symbols *symbols, CodeRef code, TypeFacts *facts) {
   const char *line = line_of(&statement, frame->line);
   if (matches(WAIT, line) && (matches(WAITING, line) || matches(WAITING, line_of(&statement, frame->line + 1))))
     result |= ACCESS_SPINS;
+  if (matches(WAIT, line) ||
+      (is_near(&statement, frame->line, WINDOW_SYNC) && is_near(&statement, frame->line, OPEN_LOOP)))
+    result |= ACCESS_MAY_POLL;
   if (!matches(DIRECTIVE, line)) result |= describe_target(statement.text, facts->name);
   return result | (is_saved_local(&scopes, facts->name) ? ACCESS_SETS_SAVED_LOCAL : 0);
 }

@@ -21,6 +21,12 @@ static Conflict conflict_of_atomics(const Footprint *a, const Footprint *b) {
   return mixed ? CONFLICT_OPS : CONFLICT_NONE;
 }
 
+// Within one thread the ownership of buffers has caught it, and between threads the runtime judges loads and stores.
+static bool are_direct_accesses_judged(const Footprint *a, const Footprint *b) {
+  if (footprint_rank(a) != footprint_rank(b)) return a->flags & b->flags & FOOTPRINT_SHARED;
+  return b->accessor == BY_ORIGIN_BUFFER && a->thread != b->thread;
+}
+
 Conflict conflict_of(const Footprint *a, const Footprint *b, Overlap *overlap) {
   if (a->accessor > b->accessor) {
     const Footprint *first = b;
@@ -29,8 +35,7 @@ Conflict conflict_of(const Footprint *a, const Footprint *b, Overlap *overlap) {
   }
   if (a->accessor == BY_OWNER_ANYWHERE) return is_remote(b) ? CONFLICT_PLAIN : CONFLICT_NONE;
   if (!((a->flags | b->flags) & FOOTPRINT_WRITES) || locks_exclude(a, b) || is_polling(a, b)) return CONFLICT_NONE;
-  // Within one thread, the ownership of buffers has caught it.
-  if (!is_remote(b) && (b->accessor != BY_ORIGIN_BUFFER || a->thread == b->thread)) return CONFLICT_NONE;
+  if (!is_remote(b) && !are_direct_accesses_judged(a, b)) return CONFLICT_NONE;
   if (!patterns_overlap(&a->bytes, &b->bytes, overlap)) return CONFLICT_NONE;
   if (a->accessor != BY_ATOMIC) return CONFLICT_PLAIN;
   Conflict conflict = conflict_of_atomics(a, b);

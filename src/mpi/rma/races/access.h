@@ -5,8 +5,8 @@
 
 typedef enum {
   BY_OWNER_ANYWHERE, // no access: says only that the window's owner touched some part of it
-  BY_INSTRUCTION,    // the owner's load or store, or an MPI call of its own that uses the bytes as a buffer
-  BY_ORIGIN_BUFFER,  // the owner uses the bytes as the origin or result buffer of a one-sided call
+  BY_INSTRUCTION,    // a load or a store, or an MPI call that uses the bytes as a buffer
+  BY_ORIGIN_BUFFER,  // the bytes are the origin or result buffer of a one-sided call
   BY_PUT_OR_GET,     // a put or a get
   BY_ATOMIC,         // an accumulate of any kind
 } Accessor;
@@ -25,6 +25,7 @@ typedef enum {
   FOOTPRINT_APPROXIMATE = 2, // it touched some of these bytes, and which is no longer known
   FOOTPRINT_COARSE = 4,      // approximate, but other ranks accessed none of them: see races/granularity.h
   FOOTPRINT_POLLS = 8,       // a load after MPI_Win_sync in a passive epoch
+  FOOTPRINT_SHARED = 16,     // a load or a store in a shared window, made while its flags were seen
 } FootprintFlag;
 
 enum { NO_FUNCTION = UINT16_MAX, ANY_OP = 0 };

@@ -159,13 +159,18 @@ static int by_start(const void *a, const void *b) {
   return (x > y) - (x < y);
 }
 
-// Two loads or stores never conflict, and there may be very many, so they are kept on a list of their own.
+// Only in a shared window does a store conflict with a load or a store.
+static bool conflicts_only_with_others(const Footprint *what) {
+  return what->accessor <= BY_INSTRUCTION && ~what->flags & (FOOTPRINT_SHARED | FOOTPRINT_WRITES);
+}
+
+// There may be very many loads and stores, so they are kept on a list of their own.
 static void sweep(Series *const *sorted, size_t count, const Search *search) {
   Series *few[64], **room = 2 * count <= COUNT_OF(few) ? few : NEW(Series *, 2 * count);
   Open own = {room, 0}, others = {room + count, 0};
   for (size_t i = 0; i < count; i++) {
     Series *series = sorted[i];
-    bool is_own = series->what.accessor <= BY_INSTRUCTION;
+    bool is_own = conflicts_only_with_others(&series->what);
     compare_with_open(series, &others, search);
     if (!is_own) compare_with_open(series, &own, search);
     if (!is_own && series->count > 1) compare(series, series, search);

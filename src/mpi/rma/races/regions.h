@@ -28,6 +28,9 @@ struct WindowMemory {
   Epoch epoch;
   bool polls;
   StackId first_store;
+  WindowMemory *home; // in a shared window: this rank's part, which may be this one
+  Peer *owner;        // of another rank's part, which has no history
+  Records for_owner;  // `in_remembering` then lists the parts that have some
   // Releases and collectives visit only these, so that idle windows cost nothing.
   Link in_touched, in_remembering;
   bool is_touched, is_remembering; // in this segment; its history is not empty

@@ -18,6 +18,7 @@ static Fault fault_of(Conflict conflict, const Footprint *a, const Footprint *b)
                                      [CONFLICT_MISALIGNED] = FAULT_RACE_ATOMIC_MISALIGNED,
                                      [CONFLICT_OPS] = FAULT_RACE_ATOMIC_OPS};
   if (conflict != CONFLICT_PLAIN) return of_atomics[conflict];
+  if (!is_remote(b) && footprint_rank(a) != footprint_rank(b)) return FAULT_RACE_IN_SHARED_WINDOW;
   if (footprint_rank(a) == footprint_rank(b) && a->thread != b->thread) return FAULT_RACE_OF_THREADS;
   if (b->epoch == EPOCH_FENCE) return FAULT_RACE_IN_FENCE;
   if (b->epoch == EPOCH_PSCW) return FAULT_RACE_IN_EXPOSURE;
@@ -44,6 +45,7 @@ static void report(const WindowMemory *memory, const Race *race, const Footprint
 // The owner's own access leads; of two remote ones, the same one always does, so that a race is one finding.
 static bool leads(const Footprint *a, const Footprint *b) {
   if (a->accessor != b->accessor) return a->accessor < b->accessor;
+  if (!is_remote(a) && (a->flags ^ b->flags) & FOOTPRINT_WRITES) return a->flags & FOOTPRINT_WRITES;
   if (a->function != b->function) return a->function < b->function;
   const CodeRef *x, *y;
   if (rs_stack_frames(a->stack, &x) && rs_stack_frames(b->stack, &y) && *x != *y) return *x > *y;

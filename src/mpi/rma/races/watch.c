@@ -1,6 +1,7 @@
 // The hook runs what may reach libc through rs_with_vectors_saved.
 #include "base/general_registers.h"
 
+#include "mpi/rma/races/direct.h"
 #include "mpi/rma/races/watch.h"
 
 enum {
@@ -8,6 +9,7 @@ enum {
   RUN_SLOTS = 256,
   SEEN_BY_THREADS = 64, // touches that keep their marks, so that another thread's touch is seen too
   DENSE_STRIDE = 256,
+  RECENT_LOADS = 16,
   MAX_DISARMED = 1 << 17,
 };
 
@@ -28,6 +30,8 @@ static Run *open_runs[RUN_SLOTS];
 static size_t open_count;
 static Disarmed *disarmed;
 static size_t disarmed_count, disarmed_room;
+static Range recent_loads[RECENT_LOADS]; // in other ranks' parts
+static size_t load_count;
 static List touched_windows;
 static bool saw_accesses;
 static THREAD_LOCAL char this_thread;
@@ -104,6 +108,10 @@ bool watch_saw_accesses(void) {
 }
 
 void watch_add_access(WindowMemory *memory, const Record *record) {
+  if (memory->owner) {
+    direct_keep_for_owner(memory, record);
+    return;
+  }
   Record added = *record;
   if (history_is_full(&memory->history)) {
     added.what.bytes = pattern_of(0, INT64_MAX);
@@ -135,12 +143,13 @@ static void close_runs(void *unused) {
 void watch_end_segment_locked(void) {
   close_runs(NULL);
   for (size_t i = 0; i < disarmed_count; i++) rearm(disarmed[i].region, disarmed[i].bytes);
-  disarmed_count = 0;
+  disarmed_count = load_count = 0;
   while (touched_windows.first) {
     WindowMemory *memory = RECORD_OF(touched_windows.first, WindowMemory, in_touched);
     list_remove(&touched_windows, &memory->in_touched);
     memory->is_touched = false;
     granularity_end_segment(&memory->granularity);
+    if (memory->home) direct_end_segment();
     if (history_is_due(&memory->history)) window_memory_search(memory);
   }
 }
@@ -174,6 +183,10 @@ static void begin_run(Run *run, const Touched *touched) {
   WindowMemory *memory = touched->region->memory;
   bool stores = touched->touch == TOUCH_STORE;
   VectorTime now = thread_time();
+  bool is_shared = direct_is_followed(memory) && !touched->is_coarse;
+  bool polls = (memory->home ?: memory)->polls;
+  flags_show(now.own);
+  if (is_shared) direct_count_run();
   run->region = touched->region;
   run->record.when = (Occurrence){.begin = now, .end = now.own};
   run->record.what = (Footprint){.bytes = pattern_of((int64_t)touched->range.start, (int64_t)touched->range.size),
@@ -182,7 +195,8 @@ static void begin_run(Run *run, const Touched *touched) {
                                  .function = NO_FUNCTION,
                                  .accessor = BY_INSTRUCTION,
                                  .epoch = memory->epoch,
-                                 .flags = (stores ? FOOTPRINT_WRITES : 0) | (memory->polls ? FOOTPRINT_POLLS : 0) |
+                                 .flags = (stores ? FOOTPRINT_WRITES : 0) | (polls ? FOOTPRINT_POLLS : 0) |
+                                          (is_shared ? FOOTPRINT_SHARED : 0) |
                                           (touched->is_coarse ? FOOTPRINT_APPROXIMATE | FOOTPRINT_COARSE : 0)};
   if (stores && !memory->first_store) memory->first_store = run->record.what.stack;
 }
@@ -219,8 +233,39 @@ static void note_chunk(Region *region, Range chunk) {
   }
 }
 
+static void unmark_unless_others_may_touch(const Touched *touched) {
+  if (touched->region->memory->granularity.touches > SEEN_BY_THREADS || !threads_are_forked())
+    unmark(touched->region, touched->range, touched->touch == TOUCH_STORE);
+}
+
+// A load from bytes that keep the mark for stores is slow, and other ranks' parts often hold tables that are only read.
+// So that mark stays just long enough to see an update.
+static void note_foreign_load(Range range) {
+  Range *oldest = &recent_loads[load_count % RECENT_LOADS];
+  if (load_count++ >= RECENT_LOADS) rs_unmark(*oldest, MARK_WATCH_STORES);
+  *oldest = range;
+}
+
+static void note_direct_access(const Touched *touched) {
+  WindowMemory *memory = touched->region->memory;
+  if (direct_synchronises(touched->range, touched->touch, touched->site)) return;
+  flags_catch_up();
+  direct_count_touch();
+  watch_note_touched(memory);
+  memory->granularity.touches++;
+  add_to_run(touched);
+  unmark_unless_others_may_touch(touched);
+  if (memory->owner && touched->touch == TOUCH_LOAD) note_foreign_load(touched->range);
+}
+
+static void stop_watching(void *region) {
+  watch_end_segment_locked();
+  watch_disarm(region);
+}
+
 static void note_access(const Touched *touched) {
   WindowMemory *memory = touched->region->memory;
+  flags_catch_up();
   watch_note_touched(memory);
   Range chunk = granularity_touch(&memory->granularity, touched->range);
   if (chunk.size) {
@@ -228,8 +273,7 @@ static void note_access(const Touched *touched) {
     return;
   }
   add_to_run(touched);
-  if (memory->granularity.touches > SEEN_BY_THREADS || !threads_are_forked())
-    unmark(touched->region, touched->range, touched->touch == TOUCH_STORE);
+  unmark_unless_others_may_touch(touched);
 }
 
 static void report_touch(void *argument) {
@@ -252,7 +296,9 @@ static bool touch_region(Interval *interval, void *whole) {
   } else {
     uintptr_t start = max_size(touched.range.start, interval->start);
     touched.range = (Range){start, min_size(range_end(touched.range), interval->end) - start};
-    note_access(&touched);
+    if (direct_is_followed(region->memory)) note_direct_access(&touched);
+    else if (region->memory->owner) rs_with_vectors_saved(stop_watching, region);
+    else note_access(&touched);
   }
   return false;
 }

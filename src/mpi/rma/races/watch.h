@@ -1,4 +1,4 @@
-// watch.h: sees the owner's own loads and stores in window memory. Private to this folder; needs the regions' lock.
+// watch.h: sees this rank's loads and stores in window memory. Private to this folder; needs the regions' lock.
 //
 // Every byte is marked. A touch takes the mark off until the rank's next release, since a second touch before then
 // can race with nothing that the first does not.

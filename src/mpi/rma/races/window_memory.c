@@ -1,4 +1,5 @@
 #include "mpi/core/handles.h"
+#include "mpi/rma/races/direct.h"
 #include "mpi/rma/races/watch.h"
 
 enum { RED_ZONE_BYTES = 256 };
@@ -50,6 +51,7 @@ static Region *add_region(WindowMemory *memory, Range range, Call *call) {
 
 // The segment has ended, so no run points to it.
 static void remove_region(Region *region) {
+  if (region->memory->home) direct_forget(region_range(region));
   if (region_is_in_scope(region)) {
     watch_disarm(region);
     if (region->is_programs) rs_window_gone(region_range(region));
@@ -73,13 +75,15 @@ Region *window_memory_attach(WindowMemory *memory, Range range, Call *call, bool
 }
 
 static Record record_of_call(const WindowMemory *memory, Call *call, Accessor accessor, bool writes) {
+  flags_catch_up();
   VectorTime now = thread_time();
+  flags_show(now.own);
   return (Record){{.stack = call_stack(call),
                    .thread = (ThreadId)now.own.thread,
                    .function = call->contract->id,
                    .accessor = accessor,
                    .epoch = memory->epoch,
-                   .flags = writes ? FOOTPRINT_WRITES : 0},
+                   .flags = (writes ? FOOTPRINT_WRITES : 0) | (direct_is_followed(memory) ? FOOTPRINT_SHARED : 0)},
                   {.begin = now, .end = now.own}};
 }
 
@@ -143,6 +147,15 @@ WindowMemory *window_memory_new(Range fixed, uint64_t group, StackId made) {
   return memory;
 }
 
+void window_memory_share(WindowMemory *memory) { memory->home = memory; }
+
+WindowMemory *window_memory_new_foreign(WindowMemory *home, Range part, Peer *owner, Call *call) {
+  WindowMemory *memory = NEW(WindowMemory, 1);
+  *memory = (WindowMemory){.base = part.start, .home = home, .owner = owner};
+  window_memory_attach(memory, part, call, false);
+  return memory;
+}
+
 void window_memory_free(WindowMemory *memory) {
   lock_acquire(&regions_lock);
   watch_end_segment_locked();
@@ -151,6 +164,8 @@ void window_memory_free(WindowMemory *memory) {
   if (memory->is_remembering) list_remove(&remembering, &memory->in_remembering);
   CHECK(!memory->is_touched);
   lock_release(&regions_lock);
+  CHECK(!memory->for_owner.count);
+  records_free(&memory->for_owner);
   history_free(&memory->history);
   granularity_free(&memory->granularity);
   rs_private_free(memory);

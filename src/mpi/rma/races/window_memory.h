@@ -5,11 +5,17 @@
 
 typedef struct WindowMemory WindowMemory;
 typedef struct Region Region;
+typedef struct Peer Peer;
 
 // `fixed` is all its memory, or for a dynamic window empty at address 0; remote offsets count from its start.
 // `group` is the id of its communicator, and `made` the call that made it.
 WindowMemory *window_memory_new(Range fixed, uint64_t group, StackId made);
 void window_memory_free(WindowMemory *memory); // searches once more
+
+// In a shared window. The accesses to another rank's part are kept for it, at offsets from the part's start.
+void window_memory_share(WindowMemory *memory);
+WindowMemory *window_memory_new_foreign(WindowMemory *home, Range part, Peer *owner, Call *call);
+Peer *window_memories_take_foreign(Records *records); // swaps those for some owner with an empty list; NULL if none
 
 // `is_programs`: the program owns the memory, so it could free it too early. NULL for no bytes.
 Region *window_memory_attach(WindowMemory *memory, Range range, Call *call, bool is_programs);
