@@ -3,12 +3,11 @@
 #include <mpi.h>
 #include <omp.h>
 #include <pthread.h>
-#include <sched.h>
-#include <stdatomic.h>
+#include <unistd.h>
 
 enum { THREADS = 40 };
 static int rank, *cells, is_told;
-static atomic_int is_done;
+static int is_done;
 static MPI_Win window;
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t told = PTHREAD_COND_INITIALIZER;
@@ -52,7 +51,7 @@ int main(int argc, char **argv) {
     sum += cells[0];
     break;
   case 2:
-    for (int i = 0; i < 100 && !is_done; i++) sched_yield();
+    usleep(20000);
 #pragma omp critical(another)
     sum += cells[1]; // <- here
     break;
