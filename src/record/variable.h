@@ -90,12 +90,15 @@ typedef enum {
   BASE_ARGUMENT, // its first word is in a register, and equals the offset plus an argument of the call being made
   BASE_REGISTER, // the value, not its address, is the offset plus the register whose DWARF number is `argument`
   BASE_CONSTANT, // the value is the offset
+  BASE_HOST_CFA, // an array's bound, in the frame of the function that begins at its dimension's `scope_start`
 } LocationBase;
 
 typedef struct {
   uint8_t base;
   uint8_t argument; // which one, from 0
   bool indirect;    // base + offset holds the address, not the thing itself
+  bool has_field;   // before that: base + offset holds a pointer, as to a host's variables, and `field` is added to it
+  int32_t field;
   int32_t bias;     // added to the value of an array's bound; in a variable, that gives the number of elements
   int64_t offset;
 } Location;

@@ -6,10 +6,21 @@ typedef struct {
   Function *function;
 } KnownPart;
 
+typedef struct {
+  Keyed key; // the module, and the region's entry
+  Host host;
+} KnownHost;
+
+typedef struct {
+  Keyed key; // the function and the type
+  const VariableAnswer *shape;
+} KnownShape;
+
 THREAD_LOCAL Cell *thread_cells;
 bool has_described_code;
 ENROLLED_LOCK(lock, ORDER_INTERNED)
 static Table parts;
+static Table hosts, shapes; // under the translator's lock
 
 static KnownPart *find_part(const Module *module, uintptr_t start) {
   lock_acquire(&lock);
@@ -67,10 +78,44 @@ const Function *function_for(uintptr_t pc, void (*analyse)(Function *), Range *s
                          .facts = facts,
                          .entry = code_ref_of(entry),
                          .is_optimised = facts->yes != FUNCTION_UNOPTIMISED};
+  const KnownHost *known = table_find(&hosts, (uintptr_t)module, entry);
+  function->host = known ? &known->host : NULL;
   analyse(function);
   has_described_code = true;
   if (entry != start) add_part(module, entry, function);
   return add_part(module, start, function);
+}
+
+void function_note_host(const Function *host, uintptr_t region, int64_t record) {
+  if (table_find(&hosts, (uintptr_t)host->module, region)) return;
+  KnownHost *known = table_add_new(&hosts, sizeof *known, (uintptr_t)host->module, region);
+  known->host = (Host){code_offset(host->entry), record};
+}
+
+// A region's only parameter is the address of its record.
+static const VariableAnswer *restated(const Function *function, const VariableAnswer *shape) {
+  const Variable *parameter = function->facts->variables, *end = parameter + function->facts->count;
+  while (parameter < end && parameter->flags & VARIABLE_CODE) parameter++;
+  if (parameter == end || parameter->at.base != BASE_CFA || !(parameter->flags & VARIABLE_ARTIFICIAL)) return shape;
+  size_t size = sizeof *shape + shape->count * sizeof(Variable);
+  VariableAnswer *own = memcpy(rs_private_alloc(size), shape, size);
+  for (Variable *dimension = own->variables; dimension < own->variables + own->count; dimension++)
+    for (Location *bound = dimension->bounds; bound < dimension->bounds + 2; bound++)
+      if (bound->base == BASE_HOST_CFA && dimension->scope_start == function->host->entry)
+        *bound = (Location){.base = BASE_CFA,
+                            .has_field = true,
+                            .field = (int32_t)(bound->offset - function->host->record),
+                            .offset = parameter->at.offset};
+  return own;
+}
+
+const VariableAnswer *shape_in(const Function *function, TypeId type) {
+  const VariableAnswer *shape = query_dimensions(type, function->entry);
+  if (!function->host || !shape->yes) return shape;
+  KnownShape *known = table_find(&shapes, (uintptr_t)function, type);
+  if (known) return known->shape;
+  known = table_add_new(&shapes, sizeof *known, (uintptr_t)function, type);
+  return known->shape = restated(function, shape);
 }
 
 uint32_t cell_new(void) {
@@ -80,34 +125,4 @@ uint32_t cell_new(void) {
   if (!told) rs_incomplete("ran so much code that the array bounds of the rest were not checked");
   told = true;
   return 0;
-}
-
-// ---- Failed tests ----
-
-// A test that fails all the time with no fault, as when a short routine is called for one array after another, costs
-// too much. It is retired, unless the thread does much else between such failures.
-static bool has_used_its_budget(CheckState *state) {
-  enum { MISSES = 500, PROBES = 16, RARE_CYCLES = 30000 };
-  static THREAD_LOCAL uint64_t last_miss;
-  uint64_t now = cycle_count();
-  state->misses += state->is_probe || now - last_miss < RARE_CYCLES;
-  last_miss = now;
-  return state->misses >= (state->is_probe ? PROBES : MISSES);
-}
-
-static bool check_string(const BoundsCheck *check, const Site *site, const Cell *failed) {
-  Range range = {failed->start, failed->size * check->accesses->size};
-  return !bounds_check_range(range, check->accesses->writes, NULL, *site);
-}
-
-Range bounds_test_failed(BoundsCheck *check, const Site *site) {
-  CheckState *state = check->state;
-  if (state->is_retired) return state->code;
-  const Cell *failed = &thread_cells[FAILED_ACCESS_CELL];
-  bool had_left_heap = state->left_heap;
-  bool found = check->kind == CHECK_OBJECT   ? check_objects(check, site, failed->start)
-               : check->kind == CHECK_STRING ? check_string(check, site, failed)
-                                             : check_subscripts(check, site, failed->start);
-  if (!found && has_used_its_budget(state)) state->is_retired = true;
-  return state->is_retired || state->left_heap != had_left_heap ? state->code : (Range){0};
 }

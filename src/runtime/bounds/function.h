@@ -2,6 +2,7 @@
 // Functions and checks are made under the translator's lock, and never freed. Any thread may find and read them.
 #pragma once
 #include "runtime/bounds/bounds.h"
+#include "runtime/bounds/objects.h"
 #include "runtime/debuginfo/arrays.h"
 #include "runtime/modules/modules.h"
 
@@ -18,11 +19,18 @@ typedef struct {
   int32_t bytes;
 } PushedArguments;
 
+// The function that starts an OpenMP region, and passes it a record that lies in its own frame.
+typedef struct {
+  uintptr_t entry;
+  int64_t record; // from its CFA
+} Host;
+
 typedef struct {
   const Module *module;
   const VariableAnswer *facts; // of ASK_FUNCTION
   CodeRef entry;
   bool is_optimised;
+  const Host *host; // NULL unless it is a region of unoptimised code
   // The processor's half fills in the rest.
   bool sp_is_unknown; // so variables cannot be found from the stack pointer
   StackAllocation *allocations;
@@ -37,18 +45,33 @@ typedef struct {
 // NULL for code with no debug information. `analyse` completes a function that is new.
 const Function *function_for(uintptr_t pc, void (*analyse)(Function *), Range *same); // `same` has that answer too
 const Function *function_find(uintptr_t pc);                                          // only among those that are known
+void function_note_host(const Function *host, uintptr_t region, int64_t record);
+// As query_dimensions, with the bounds that a region's host keeps restated in terms of the region's own frame.
+const VariableAnswer *shape_in(const Function *function, TypeId type);
 uint32_t cell_new(void);                                                              // 0 if there is none left
 
-// What the checks that use one cell share.
+// A pointer that is the address of a variable has bounds that never change, in static memory or from a register.
+typedef enum { PIN_NONE, PIN_STATIC, PIN_TO_SP, PIN_TO_BP } Pin;
+
+// What the checks of one pointer share.
 typedef struct {
   uint32_t cell;
+  Pin pin;
+  Range pinned;     // empty until the first access
+  Location anchor;  // BASE_BP or BASE_CONSTANT: an address in the variable that the source seems to index
   uint32_t misses;  // failed tests that showed no fault
   bool is_probe;    // it runs once in a call, so only its first few runs are checked, each in full
   bool is_anchored; // its pointer is the address of a variable, so it is not meant for the heap
-  bool left_heap;   // it has met memory with no red zones, so loops are tested in every round
+  bool is_pinning;  // a thread has set out to fill in `pinned`
   bool is_retired;
-  Range code; // to translate again when one of those changes
+  Range code; // to translate again once it is
 } CheckState;
+
+typedef struct {
+  Range code;
+  Range tested; // all code that its tests stand in, with what lies out of line
+  bool tests_every_round; // the tests of the first could not vouch for the rest
+} LoopState;
 
 typedef struct {
   uintptr_t pc;
@@ -61,7 +84,6 @@ typedef struct {
 // One array in an address such as `a(i)%b(j, k)`.
 typedef struct {
   const char *name;
-  TypeId type;
   const VariableAnswer *shape; // of ASK_DIMENSIONS
   enum { STORAGE_FIXED, STORAGE_POINTER_IN_FRAME, STORAGE_DESCRIPTOR } storage;
   bool is_member;
@@ -73,17 +95,21 @@ typedef struct {
 } ArrayReference;
 
 struct BoundsCheck {
-  enum { CHECK_OBJECT, CHECK_STRING, CHECK_SUBSCRIPTS } kind;
+  // CHECK_LOOP has no accesses: it only makes sure that those of a loop need no test.
+  enum { CHECK_OBJECT, CHECK_LOOP, CHECK_STRING, CHECK_SUBSCRIPTS } kind;
   CheckState *state;
   const Function *function;
   CheckedAccess *accesses;
   ArrayReference *arrays;
   size_t access_count, array_count;
   uint32_t span; // from the tested address to the end of the last checked byte
+  LoopState *loop; // if only its first round is tested
+  // The other rounds are covered by a test of the last one's address, or else by the red zones of the heap.
+  bool looks_ahead, needs_red_zones;
 };
 
 // ---- For bounds_test_failed ----
 
 // Each returns whether it raised a finding.
-bool check_objects(BoundsCheck *check, const Site *site, uintptr_t address);
+bool check_objects(BoundsCheck *check, const Site *site, uintptr_t address, Object *held); // gives the pointer's object
 bool check_subscripts(const BoundsCheck *check, const Site *site, uintptr_t address);

@@ -31,7 +31,7 @@ typedef struct {
 
 bool offset_from_cfa(Location at, int64_t *offset) {
   *offset = at.offset + (at.base == BASE_BP ? 2 * RETURN_ADDRESS_OFFSET : 0);
-  return at.base == BASE_CFA || at.base == BASE_BP;
+  return (at.base == BASE_CFA || at.base == BASE_BP) && !at.has_field;
 }
 
 uint64_t affine_hash(const Affine *value) {
@@ -45,7 +45,7 @@ uint64_t affine_hash(const Affine *value) {
 static int64_t modulo(int64_t value, int64_t period) { return period > 0 ? (value % period + period) % period : value; }
 
 static const VariableAnswer *shape_of(const Search *search, TypeId type) {
-  return query_dimensions(type, search->matcher->function->entry);
+  return shape_in(search->matcher->function, type);
 }
 
 static bool constant_extent(const Variable *dimension, int64_t *extent) {
@@ -70,7 +70,7 @@ static PathArray *add_array(Path *path, const Declaration *declared, const Varia
   if (path->count == MAX_PATH || shape->count > MAX_RANK) return NULL;
   PathArray *array = &path->arrays[path->count++];
   *array = (PathArray){
-      .reference = {.name = declared->name, .type = declared->type, .shape = shape, .is_member = declared->is_member}};
+      .reference = {.name = declared->name, .shape = shape, .is_member = declared->is_member}};
   return array;
 }
 
@@ -147,7 +147,7 @@ static void try_variable(Search *search, const Path *start, const Variable *vari
   const Affine *address = search->address;
   int64_t offset = address->constant - place;
   if (variable->at.indirect) {
-    if (address->count || offset) return;
+    if (address->count > variable->at.has_field || offset) return;
     search->fit = (Path){.leaf = {variable->name, variable->type, false, variable}};
     search->fits++;
     return;
@@ -178,6 +178,23 @@ static void search_variables(Search *search, const Path *start) {
   const VariableAnswer *global = rs_query_static(ASK_STATIC, code_ref_of((uintptr_t)address->anchor));
   if (global->yes && query_type(global->variables->type)->type.kind != TYPE_COMMON)
     try_variable(search, start, global->variables, (int64_t)bias + global->variables->at.offset);
+}
+
+// It is described as a plain indirection.
+static void try_first_field(Search *search, Path path, const Variable *variable) {
+  path.offset = search->address->constant;
+  descend(search, path, (Declaration){variable->name, variable->type, false, NULL}, 0, 0);
+}
+
+// The variables of a host, or those that an OpenMP region shares.
+static void search_fields(Search *search, const Path *start, const Symbol *pointer) {
+  const Function *function = search->matcher->function;
+  if (pointer->address->base != FROM_CFA || pointer->address->count) return;
+  EACH_VARIABLE(variable, function->facts) {
+    if (variable->at.base != BASE_CFA || variable->at.offset != pointer->address->constant) continue;
+    if (variable->at.has_field) try_variable(search, start, variable, variable->at.field);
+    else if (variable->at.indirect && function->host) try_first_field(search, *start, variable);
+  }
 }
 
 // ---- Addresses that begin with a loaded pointer ----
@@ -224,11 +241,16 @@ static bool may_be_stride_of(Matcher *matcher, const VariableAnswer *shape, size
   return true;
 }
 
+// A region loads its strides in no set order, but every routine evaluates the last subscript first.
+static int64_t order_of(const Search *search, const Term *term) {
+  return search->matcher->function->host ? -(int64_t)term->symbol->position : term->multiplier->position;
+}
+
 static const Term *earliest_stride(const Search *search, const Path *path) {
   const Term *terms = search->address->terms, *found = NULL;
   for (const Term *term = terms; term < terms + search->address->count; term++)
     if (path->unused >> (term - terms) & 1 && term->multiplier &&
-        (!found || term->multiplier->position < found->multiplier->position))
+        (!found || order_of(search, term) < order_of(search, found)))
       found = term;
   return found;
 }
@@ -263,22 +285,33 @@ static void search_elements(Search *search, Path *path, const Declaration *array
   search->fits = 1;
 }
 
+// Where a loaded pointer points, if it is a word of the frame or a field.
+static bool location_of_word(const Symbol *loaded, Location *at) {
+  const Affine *address = loaded->address;
+  *at = (Location){.base = BASE_CFA, .indirect = true, .has_field = address->count};
+  if (address->count == 1 && !address->base && address->terms->symbol->address) {
+    at->field = (int32_t)address->constant;
+    address = address->terms->symbol->address;
+  }
+  at->offset = address->constant;
+  return address->base == FROM_CFA && !address->count;
+}
+
 static void search_from(Search *search, Path path, Symbol *root, bool has_other_terms) {
   Declaration declared = *declaration_of(search->matcher, root);
   if (!declared.type) return;
   const TypeFacts *type = &query_type(declared.type)->type;
   const VariableAnswer *shape = shape_of(search, declared.type);
   bool is_descriptor = shape->yes && shape->type.kind == TYPE_POINTER;
-  // An assumed-shape dummy is indexed through an unnamed pointer to an array.
-  bool is_unnamed = search->is_fortran && !declared.indirect && !declared.name[0] && !shape->yes &&
-                    root->address->base == FROM_CFA && type->kind == TYPE_POINTER;
-  if (is_unnamed) shape = shape_of(search, declared.type = type->target);
+  // So an OpenMP region sees a dummy. An assumed-shape one is indexed through such a pointer too, which has no name.
+  bool points_to_array = search->is_fortran && !declared.indirect && !shape->yes && type->kind == TYPE_POINTER &&
+                         shape_of(search, type->target)->type.kind == TYPE_ARRAY;
+  if (points_to_array) shape = shape_of(search, declared.type = type->target);
   path.offset = search->address->constant;
-  if (shape->yes && (is_descriptor ? !declared.indirect : declared.indirect || is_unnamed)) {
+  if (shape->yes && (is_descriptor ? !declared.indirect : declared.indirect || points_to_array)) {
     PathArray *array = add_array(&path, &declared, shape);
-    if (!array) return;
+    if (!array || (!is_descriptor && !location_of_word(root, &array->reference.pointer))) return;
     array->reference.storage = STORAGE_POINTER_IN_FRAME;
-    array->reference.pointer = (Location){.base = BASE_CFA, .indirect = true, .offset = root->address->constant};
     if (is_descriptor) bind_descriptor(search, &path, array, root);
     else bind_frame_bounds(search, &path, array);
     search_elements(search, &path, &declared, shape->type.target, shape->type.size);
@@ -306,16 +339,18 @@ static void search_address(Search *search) {
     else others++;
   }
   if (address->base && !others) search_variables(search, &start);
-  for (const Term *term = address->terms; !address->base && term < address->terms + address->count; term++)
-    if (term->coefficient == 1 && term->symbol->kind == SYMBOL_LOADED && !search->fits)
-      search_from(search, start, term->symbol, others > 1);
+  for (const Term *term = address->terms; !address->base && term < address->terms + address->count; term++) {
+    if (term->coefficient != 1 || term->symbol->kind != SYMBOL_LOADED) continue;
+    if (!search->fits && others == 1) search_fields(search, &start, term->symbol);
+    if (!search->fits) search_from(search, start, term->symbol, others > 1);
+  }
 }
 
 // ---- The result ----
 
 static bool is_known(Location bound) {
   int64_t offset;
-  return bound.base == BASE_CONSTANT || offset_from_cfa(bound, &offset);
+  return bound.base == BASE_CONSTANT || bound.has_field || offset_from_cfa(bound, &offset);
 }
 
 // Returns whether all of its subscripts are tested.

@@ -39,7 +39,7 @@ static void note_extent(FrameSearch *search, Range extent, ObjectKind kind, bool
 static void note_variables(FrameSearch *search, const Function *function, const Frame *frame) {
   EACH_VARIABLE(variable, function->facts) {
     uintptr_t start;
-    if (variable->size <= 0 || variable->at.indirect || (variable->at.base == BASE_SP && function->sp_is_unknown) ||
+    if (variable->size <= 0 || variable->at.indirect || variable->at.has_field || (variable->at.base == BASE_SP && function->sp_is_unknown) ||
         !rs_address_of(NULL, frame, variable->at, &start))
       continue;
     Range extent = {start, (size_t)variable->size};

@@ -55,6 +55,11 @@ static void report_overrun(const Overrun *overrun, const Object *meant) {
   // What was read by mistake must not draw a second finding for being undefined.
   Range outside = {first_bad, min_size(range_end(range) - first_bad, MAX_DEFINED)};
   if (!overrun->writes) rs_mark_defined((Range){first_bad, rs_addressable_prefix(outside, false, site)});
+  // A string that has run out of its array is read back by the next routine.
+  static THREAD_LOCAL uintptr_t overfilled;
+  if (overrun->writes) overfilled = meant->range.start;
+  else if (overrun->routine && overfilled == meant->range.start) return;
+  if (!overrun->routine) note_access_reported(site->pc, range.start);
   Finding finding = {
       .fault = fault_of(overrun, meant),
       .stack = rs_stack_at(site),
@@ -116,38 +121,66 @@ static bool check_against(const Object *held, Overrun *overrun, size_t size) {
   return true;
 }
 
-bool check_objects(BoundsCheck *check, const Site *site, uintptr_t address) {
+static uintptr_t pin_origin(Pin pin, const Site *site) {
+  return pin == PIN_TO_SP ? site->sp : pin == PIN_TO_BP ? site->bp : 0;
+}
+
+static bool is_named(const Object *object, const Site *site) {
+  return object->kind == OBJECT_VARIABLE && statement_names(query_statement(code_ref_of(site->pc)), name_of(object, site));
+}
+
+// clang may fold a constant of the index into the anchor, which then lies in a neighbour. The source tells.
+static Object object_of_anchor(const CheckState *state, const Object *reached, const Site *site) {
+  Object object = object_at(pin_origin(state->pin, site) + (uintptr_t)state->anchor.offset, site);
+  return is_same(&object, reached->range) || !is_named(&object, site) || is_named(reached, site) ? *reached : object;
+}
+
+// Blocks are resized and frames reused, so the object of the earlier accesses is looked up afresh.
+static bool find_earlier_object(const CheckState *state, const Site *site, Object *held) {
+  const Cell *cell = &thread_cells[state->cell];
+  Range earlier = {0, __atomic_load_n(&state->pinned.size, __ATOMIC_ACQUIRE)};
+  earlier.start = pin_origin(state->pin, site) + state->pinned.start;
+  if (state->cell && cell->sp == site->sp) earlier = (Range){cell->start, cell->size};
+  if (earlier.size) *held = object_at(earlier.start, site);
+  return earlier.size && held->kind && is_same(held, earlier);
+}
+
+static void pin_to(CheckState *state, const Object *object, const Site *site) {
+  if (!object->kind || object->kind == OBJECT_HEAP_BLOCK || object->on_stack == (state->pin == PIN_STATIC)) {
+    state->is_retired = true;
+  } else if (!__atomic_exchange_n(&state->is_pinning, true, __ATOMIC_RELAXED)) {
+    state->pinned.start = object->range.start - pin_origin(state->pin, site);
+    __atomic_store_n(&state->pinned.size, object->range.size, __ATOMIC_RELEASE);
+  }
+}
+
+bool check_objects(BoundsCheck *check, const Site *site, uintptr_t address, Object *held) {
   CheckState *state = check->state;
-  Cell *cell = &thread_cells[state->cell];
-  // Blocks are resized and frames reused, so the earlier object is looked up afresh.
-  Object held = cell->sp == site->sp && cell->size ? object_at(cell->start, site) : (Object){0};
-  bool was_held = held.kind && is_same(&held, (Range){cell->start, cell->size});
-  if (!was_held) held = object_at(address + (uintptr_t)check->accesses->offset, site);
-  bool found = false, is_exempt = held.kind == OBJECT_HEAP_BLOCK && state->is_anchored;
+  bool was_held = find_earlier_object(state, site, held);
+  if (!was_held) *held = object_at(address + (uintptr_t)check->accesses->offset, site);
+  if (!was_held && state->anchor.base) *held = object_of_anchor(state, held, site);
+  bool found = false, is_exempt = held->kind == OBJECT_HEAP_BLOCK && state->is_anchored;
   for (size_t i = 0; i < check->access_count && !is_exempt && !found; i++) {
     const CheckedAccess *access = &check->accesses[i];
     Overrun overrun = {{address + (uintptr_t)access->offset, access->size}, access->writes, NULL, *site};
     overrun.site.pc = access->pc;
-    found = check_against(&held, &overrun, access->checked_size);
+    found = check_against(held, &overrun, access->checked_size);
   }
-  if (was_held && !(found && is_storage(&held))) {
+  if (state->pin && !state->pinned.size) pin_to(state, held, site);
+  if (was_held && !(found && is_storage(held))) {
     Object now = object_at(address, site);
-    if (now.range.size) held = now;
+    if (now.range.size) *held = now;
   }
-  if (state->is_probe) return found;
-  *cell = (Cell){held.range.start, held.range.size, site->sp};
-  if (held.kind && held.kind != OBJECT_HEAP_BLOCK) state->left_heap = true;
+  if (state->cell) thread_cells[state->cell] = (Cell){held->range.start, held->range.size, site->sp};
   return found;
 }
 
 // ---- Routines and system calls ----
 
 bool check_range_slowly(Range range, bool writes, const char *routine, Site site) {
-  if (!range.size || !thread_cells) return true;
-  uint64_t key = range_holds(this_thread.stack, range.start) ? hash_words(rs_stack_at(&site), site.sp) : 0;
-  Cell *known = &thread_cells[FIRST_RANGE_CELL + (hash_step(key, range.start / 64) >> (64 - RANGE_CELL_BITS))];
-  if (known->sp == key && range_contains((Range){known->start, known->size}, range)) return true;
+  if (!range.size) return true;
   Object object = object_at(range.start, &site);
-  if (!object.may_move) *known = (Cell){object.range.start, object.range.size, key};
+  uintptr_t key = range_key(range.start, site);
+  if (!object.may_move) *range_cell(range.start, key) = (Cell){object.range.start, object.range.size, key};
   return !object.kind || !check_against(&object, &(Overrun){range, writes, routine, site}, range.size);
 }

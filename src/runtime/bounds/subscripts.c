@@ -28,7 +28,7 @@ static void take_from_descriptor(Indexing *indexing) {
   EACH_VARIABLE(dummy, query_variables(&indexing->frame)) {
     if (!dummy->name[0] || !(dummy->flags & VARIABLE_ARTIFICIAL) ||
         !rs_address_of(indexing->site, &indexing->frame, dummy->at, &address) ||
-        !array_at(indexing->site, &indexing->frame, dummy->type, address, &described) ||
+        !array_at(indexing->site, &indexing->frame, query_dimensions(dummy->type, indexing->frame.code), address, &described) ||
         described.start != array->start || described.rank != array->rank)
       continue;
     if (array->name[0] && !statement_names(query_statement(indexing->frame.code), dummy->name)) continue;
@@ -43,7 +43,7 @@ static bool find_array(Indexing *indexing) {
   if (reference->storage == STORAGE_POINTER_IN_FRAME &&
       !rs_address_of(indexing->site, &indexing->frame, reference->pointer, &address))
     return false;
-  if (!array_at(indexing->site, &indexing->frame, reference->type, address, &indexing->array)) return false;
+  if (!array_at(indexing->site, &indexing->frame, reference->shape, address, &indexing->array)) return false;
   indexing->array.name = reference->name;
   if (!reference->name[0]) take_from_descriptor(indexing);
   return indexing->array.name[0];
@@ -103,6 +103,7 @@ static void report_subscript(const Indexing *indexing, size_t bad, const Checked
   if (!access->writes)
     rs_mark_defined((Range){indexing->address,
                             rs_addressable_prefix((Range){indexing->address, access->size}, false, indexing->site)});
+  note_access_reported(indexing->site->pc, indexing->address);
   Finding finding = {.fault = access->writes ? FAULT_WRITE_BAD_SUBSCRIPT : FAULT_READ_BAD_SUBSCRIPT,
                      .stack = rs_stack_at(indexing->site),
                      .numbers = {access->size,

@@ -66,7 +66,21 @@ static FaultPair faults_at(uintptr_t address, bool writes, const Site *site) {
   return (FaultPair){FAULT_INVALID_READ, FAULT_INVALID_WRITE};
 }
 
+static THREAD_LOCAL struct {
+  uintptr_t pc, address;
+} reported;
+
+void note_access_reported(uintptr_t pc, uintptr_t address) {
+  reported.pc = pc;
+  reported.address = address;
+}
+
 void report_access(BadAccess access, StackId stack, unsigned flags, const Site *site) {
+  if (site->pc == reported.pc && access.range.start == reported.address && !flags) {
+    reported.pc = 0;
+    rs_expect_overrun(access.first_bad);
+    return;
+  }
   FaultPair faults = faults_at(access.first_bad, access.writes, site);
   Fault fault = access.writes ? faults.write : faults.read;
   const char *actor = access.routine ? access.routine : "the program";

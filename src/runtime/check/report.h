@@ -42,6 +42,8 @@ typedef struct {
   bool writes;
   const char *routine; // NULL for an instruction
 } BadAccess;
+// The access that this instruction is about to make has drawn a finding, so a red zone need draw no second one.
+void note_access_reported(uintptr_t pc, uintptr_t address);
 // `flags` are FindingFlag bits.
 void report_access(BadAccess access, StackId stack, unsigned flags, const Site *site);
 void report_overread(OriginId origin, const Site *site);

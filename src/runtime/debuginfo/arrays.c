@@ -45,8 +45,7 @@ static bool read_descriptor(const Site *site, const VariableAnswer *shape, Array
   return true;
 }
 
-bool array_at(const Site *site, const Frame *frame, TypeId type, uintptr_t address, Array *array) {
-  const VariableAnswer *shape = query_dimensions(type, frame->code);
+bool array_at(const Site *site, const Frame *frame, const VariableAnswer *shape, uintptr_t address, Array *array) {
   if (!shape->yes) return false;
   *array = (Array){.language = shape->type.language,
                    .start = address,

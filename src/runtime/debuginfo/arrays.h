@@ -30,8 +30,8 @@ static inline const VariableAnswer *query_dimensions(TypeId type, CodeRef functi
   return rs_query((VariableQuestion){.topic = ASK_DIMENSIONS, .number = type, .code = function});
 }
 
-// Fills in all but the name, for the array or descriptor of that type at `address`. False if it is neither.
-bool array_at(const Site *site, const Frame *frame, TypeId type, uintptr_t address, Array *array);
+// Fills in all but the name, for the array or descriptor of that shape at `address`. False if it is neither.
+bool array_at(const Site *site, const Frame *frame, const VariableAnswer *shape, uintptr_t address, Array *array);
 // Where a multidimensional array has no such element, the slowest dimension takes the excess.
 void array_subscripts(const Array *array, uintptr_t address, int64_t subscripts[MAX_RANK]);
 

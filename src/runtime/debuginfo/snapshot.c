@@ -27,6 +27,8 @@ bool rs_address_of(const Site *site, const Frame *frame, Location location, uint
                    : location.base == BASE_BP ? frame->bp
                                               : 0;
   *address = base + location.offset;
+  if (base && location.has_field && !rs_load_word(site, *address, address)) return false;
+  *address += (uintptr_t)location.field;
   return base && (!location.indirect || rs_load_word(site, *address, address));
 }
 

@@ -111,9 +111,10 @@ static bool search_array(Search *search, const Array *array, TypeId element, int
 static bool search_in(Search *search, TypeId id, uintptr_t at, const char *name, int depth) {
   if (!id || depth == MAX_DEPTH || ++search->steps > MAX_STEPS) return false;
   Array array;
-  if (array_at(search->site, search->frame, id, at, &array)) {
+  const VariableAnswer *shape = query_dimensions(id, search->frame->code);
+  if (array_at(search->site, search->frame, shape, at, &array)) {
     array.name = name;
-    return search_array(search, &array, query_dimensions(id, search->frame->code)->type.target, depth);
+    return search_array(search, &array, shape->type.target, depth);
   }
   const VariableAnswer *type = query_type(id);
   uintptr_t value;

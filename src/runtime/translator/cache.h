@@ -42,7 +42,10 @@ typedef struct {
     size_t bytes;
     struct BoundsCheck *check;
   };
-  const uint8_t *inline_cache; // EXIT_STEP: the newest
+  union {
+    const uint8_t *inline_cache; // EXIT_STEP: the newest
+    Range *pinned;               // EXIT_BOUNDS: the bounds that the emitted test reads, if they are not in a cell
+  };
   int32_t stub_to_exit;        // EXIT_STEP: how far from `stub` the exit's own code lies
   uint32_t arrivals;           // EXIT_STEP: since the last try for an inline cache
   uint8_t kind, length;

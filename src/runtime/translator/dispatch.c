@@ -128,7 +128,7 @@ static const void *step_traced_loop(Registers *registers) {
 static bool check_bounds(const Exit *exit, const Registers *registers) {
   Site site = site_of(registers);
   COUNT(COUNTER_BOUNDS_MISSES, 1);
-  Range obsolete = bounds_test_failed(exit->check, &site);
+  Range obsolete = bounds_test_failed(exit->check, exit->pinned, &site);
   if (!obsolete.size) return true;
   lock_acquire(&translator_lock);
   blocks_invalidate(obsolete);

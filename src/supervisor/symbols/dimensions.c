@@ -20,6 +20,37 @@ static Variable dimension_of(Dwarf_Die *range, Language language, const Viewpoin
   return (Variable){.bounds = {lower, upper}};
 }
 
+// The entry of the function that declares the variable in which a bound is kept; 0 if there is no such variable.
+// Entries lie in the order of a walk, so the way down goes through the last child that begins before the variable.
+static uint64_t function_holding(Dwarf_Die *range, unsigned attribute) {
+  Dwarf_Die holder, scope;
+  Dwarf_Addr entry = 0;
+  if (!die_follow(range, attribute, &holder) || !dwarf_diecu(&holder, &scope, NULL, NULL)) return 0;
+  for (int depth = 0; depth < MAX_NESTING && scope.addr != holder.addr; depth++) {
+    if (dwarf_tag(&scope) == DW_TAG_subprogram && dwarf_entrypc(&scope, &entry)) entry = 0;
+    Dwarf_Die parent = scope;
+    FOR_EACH_CHILD(child, &parent) {
+      if (dwarf_dieoffset(&child) > dwarf_dieoffset(&holder)) break;
+      scope = child;
+    }
+  }
+  return entry;
+}
+
+// An OpenMP region or a contained procedure shares its host's types, whose bounds lie in the host's frame.
+static void note_host(Variable *dimension, Dwarf_Die *range, Dwarf_Die *function) {
+  static const unsigned attributes[] = {DW_AT_lower_bound, DW_AT_upper_bound};
+  Dwarf_Addr own;
+  for (size_t i = 0; i < COUNT_OF(attributes); i++) {
+    Location *bound = &dimension->bounds[i];
+    if (!is_in_frame(*bound)) continue;
+    uint64_t holder = function_holding(range, attributes[i]);
+    if (holder && !dwarf_entrypc(function, &own) && own == holder) continue;
+    bound->base = holder && bound->base == BASE_CFA ? BASE_HOST_CFA : BASE_UNKNOWN;
+    dimension->scope_start = holder;
+  }
+}
+
 bool dimensions_list(Symbols *symbols, TypeId id, CodeRef code, TypeFacts *facts, VariableSink *sink, void *context) {
   Dwarf_Die array;
   if (!type_with_id(symbols, id, &array) || dwarf_tag(&array) != DW_TAG_array_type ||
@@ -33,11 +64,14 @@ bool dimensions_list(Symbols *symbols, TypeId id, CodeRef code, TypeFacts *facts
                        .language = die_language(&array),
                        .target = type_id_of(symbols, &array),
                        .size = size_of_variable(&array)};
+  bool is_nested = scopes.depth && may_be_nested(image, scopes.chain, code_offset(code));
   Variable dimensions[MAX_RANK];
   size_t rank = 0;
   FOR_EACH_CHILD(range, &array) {
     if (dwarf_tag(&range) != DW_TAG_subrange_type || rank == MAX_RANK) return false;
-    dimensions[rank++] = dimension_of(&range, facts->language, &viewpoint);
+    dimensions[rank] = dimension_of(&range, facts->language, &viewpoint);
+    if (is_nested) note_host(&dimensions[rank], &range, scopes.chain);
+    rank++;
   }
   for (size_t i = 0; i < rank; i++)
     sink(&dimensions[facts->language == LANGUAGE_FORTRAN ? i : rank - 1 - i], &array, context);

@@ -68,7 +68,7 @@ static bool is_unoptimised(Dwarf_Die *unit, Dwarf_Die *function) {
 }
 
 // GCC puts a dot into the symbol of a contained procedure, of an OpenMP region, and of any copy that it makes of them.
-static bool may_be_nested(Image *image, Dwarf_Die *function, uint64_t address) {
+bool may_be_nested(Image *image, Dwarf_Die *function, uint64_t address) {
   const Span *symbol = image_symbol_at(image, address);
   return dwarf_hasattr_integrate(function, DW_AT_static_link) ||
          (die_language(function) == LANGUAGE_FORTRAN && (!symbol || strchr(symbol->detail, '.')));
@@ -89,6 +89,7 @@ FunctionKind function_describe(Symbols *symbols, CodeRef code, TypeFacts *facts,
          function, context);
   facts->language = die_language(function);
   Listing listing = {symbols, viewpoint_in(function, code_offset(code)), false, sink, context};
+  listing.viewpoint.follows_fields = true;
   list_scope(&listing, function, hull_of(function), 0);
   return is_unoptimised(&scopes.unit->tree, function) && !listing.has_location_lists ? FUNCTION_UNOPTIMISED
                                                                                      : FUNCTION_OPTIMISED;

@@ -38,10 +38,13 @@ Location location_of(Dwarf_Die *die, unsigned name, const Viewpoint *viewpoint) 
   if (count == 0) return (Location){0};
   Location location = first_operation(&attribute, ops, viewpoint);
   for (size_t i = 1; i < count; i++) {
+    if (location.indirect && viewpoint->follows_fields && is_in_frame(location) && !location.has_field)
+      location = (Location){.base = location.base, .has_field = true, .offset = location.offset};
     if (location.indirect) return (Location){0};
     if (ops[i].atom == DW_OP_deref) location.indirect = true;
-    else if (ops[i].atom == DW_OP_plus_uconst) location.offset += (int64_t)ops[i].number;
-    else return (Location){0};
+    else if (ops[i].atom != DW_OP_plus_uconst) return (Location){0};
+    else if (location.has_field) location.field += (int32_t)ops[i].number;
+    else location.offset += (int64_t)ops[i].number;
   }
   return location;
 }
@@ -125,7 +128,7 @@ Location location_among_arguments(Dwarf_Die *variable, Dwarf_Die *scope, uint64_
 }
 
 bool location_from_cfa(Image *image, uint64_t pc, Location location, int64_t *offset) {
-  if (location.indirect) return false;
+  if (location.indirect || location.has_field) return false;
   *offset = location.offset;
   if (location.base != BASE_BP && location.base != BASE_SP) return location.base == BASE_CFA;
   Dwarf_Frame *frame;

@@ -46,6 +46,7 @@ static void add_name(Statement *statement, const char *name, bool is_member) {
     return;
   }
   Viewpoint viewpoint = viewpoint_in(statement->scopes.chain, code_offset(statement->code));
+  viewpoint.follows_fields = true;
   Location at = location_of(&die, DW_AT_location, &viewpoint);
   *variable = variable_from(statement->symbols, &die, at.base ? at : location_in_register(&die, viewpoint.pc));
 }

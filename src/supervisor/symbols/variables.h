@@ -5,10 +5,11 @@
 
 // ---- locations.c ----
 
-// What an expression is evaluated against. Both are zero for a static variable.
+// What an expression is evaluated against. It is all zero for a static variable.
 typedef struct {
   uint64_t pc;
   Location frame_base;
+  bool follows_fields; // the asker understands a Location that has one
 } Viewpoint;
 
 Viewpoint viewpoint_in(Dwarf_Die *function, uint64_t pc);
@@ -53,6 +54,7 @@ NamedVariable name_variable(Symbols *symbols, Dwarf_Die *die, int64_t offset);
 // ---- extents.c, dimensions.c and mentions.c: the answers that checks of array bounds need ----
 
 FunctionKind function_describe(Symbols *symbols, CodeRef code, TypeFacts *facts, VariableSink *sink, void *context);
+bool may_be_nested(Image *image, Dwarf_Die *function, uint64_t address);
 StaticExtent extent_at(Symbols *symbols, CodeRef address, Variable *variable);
 bool dimensions_list(Symbols *symbols, TypeId id, CodeRef code, TypeFacts *facts, VariableSink *sink, void *context);
 bool mentions_list(Symbols *symbols, CodeRef code, TypeFacts *facts, VariableSink *sink, void *context);

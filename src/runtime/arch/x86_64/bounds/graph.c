@@ -197,6 +197,8 @@ bool graph_build(Graph *graph, const Function *function) {
   if (!connect_blocks(&builder)) return false;
   order_blocks(graph);
   find_loops(graph);
+  for (const BasicBlock *block = graph->blocks; block < graph->blocks + graph->block_count; block++)
+    graph->has_landing_pad |= block->is_orphan && block->rank == NO_BLOCK;
   return true;
 }
 

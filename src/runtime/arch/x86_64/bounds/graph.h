@@ -36,7 +36,7 @@ typedef struct {
   BasicBlock *blocks;
   uint32_t *order; // the blocks that can be reached, by rank
   uint32_t node_count, block_count, order_count;
-  bool has_jump_table;
+  bool has_jump_table, has_landing_pad;
 } Graph;
 
 enum { NODE_BITS = 17 };

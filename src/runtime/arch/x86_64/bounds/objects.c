@@ -8,7 +8,7 @@ enum {
   MAX_SPAN = 4096,
   MAX_SHORT_STEP = 128, // a walk in such steps meets the red zone of any but a tiny heap block
   MAX_STATES_WITH_TABLE = 16,
-  UNKNOWN_STEP = INT32_MAX,
+  EARLY_IN_LOOP = 32, // so many instructions are sure to fit into the trace that enters it
 };
 
 typedef struct {
@@ -16,69 +16,62 @@ typedef struct {
   CheckState *state;
 } SharedState;
 
-// How much each register grows in one round of a loop.
-typedef struct {
-  uint32_t loop;
-  int64_t of[NO_REG];
-} Steps;
-
 typedef struct {
   Planner *planner;
   Table states; // by roots
-  Steps steps;
+  size_t cells;
+  Induction *inductions;
+  LoopState **loops; // by header
 } Objects;
 
 // ---- Loops ----
 
-static void find_steps(const Graph *graph, uint32_t loop, Steps *steps) {
-  uint8_t copied_from[NO_REG];
-  *steps = (Steps){.loop = loop};
-  memset(copied_from, NO_REG, sizeof copied_from);
-  for (const BasicBlock *block = graph->blocks; block < graph->blocks + graph->block_count; block++) {
-    if (block->loop == NO_BLOCK || !loop_holds(graph, loop, (uint32_t)(block - graph->blocks))) continue;
-    for (const Node *node = &graph->nodes[block->first]; node < &graph->nodes[block->end]; node++) {
-      Sum sum = node->instruction.sum;
-      SlotSet written = (is_call(node) ? CALLER_SAVED_SLOTS : node->instruction.writes) & GENERAL_SLOTS;
-      FOR_EACH_SLOT(name, written) {
-        bool is_sum = name == sum.to && block->loop == loop && steps->of[name] != UNKNOWN_STEP;
-        if (is_sum && sum.from != name && copied_from[name] == NO_REG) copied_from[name] = sum.from;
-        else steps->of[name] = is_sum && sum.from == name ? steps->of[name] + sum.amount : UNKNOWN_STEP;
-      }
-    }
+static LoopState *loop_state(Objects *objects, uint32_t header) {
+  if (!objects->loops[header]) {
+    objects->loops[header] = NEW(LoopState, 1);
+    objects->loops[header]->code = objects->loops[header]->tested = code_of_loop(&objects->planner->graph, header);
   }
-  for (Reg name = RAX; name < NO_REG; name++) {
-    Reg from = copied_from[name];
-    if (from == NO_REG || steps->of[name] == UNKNOWN_STEP) continue;
-    if (copied_from[from] == NO_REG) steps->of[name] = steps->of[from];
-    else
-      steps->of[name] =
-          copied_from[from] == name && steps->of[from] != UNKNOWN_STEP ? MAX_SHORT_STEP / WORD : UNKNOWN_STEP;
-  }
+  return objects->loops[header];
 }
 
-static Range code_around(const Graph *graph, uint32_t block) {
-  uint32_t loop = graph->blocks[block].loop, first = block, last = block;
-  while (first && (loop_holds(graph, loop, first - 1) || graph->blocks[first - 1].rank == NO_BLOCK)) first--;
-  while (last + 1 < graph->block_count &&
-         (loop_holds(graph, loop, last + 1) || graph->blocks[last + 1].rank == NO_BLOCK))
-    last++;
-  uintptr_t start = graph->nodes[graph->blocks[first].first].instruction.pc;
-  uintptr_t end = pc_after(&graph->nodes[graph->blocks[last].end - 1].instruction);
-  return (Range){start, end > start ? end - start : 0};
+// An access that the first round may skip is stood in for, at the loop's header, by a guard that raises no finding.
+static Action *plan_guard(Objects *objects, const Induction *induction, const Action *test, int64_t displacement) {
+  Planner *planner = objects->planner;
+  BoundsCheck check = {.kind = CHECK_LOOP,
+                       .state = check_state_new(true),
+                       .span = test->check->span + induction->extent,
+                       .loop = test->check->loop,
+                       .looks_ahead = induction->is_counted_at_header,
+                       .needs_red_zones = induction->step && !induction->is_counted_at_header};
+  Rm operand = shifted(induction->at_header, displacement);
+  uint32_t first = planner->graph.blocks[induction->loop].first;
+  Action *guard = fits_int32(operand.offset) ? plan_test(planner, first, check, operand) : NULL;
+  if (guard) guard->distance = induction->distance_at_header;
+  return guard;
 }
 
-static void note_walk(Objects *objects, const Node *node, Action *test) {
+// `displacement` leads from the instruction's own operand to that of the test.
+static void hoist_test(Objects *objects, uint32_t index, Action *test, int64_t displacement) {
   const Graph *graph = &objects->planner->graph;
-  uint32_t loop = graph->blocks[node->block].loop;
-  if (loop == NO_BLOCK || !objects->planner->function->is_optimised) return;
-  if (objects->steps.loop != loop) find_steps(graph, loop, &objects->steps);
-  Rm operand = test->operand;
-  int64_t base = operand.base == NO_REG ? 0 : objects->steps.of[operand.base];
-  int64_t index = operand.index == NO_REG ? 0 : objects->steps.of[operand.index];
-  int64_t step = base + index * operand.scale, limit = larger(MAX_SHORT_STEP, test->check->span + 2 * WORD);
-  if (base == UNKNOWN_STEP || index == UNKNOWN_STEP || step > limit || step < -limit) return;
-  test->loop = code_around(graph, node->block);
-  test->moves = step;
+  const Induction *induction = &objects->inductions[index];
+  BoundsCheck *check = test->check;
+  if (induction->loop == NO_BLOCK) return;
+  bool is_early = graph->nodes[index].block == induction->loop && index - graph->blocks[induction->loop].first < EARLY_IN_LOOP;
+  bool is_counted = is_early ? induction->is_counted : induction->is_counted_at_header;
+  int64_t limit = larger(MAX_SHORT_STEP, check->span + induction->extent + 2 * WORD);
+  bool is_short = induction->has_constant_step && induction->step <= limit && induction->step >= -limit;
+  if (induction->step && !is_counted && (!is_short || check->state->pin)) return;
+  check->loop = loop_state(objects, induction->loop);
+  if (!induction->moves) return;
+  check->loop->tested = range_with(check->loop->tested, graph->nodes[index].instruction.pc);
+  if (!is_early) {
+    if (!(test->guard = plan_guard(objects, induction, test, displacement))) check->loop = NULL;
+    return;
+  }
+  test->guard = test;
+  test->distance = induction->distance;
+  check->looks_ahead = is_counted;
+  check->needs_red_zones = !is_counted;
 }
 
 // Whether the instruction can run twice with no new definition of its roots.
@@ -124,18 +117,38 @@ static bool may_share(const Planner *planner, const Provenance *address) {
          (!address->from_variable || !function->is_optimised);
 }
 
+// The address of a variable is the same in every call, so the instruction is pinned to the object that it first meets.
+static Pin pin_for(const Planner *planner, uint32_t index) {
+  const NodeFacts *facts = &planner->facts[index];
+  Root root = facts->address.roots[0];
+  LocationBase anchor = planner->anchors[index].base;
+  if (anchor) return anchor == BASE_BP ? PIN_TO_BP : PIN_STATIC;
+  if (root_kind(root) != ROOT_ADDRESS || facts->address.roots[1]) return PIN_NONE;
+  const Graph *graph = &planner->graph;
+  if ((graph->has_jump_table || graph->has_landing_pad) && graph->nodes[root_node(root)].block != graph->nodes[index].block)
+    return PIN_NONE; // a way that the graph lacks may bring another pointer
+  if (!root_is_in_frame(root)) return PIN_STATIC;
+  if (!planner->function->is_optimised) return facts->has_frame_pointer ? PIN_TO_BP : PIN_NONE;
+  return facts->has_fixed_sp ? PIN_TO_SP : PIN_NONE;
+}
+
 static CheckState *state_for(Objects *objects, uint32_t index) {
   Planner *planner = objects->planner;
   const Provenance *address = &planner->facts[index].address;
+  bool shares = may_share(planner, address) && !planner->anchors[index].base;
   uint64_t major = (uint64_t)address->roots[0] << 32 | address->roots[1];
-  uint64_t minor = (uint64_t)address->roots[2] << 32 | (may_share(planner, address) ? 0 : index + 1);
+  uint64_t minor = (uint64_t)address->roots[2] << 32 | (shares ? 0 : index + 1);
   SharedState *shared = table_find(&objects->states, major, minor);
   if (shared) return shared->state;
-  CheckState *state =
-      planner->graph.has_jump_table && objects->states.count == MAX_STATES_WITH_TABLE ? NULL : check_state_new(true);
+  Pin pin = pin_for(planner, index);
+  // Each state adds a store to each jump through a table.
+  if (!pin && planner->graph.has_jump_table && objects->cells++ >= MAX_STATES_WITH_TABLE) return NULL;
+  CheckState *state = check_state_new(!pin);
   if (!state) return NULL;
+  state->pin = pin;
+  state->anchor = planner->anchors[index];
   state->is_anchored = address->is_anchored;
-  plan_forgetting(planner, address, state);
+  if (!pin) plan_forgetting(planner, address, state);
   shared = table_add_new(&objects->states, sizeof *shared, major, minor);
   return shared->state = state;
 }
@@ -191,11 +204,14 @@ static void plan_access(Objects *objects, uint32_t index) {
   const Node *node = &planner->graph.nodes[index];
   const Provenance *address = &planner->facts[index].address;
   BoundsCheck check = {.kind = CHECK_OBJECT, .function = planner->function};
-  Rm operand = shifted(node->instruction.operand, gather_accesses(planner, index, &check));
+  int64_t displacement = gather_accesses(planner, index, &check);
+  Rm operand = shifted(node->instruction.operand, displacement);
   // Unoptimised code keeps an element's address in a register, so a fixed displacement says that it does not move.
-  bool may_move = planner->function->is_optimised || address->has_offset ||
-                  planner->facts[index].address.from_variable || node->instruction.operand.offset == 0;
-  if (repeats(&planner->graph, node, address) && may_move) {
+  bool may_move = planner->function->is_optimised || address->has_offset || address->from_variable ||
+                  node->instruction.operand.offset == 0;
+  bool reads_jump_table = planner->graph.nodes[planner->graph.blocks[node->block].end - 1].instruction.flow == FLOW_JUMP_INDIRECT;
+  bool is_pinned = pin_for(planner, index) && !reads_jump_table && (address->has_offset || !planner->function->is_optimised);
+  if (is_pinned || (repeats(&planner->graph, node, address) && may_move)) {
     check.state = state_for(objects, index);
   } else if (is_worth_probing(planner, index, &check)) {
     check.state = check_state_new(false);
@@ -203,7 +219,7 @@ static void plan_access(Objects *objects, uint32_t index) {
   }
   Action *test = fits_int32(operand.offset) ? plan_test(planner, index, check, operand) : NULL;
   if (!test) rs_private_free(check.accesses);
-  else if (test->cell) note_walk(objects, node, test);
+  else if (objects->inductions && !test->state->is_probe) hoist_test(objects, index, test, displacement);
 }
 
 static void plan_string(Planner *planner, uint32_t index, Reg pointer, uint16_t width) {
@@ -214,7 +230,8 @@ static void plan_string(Planner *planner, uint32_t index, Reg pointer, uint16_t 
 }
 
 void plan_objects(Planner *planner) {
-  Objects objects = {.planner = planner, .steps.loop = NO_BLOCK};
+  Objects objects = {.planner = planner, .loops = NEW(LoopState *, planner->graph.block_count)};
+  if (planner->function->is_optimised) objects.inductions = find_inductions(&planner->graph);
   for (uint32_t index = 0; index < planner->graph.node_count; index++) {
     const Node *node = &planner->graph.nodes[index];
     if (planner->graph.blocks[node->block].rank == NO_BLOCK) continue;
@@ -226,4 +243,6 @@ void plan_objects(Planner *planner) {
     if (moves || fills) plan_string(planner, index, RDI, node->instruction.size);
   }
   table_free(&objects.states);
+  rs_private_free(objects.inductions);
+  rs_private_free(objects.loops);
 }

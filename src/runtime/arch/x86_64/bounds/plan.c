@@ -39,12 +39,14 @@ void check_add_access(BoundsCheck *check, const Node *node, int64_t offset) {
   check->span = (uint32_t)larger(check->span, offset + checked);
 }
 
+Range range_with(Range code, uintptr_t pc) {
+  uintptr_t start = code.size ? min_size(code.start, pc) : pc;
+  return (Range){start, max_size(range_end(code), pc + 1) - start};
+}
+
 Action *plan_test(Planner *planner, uint32_t node, BoundsCheck check, Rm operand) {
   if (!check.state) return NULL;
-  uintptr_t pc = planner->graph.nodes[node].instruction.pc;
-  Range *code = &check.state->code;
-  uintptr_t start = code->size ? min_size(code->start, pc) : pc;
-  *code = (Range){start, max_size(range_end(*code), pc + 1) - start};
+  check.state->code = range_with(check.state->code, planner->graph.nodes[node].instruction.pc);
   BoundsCheck *kept = NEW(BoundsCheck, 1);
   *kept = check;
   kept->function = planner->function;
@@ -60,6 +62,7 @@ static void analyse(Function *function) {
   function->sp_is_unknown = true;
   if (graph_build(&planner.graph, function) && (planner.facts = follow_roots(&planner.graph, function))) {
     planner.is_covered = NEW(bool, planner.graph.node_count);
+    planner.anchors = NEW(Location, planner.graph.node_count);
     plan_frame(&planner);
     if (!function->is_optimised) plan_subscripts(&planner);
     plan_objects(&planner);
@@ -67,6 +70,7 @@ static void analyse(Function *function) {
     debug_print("bounds: cannot follow the function at 0x%lx\n", code_offset(function->entry));
   }
   rs_private_free(planner.is_covered);
+  rs_private_free(planner.anchors);
   rs_private_free(planner.facts);
   graph_free(&planner.graph);
 }

@@ -24,6 +24,7 @@ typedef struct {
   Provenance *after;  // a state for each block
   Provenance *before; // likewise, but kept only for headers of loops
   bool *merges;       // for each block and place: a back edge brings another value
+  int32_t lowest_escape; // compilers spill below all variables whose address they take
   bool has_changed;
   // The instruction being followed.
   Provenance *state;
@@ -53,10 +54,17 @@ static Provenance rooted(RootKind kind, uint32_t node, size_t place) {
 
 static Provenance result(const Analysis *analysis, size_t place) { return rooted(ROOT_RESULT, analysis->index, place); }
 static Provenance variable_address(const Analysis *analysis) { return rooted(ROOT_ADDRESS, analysis->index, 0); }
+static Provenance local_address(const Analysis *analysis) { return rooted(ROOT_ADDRESS, analysis->index, 1); }
 
-static Provenance sum(const Analysis *analysis, Provenance a, Provenance b) {
-  if (a.kind == ORIGIN_FRAME) a = variable_address(analysis);
-  if (b.kind == ORIGIN_FRAME) b = variable_address(analysis);
+static void note_lowest_escape(Analysis *analysis, FrameAddress at) {
+  if (at.offset < analysis->lowest_escape) analysis->lowest_escape = at.offset, analysis->has_changed = true;
+}
+
+static Provenance sum(Analysis *analysis, Provenance a, Provenance b) {
+  if (a.kind == ORIGIN_FRAME || b.kind == ORIGIN_FRAME)
+    note_lowest_escape(analysis, frame_address(a.kind == ORIGIN_FRAME ? a : b, 0));
+  if (a.kind == ORIGIN_FRAME) a = local_address(analysis);
+  if (b.kind == ORIGIN_FRAME) b = local_address(analysis);
   Provenance total = {.kind = ORIGIN_ROOTS,
                       .from_variable = a.from_variable || b.from_variable,
                       .is_anchored = a.is_anchored || b.is_anchored,
@@ -113,6 +121,7 @@ static size_t slot_at(Analysis *analysis, FrameAddress at, bool may_add) {
 
 static void note_escape(Analysis *analysis, FrameAddress at) {
   size_t place = slot_at(analysis, at, false);
+  note_lowest_escape(analysis, at);
   if (place) analysis->slots[place - NO_REG].has_escaped = analysis->has_changed = true;
 }
 
@@ -166,7 +175,10 @@ static Provenance shifted_by(const Analysis *analysis, Provenance value, int64_t
   if (value.kind == ORIGIN_FRAME) return in_frame(frame_address(value, amount));
   bool in_loop = analysis->graph->blocks[analysis->node->block].loop != NO_BLOCK;
   bool is_bare_address = root_kind(value.roots[0]) == ROOT_ADDRESS && !value.roots[1];
-  return is_bare_address && !in_loop && analysis->function->is_optimised ? variable_address(analysis) : value;
+  if (!is_bare_address || in_loop || !analysis->function->is_optimised) return value;
+  Provenance other = rooted(ROOT_ADDRESS, analysis->index, root_is_in_frame(value.roots[0]));
+  other.has_offset = value.has_offset;
+  return other;
 }
 
 // Unknown for a value that is a root of its own.
@@ -218,8 +230,11 @@ static bool sets_frame_pointer(const Analysis *analysis) {
 
 static void follow_call(Analysis *analysis) {
   FOR_EACH_SLOT(name, CALLER_SAVED_SLOTS & GENERAL_SLOTS) analysis->state[name] = result(analysis, name);
-  for (size_t i = 0; i < analysis->slot_count; i++)
-    if (!analysis->slots[i].survives_calls) analysis->state[NO_REG + i] = (Provenance){0};
+  for (size_t i = 0; i < analysis->slot_count; i++) {
+    const Slot *slot = &analysis->slots[i];
+    bool is_spill = analysis->function->is_optimised && !slot->at.is_aligned && slot->at.offset < analysis->lowest_escape;
+    if (!slot->survives_calls && !is_spill) analysis->state[NO_REG + i] = (Provenance){0};
+  }
 }
 
 static void follow_instruction(Analysis *analysis) {
@@ -229,7 +244,7 @@ static void follow_instruction(Analysis *analysis) {
   NodeFacts *facts = &analysis->facts[analysis->index];
   Operand to = node->operands[0];
   bool has_operand = instruction->size || node->mnemonic == M(LEA);
-  *facts = (NodeFacts){.has_fixed_sp = sp.kind == ORIGIN_FRAME, .sp = (int32_t)sp.roots[1]};
+  *facts = (NodeFacts){.has_fixed_sp = sp.kind == ORIGIN_FRAME, .has_frame_pointer = state[RBP].kind == ORIGIN_FRAME, .sp = (int32_t)sp.roots[1]};
   if (has_operand) facts->address = address_of(analysis, instruction->operand);
   if (instruction->flow == FLOW_NOTHING) return;
   if (is_call(node)) {
@@ -240,7 +255,7 @@ static void follow_instruction(Analysis *analysis) {
   Provenance value = writes_first && to.kind && instruction->stack != STACK_POP ? computed(analysis) : (Provenance){0};
   if (value.kind == ORIGIN_FRAME && to.name != RSP && !sets_frame_pointer(analysis)) {
     note_escape(analysis, frame_address(value, 0));
-    value = variable_address(analysis);
+    value = local_address(analysis);
   }
   if (node->writes_memory && facts->address.kind == ORIGIN_FRAME)
     store(analysis, frame_address(facts->address, 0), instruction->size, value);

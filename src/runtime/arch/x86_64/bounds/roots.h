@@ -12,6 +12,7 @@ typedef enum {
 typedef uint32_t Root; // 0 for none
 enum { PLACE_BITS = 9, MAX_ROOTS = 3 };
 static inline RootKind root_kind(Root root) { return root & 3; }
+static inline bool root_is_in_frame(Root root) { return root >> 2 & 1; } // of a ROOT_ADDRESS
 static inline uint32_t root_node(Root root) { return root >> (PLACE_BITS + 2); }
 
 typedef struct {
@@ -25,7 +26,7 @@ typedef struct {
 // What the analysis found for each instruction.
 typedef struct {
   Provenance address; // of its memory operand; for ORIGIN_FRAME, it is at a fixed place in the frame
-  bool has_fixed_sp;
+  bool has_fixed_sp, has_frame_pointer;
   int32_t sp; // before it, from the CFA or from where the frame was aligned
 } NodeFacts;
 

@@ -248,6 +248,10 @@ static uint32_t capture(Matcher *matcher, Symbol *symbol) {
 
 static void plan_access(Reader *reader) {
   Affine address = address_of(reader);
+  if (address.base && address.has_anchor && address.count)
+    reader->planner->anchors[reader->index] =
+        address.base == FROM_CFA ? (Location){.base = BASE_BP, .offset = address.anchor - FRAME_POINTER_OFFSET}
+                                 : (Location){.base = BASE_CONSTANT, .offset = address.anchor};
   if (!has_subscript(&address)) return;
   ArrayReference found[MAX_REFERENCES];
   reader->matcher.pc = reader->node->instruction.pc;
@@ -260,6 +264,14 @@ static void plan_access(Reader *reader) {
                        .array_count = count};
   check_add_access(&check, reader->node, 0);
   plan_test(reader->planner, reader->index, check, reader->node->instruction.operand);
+}
+
+// GOMP_parallel takes the region and its record first. GOMP_task, which copies the record, takes its size fourth.
+static void note_region(Reader *reader) {
+  Affine region = register_value(reader, RDI), record = register_value(reader, RSI), size = register_value(reader, RCX);
+  if (region.base == FROM_STATIC && !region.count && record.base == FROM_CFA && !record.count && is_constant(&size) &&
+      (uint64_t)size.constant < WORD && range_holds(reader->planner->function->module->code, (uintptr_t)region.constant))
+    function_note_host(reader->planner->function, (uintptr_t)region.constant, record.constant);
 }
 
 static bool has_frame_pointer(const Graph *graph) {
@@ -277,6 +289,7 @@ void plan_subscripts(Planner *planner) {
   for (; reader->index < graph->node_count; reader->index++) {
     reader->node = &graph->nodes[reader->index];
     if (is_plain_access(reader->node)) plan_access(reader);
+    if (is_call(reader->node)) note_region(reader);
     follow_instruction(reader);
   }
   for (Symbol *symbol = reader->symbols, *next; symbol; symbol = next) {

@@ -86,6 +86,9 @@ void LOAD_IF(Emitter *e, Condition condition, Reg to, Rm from) {
   emit_legacy(e, 8, TWO_BYTE | 0x40 | condition, to, from, 0);
 }
 
+void IMUL(Emitter *e, Reg left, Rm right) { emit_legacy(e, 8, TWO_BYTE | 0xaf, left, right, 0); }
+void IMUL_CONSTANT(Emitter *e, Reg to, Rm left, int32_t right) { emit_with_constant(e, 8, 0x69, to, left, right, 4); }
+
 void STORE(Emitter *e, unsigned size, Rm to, Reg from) { emit_legacy(e, size, sized(0x88, size), from, to, 0); }
 
 void STORE_CONSTANT(Emitter *e, unsigned size, Rm to, int32_t value) {

@@ -25,7 +25,19 @@ static inline bool within_reach(const void *from, uintptr_t to) {
   return distance > INT32_MIN + MARGIN && distance < INT32_MAX - MARGIN;
 }
 
-typedef enum { IF_BELOW = 2, IF_NOT_BELOW, IF_ZERO, IF_NOT_ZERO, IF_NOT_ABOVE, IF_ABOVE, ALWAYS = 16 } Condition;
+typedef enum {
+  IF_BELOW = 2,
+  IF_NOT_BELOW,
+  IF_ZERO,
+  IF_NOT_ZERO,
+  IF_NOT_ABOVE,
+  IF_ABOVE,
+  IF_LESS = 12,
+  IF_NOT_LESS,
+  IF_NOT_GREATER,
+  IF_GREATER,
+  ALWAYS,
+} Condition;
 typedef enum { ALU_ADD, ALU_OR, ALU_AND = 4, ALU_SUB, ALU_XOR, ALU_CMP } Alu;
 
 void emit_bytes(Emitter *e, const void *bytes, size_t count);
@@ -44,6 +56,8 @@ void LOAD_CONSTANT(Emitter *e, Reg to, uint64_t value);
 void LEA(Emitter *e, Reg to, Rm address);
 void ALU(Emitter *e, Alu operation, unsigned size, Reg left, Rm right);
 void ALU_CONSTANT(Emitter *e, Alu operation, unsigned size, Rm left, int32_t right);
+void IMUL(Emitter *e, Reg left, Rm right);
+void IMUL_CONSTANT(Emitter *e, Reg to, Rm left, int32_t right);
 void TEST(Emitter *e, unsigned size, Rm left, int32_t right);
 void TEST_WITH(Emitter *e, unsigned size, Rm left, Reg right);
 void BTC(Emitter *e, Reg value, uint8_t bit);
