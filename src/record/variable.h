@@ -5,14 +5,15 @@
 #include "record/record.h"
 
 typedef enum {
-  ASK_MODULE,       // yes if the module of `code` has debug information
-  ASK_FRAME,        // the variables that are in scope at `code`
-  ASK_OUT_OF_SCOPE, // the others in that function's frame, any of which may share its slot with one that is
-  ASK_STATIC,       // yes if one variable holds the address `code`: that variable, with its size in the answer's type
-  ASK_POINTERS,     // the static variables in the module of `code` that may hold pointers
-  ASK_TYPE,         // the type with the id `number`, and its members
-  ASK_LIVENESS,     // `yes` is the Liveness at `code` of variable `number` of ASK_FRAME
-  ASK_GIVES_TYPE,   // yes if that variable is a pointer whose block is used as no other type
+  ASK_MODULE,         // yes if the module of `code` has debug information
+  ASK_FRAME,          // the variables that are in scope at `code`
+  ASK_OUT_OF_SCOPE,   // the others in that function's frame, any of which may share its slot with one that is
+  ASK_STATIC,         // yes if one variable holds the address `code`: that variable, with its size in the answer's type
+  ASK_STATIC_QUICKLY, // likewise, but only by the linker's symbols where the debug information is huge
+  ASK_POINTERS,       // the static variables in the module of `code` that may hold pointers
+  ASK_TYPE,           // the type with the id `number`, and its members
+  ASK_LIVENESS,       // `yes` is the Liveness at `code` of variable `number` of ASK_FRAME
+  ASK_GIVES_TYPE,     // yes if that variable is a pointer whose block is used as no other type
   // `yes` is the FunctionKind of the function at `code`. Its ranges of code follow, the entry's first, and then the
   // variables of all its scopes that keep one place in memory.
   ASK_FUNCTION,
@@ -99,7 +100,7 @@ typedef struct {
   bool indirect;    // base + offset holds the address, not the thing itself
   bool has_field;   // before that: base + offset holds a pointer, as to a host's variables, and `field` is added to it
   int32_t field;
-  int32_t bias;     // added to the value of an array's bound; in a variable, that gives the number of elements
+  int32_t bias; // added to the value of an array's bound; in a variable, that gives the number of elements
   int64_t offset;
 } Location;
 

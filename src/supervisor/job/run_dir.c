@@ -6,14 +6,17 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <limits.h>
 #include <poll.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #define STATE "state"
 #define DOORBELL "doorbell"
 #define JOB_LINK "job"
+#define NODE_FILE "node-"
 #define JOURNAL "journal-"
 
 // These locks belong to the open file, so they pass through fork.
@@ -41,19 +44,40 @@ void run_dir_close(RunDir *dir) {
   *dir = (RunDir){.descriptor = -1};
 }
 
-void journals_visit(const RunDir *dir, void (*visit)(void *context, const char *name), void *context) {
+static void files_visit(const RunDir *dir, const char *prefix, void (*visit)(void *context, const char *name),
+                        void *context) {
   int descriptor = openat(dir->descriptor, ".", O_RDONLY | O_CLOEXEC);
   if (descriptor < 0) return;
   DIR *listing = fdopendir(descriptor);
   for (const struct dirent *entry; (entry = readdir(listing));)
-    if (starts_with(entry->d_name, JOURNAL)) visit(context, entry->d_name);
+    if (starts_with(entry->d_name, prefix)) visit(context, entry->d_name);
   closedir(listing);
+}
+
+void journals_visit(const RunDir *dir, void (*visit)(void *context, const char *name), void *context) {
+  files_visit(dir, JOURNAL, visit, context);
+}
+
+// The first supervisor of a node links to its descriptor. A stale link may lead anywhere, but not to a file of that
+// name.
+int node_file_open(const RunDir *dir, uint64_t node) {
+  char name[NAME_MAX], own[NAME_MAX], path[NAME_MAX] = "", target[NAME_MAX] = "";
+  snprintf(name, sizeof name, NODE_FILE "%016" PRIx64, node);
+  int descriptor = memfd_create(name, MFD_CLOEXEC);
+  snprintf(own, sizeof own, "/proc/%d/fd/%d", getpid(), descriptor);
+  if (descriptor < 0 || !symlinkat(own, dir->descriptor, name)) return descriptor;
+  close(descriptor);
+  bool is_ours = readlinkat(dir->descriptor, name, path, sizeof path - 1) > 0 &&
+                 readlink(path, target, sizeof target - 1) > 0 && starts_with(target, "/memfd:") &&
+                 strstr(target, name);
+  return is_ours ? open(path, O_RDWR | O_CLOEXEC) : -1;
 }
 
 static void remove_file(void *dir, const char *name) { unlinkat(((const RunDir *)dir)->descriptor, name, 0); }
 
 void run_dir_remove(const RunDir *dir) {
   journals_visit(dir, remove_file, (void *)dir);
+  files_visit(dir, NODE_FILE, remove_file, (void *)dir);
   remove_file((void *)dir, DOORBELL);
   remove_file((void *)dir, JOB_LINK);
   remove_file((void *)dir, STATE);

@@ -59,6 +59,9 @@ int doorbell_open(const RunDir *dir); // -1 does no harm
 void doorbell_ring(int doorbell);
 void doorbell_wait(int doorbell, int timeout_ms);
 
+// A file in memory that the supervisors of one node share, and that goes with the last of them; -1 on failure.
+int node_file_open(const RunDir *dir, uint64_t node);
+
 int journal_create(const RunDir *dir); // -1 on failure
 void journals_visit(const RunDir *dir, void (*visit)(void *context, const char *name), void *context);
 bool journal_append(const RunDir *dir, int journal, const void *bytes, size_t size);

@@ -223,6 +223,13 @@ void intake_pass_time(Intake *intake, int64_t milliseconds) {
 static size_t answer_question(Intake *intake, const void *question, size_t size, void *answer) {
   size_t answer_size = symbols_answer(intake->symbols, question, size, answer);
   tell_symbol_problems(intake);
+  const char *huge = symbols_huge_module(intake->symbols);
+  if (huge && !intake->placement->rank && set_add(intake->things_sent, (uintptr_t)huge)) {
+    char *remark =
+        concat("the debug information of ", huge, " is huge, so its global arrays are checked only as wholes", NULL);
+    say_once(intake, ENTRY_NOTICE, remark);
+    free(remark);
+  }
   return answer_size;
 }
 

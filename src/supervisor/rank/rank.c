@@ -199,6 +199,15 @@ static int leave_to_launcher(Rank *rank, OutcomeEntry outcome) {
   return status;
 }
 
+// A limit on the size of files holds for those in memory too.
+static void share_answers(Rank *rank) {
+  const Placement *placement = rank->intake.placement;
+  struct rlimit size;
+  if (placement->ranks < 2 || getrlimit(RLIMIT_FSIZE, &size) || size.rlim_cur != RLIM_INFINITY) return;
+  int file = node_file_open(&rank->member.dir, hash_number(placement->job, placement_node(placement)));
+  if (file >= 0) symbols_share_answers(rank->intake.symbols, file);
+}
+
 int rank_run(const Options *options, const Placement *placement, const Suppressions *suppressions,
              const char *preload) {
   Program program = {.path = program_find(options->command[0], NULL, true) ?: options->command[0]};
@@ -215,6 +224,7 @@ int rank_run(const Options *options, const Placement *placement, const Suppressi
                           .member = &rank.member}};
   signals_hold();
   member_join(&rank.member, options, placement, rank.intake.symbols);
+  share_answers(&rank);
   intake_start(&rank.intake);
   OutcomeEntry outcome;
   if ((problem = start_program(&rank, program.path, preload))) {

@@ -10,13 +10,14 @@ typedef struct {
   Symbols *symbols;
   VariableQuestion question;
   VariableAnswer *answer;
+  Variable *listed;
   uint32_t seen;
 } Query;
 
 static void append(const Variable *variable, Dwarf_Die *die, void *context) {
   (void)die;
   Query *query = context;
-  APPEND(query->symbols->listed, query->answer->total, *variable);
+  APPEND(query->listed, query->answer->total, *variable);
 }
 
 static void answer_about_local(const Variable *variable, Dwarf_Die *die, void *context) {
@@ -67,9 +68,10 @@ static void answer_topic(Query *query) {
   }
   case ASK_FRAME:
   case ASK_OUT_OF_SCOPE: locals_list(symbols, code, query->question.topic == ASK_FRAME, append, query); break;
-  case ASK_STATIC: {
+  case ASK_STATIC:
+  case ASK_STATIC_QUICKLY: {
     Variable variable;
-    answer->yes = static_at(symbols, code, &variable, &answer->type.size);
+    answer->yes = static_at(symbols, code, query->question.topic == ASK_STATIC_QUICKLY, &variable, &answer->type.size);
     if (answer->yes) append(&variable, NULL, query);
     break;
   }
@@ -103,24 +105,33 @@ static void answer_topic(Query *query) {
   }
 }
 
+VariableAnswer *answer_from_files(Symbols *symbols, VariableQuestion question) {
+  VariableAnswer head = {0};
+  Query query = {.symbols = symbols, .question = question, .answer = &head};
+  answer_topic(&query);
+  VariableAnswer *whole = xmemdup(&head, sizeof head, sizeof head + head.total * sizeof(Variable));
+  if (query.listed) memcpy(whole->variables, query.listed, head.total * sizeof(Variable));
+  free(query.listed);
+  return whole;
+}
+
 static bool continues(const VariableQuestion *question, const VariableQuestion *earlier) {
   return question->first && question->topic == earlier->topic && question->number == earlier->number &&
          question->code == earlier->code;
 }
 
-size_t symbols_answer(Symbols *symbols, const void *question, size_t size, void *answer) {
-  Query query = {.symbols = symbols, .answer = memset(answer, 0, sizeof(VariableAnswer))};
-  if (size != sizeof query.question) return sizeof(VariableAnswer);
-  memcpy(&query.question, question, size);
-  if (!symbols->answered) symbols->answered = symbols_alloc(symbols, sizeof(VariableAnswer));
-  if (!continues(&query.question, &symbols->asked)) {
-    answer_topic(&query);
-    symbols->asked = query.question;
-    *symbols->answered = *query.answer;
+size_t symbols_answer(Symbols *symbols, const void *bytes, size_t size, void *answer) {
+  VariableAnswer *page = memset(answer, 0, sizeof *page);
+  VariableQuestion question;
+  if (size != sizeof question) return sizeof *page;
+  memcpy(&question, bytes, size);
+  if (!symbols->answered || !continues(&question, &symbols->asked)) {
+    free(symbols->answered);
+    symbols->answered = symbols->shared ? shared_answer(symbols, question) : answer_from_files(symbols, question);
+    symbols->asked = question;
   }
-  VariableAnswer *page = query.answer;
   *page = *symbols->answered;
-  for (uint32_t i = query.question.first; i < page->total && page->count < VARIABLES_PER_ANSWER; i++)
-    page->variables[page->count++] = symbols->listed[i];
+  for (uint32_t i = question.first; i < page->total && page->count < VARIABLES_PER_ANSWER; i++)
+    page->variables[page->count++] = symbols->answered->variables[i];
   return sizeof *page + page->count * sizeof(Variable);
 }

@@ -59,6 +59,8 @@ void symbols_add_module(Symbols *symbols, uint32_t key, const char *path, Module
 
 const Words *symbols_problems(const Symbols *symbols) { return &symbols->problems; }
 
+const char *symbols_huge_module(const Symbols *symbols) { return symbols->huge_module; }
+
 void symbols_add_problem(Symbols *symbols, const char *problem) {
   for (size_t i = 0; i < symbols->problems.count; i++)
     if (!strcmp(symbols->problems.items[i], problem)) return;
@@ -194,7 +196,7 @@ void symbols_free(Symbols *symbols) {
   tdestroy(symbols->sources, leave_in_arena);
   tdestroy(symbols->type_ids, leave_in_arena);
   free(symbols->types);
-  free(symbols->listed);
+  free(symbols->answered);
   free(symbols->problems.items);
   objalloc_free(symbols->arena);
   free(symbols);

@@ -11,7 +11,8 @@ typedef struct {
   Elf *elf, *debug_elf;         // any of these may be NULL
   Elf *copy;                    // what `dwarf` reads, if it cannot read those: see debug_sections.h
   Dwarf *dwarf;
-  bool lacks_part; // it has debug information that cannot be read, and that is among the problems
+  bool lacks_part;           // it has debug information that cannot be read, and that is among the problems
+  bool is_measured, is_huge; // its debug information
   Dwarf_CFI *cfi;
   // Each index is filled at its first use.
   Spans elf_symbols; // detail: the name
@@ -37,7 +38,8 @@ struct Symbols {
   // The latest question with its whole answer, since a long list is fetched a page at a time.
   VariableQuestion asked;
   VariableAnswer *answered;
-  Variable *listed;
+  struct SharedAnswers *shared; // NULL if no other rank is asked the same
+  const char *huge_module;
 };
 
 void *symbols_alloc(Symbols *symbols, size_t size);     // zeroed; lives until symbols_free

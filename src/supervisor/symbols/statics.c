@@ -3,8 +3,16 @@
 #include <stdio.h>
 #include <string.h>
 
-// Looking for pointers is a guess on behalf of any heap buffer, and does not justify reading more DWARF than this.
-enum { MAX_DWARF_FOR_POINTERS = 32 << 20 };
+// Finding a static variable means reading every unit. No more than this is read for a guess or for a detail.
+enum { MAX_DWARF_FOR_DETAILS = 32 << 20 };
+
+static bool has_little_dwarf(Image *image) {
+  Unit unit;
+  for (Dwarf_CU *next = NULL; !image->is_measured && !image->is_huge && (next = image_next_unit(image, next, &unit));)
+    image->is_huge = dwarf_dieoffset(&unit.lines) > MAX_DWARF_FOR_DETAILS;
+  image->is_measured = true;
+  return !image->is_huge;
+}
 
 // gfortran gives a location only to the members.
 Location common_block_location(Dwarf_Die *block) {
@@ -68,14 +76,18 @@ static bool linker_symbol_at(Image *image, uint64_t address, Variable *variable,
   return true;
 }
 
-bool static_at(Symbols *symbols, CodeRef address, Variable *variable, int64_t *size) {
-  const Span *first = first_static_at(symbols, address);
+bool static_at(Symbols *symbols, CodeRef address, bool quickly, Variable *variable, int64_t *size) {
   Image *image = image_of(symbols, address);
+  bool gives_up = quickly && image && !image->statics.sorted && !has_little_dwarf(image);
+  if (gives_up) symbols->huge_module = image->path;
+  const Span *first = gives_up ? NULL : first_static_at(symbols, address);
   if (!first) return linker_symbol_at(image, code_offset(address), variable, size);
   Dwarf_Die die = first->die;
   *size = (int64_t)(first->end - first->start);
   *variable = variable_from(symbols, &die, (Location){.base = BASE_MODULE, .offset = (int64_t)first->start});
-  if (dwarf_tag(&die) != DW_TAG_common_block && *size != size_of_variable(&die)) variable->type = 0;
+  Dwarf_Die type;
+  bool has_own_size = dwarf_tag(&die) == DW_TAG_common_block || (type_beneath(&die, &type) && is_descriptor(&type));
+  if (!has_own_size && *size != size_of_variable(&die)) variable->type = 0;
   // Each program unit declares a common block for itself, and may do so differently. EQUIVALENCE overlaps variables.
   uint64_t digest = layout_digest(&die);
   for (size_t i = spans_starting_by(&image->statics, first->end - 1); i-- > 0;) {
@@ -109,13 +121,6 @@ bool module_declaring_common(Symbols *symbols, CodeRef address, Dwarf_Die *modul
   *module = (Dwarf_Die){0};
   if (symbol) visit_units(image, find_declaring_module, &(ModuleSearch){symbol->detail, module});
   return module->addr != NULL;
-}
-
-static bool has_little_dwarf(Image *image) {
-  Unit unit;
-  for (Dwarf_CU *next = NULL; (next = image_next_unit(image, next, &unit));)
-    if (dwarf_dieoffset(&unit.lines) > MAX_DWARF_FOR_POINTERS) return false;
-  return true;
 }
 
 void statics_list_pointers(Symbols *symbols, CodeRef code, VariableSink *sink, void *context) {

@@ -12,6 +12,7 @@ void symbols_add_module(Symbols *symbols, uint32_t key, const char *path, Module
 
 // A sentence for each of the program's modules whose debug information was needed so far, and could not be read.
 const Words *symbols_problems(const Symbols *symbols);
+const char *symbols_huge_module(const Symbols *symbols); // the latest whose static variables were left unread, or NULL
 void symbols_add_problem(Symbols *symbols, const char *problem); // that another process met
 // A Fortran file whose MPI calls could not be checked against their statements, since it cannot be read; else NULL.
 const char *symbols_unread_source(const Symbols *symbols);
@@ -55,4 +56,6 @@ bool symbols_static_variable(Symbols *symbols, CodeRef address, NamedVariable *v
 
 // Answers the body of a RECORD_VARIABLE, which may be corrupt. Send back the bytes as they are, with no header.
 // Returns their number, which is never 0. `answer` has room for MAX_RECORD bytes, aligned as malloc aligns.
-size_t symbols_answer(Symbols *symbols, const void *question, size_t size, void *answer);
+size_t symbols_answer(Symbols *symbols, const void *bytes, size_t size, void *answer);
+// The supervisors of one node keep their answers in this file, so that only one works out each. Call before the first.
+void symbols_share_answers(Symbols *symbols, int descriptor);

@@ -45,7 +45,7 @@ void type_describe(Symbols *symbols, TypeId id, TypeFacts *facts, VariableSink *
 // Those that are in scope at `code`, or else the others that have a slot in the frame.
 void locals_list(Symbols *symbols, CodeRef code, bool in_scope, VariableSink *sink, void *context);
 void statics_list_pointers(Symbols *symbols, CodeRef code, VariableSink *sink, void *context);
-bool static_at(Symbols *symbols, CodeRef address, Variable *variable, int64_t *size);
+bool static_at(Symbols *symbols, CodeRef address, bool quickly, Variable *variable, int64_t *size);
 bool static_named(Symbols *symbols, CodeRef code, const char *name, Dwarf_Die *die); // false if two have the name
 Location common_block_location(Dwarf_Die *block);
 bool module_declaring_common(Symbols *symbols, CodeRef address, Dwarf_Die *module);
@@ -62,6 +62,11 @@ bool mentions_list(Symbols *symbols, CodeRef code, TypeFacts *facts, VariableSin
 // ---- accesses.c ----
 
 unsigned access_describe(Symbols *symbols, CodeRef code, TypeFacts *facts); // returns AccessFacts
+
+// ---- answers.c and shared_answers.c: each gives the whole list, `total` long, for the caller to free ----
+
+VariableAnswer *answer_from_files(Symbols *symbols, VariableQuestion question);
+VariableAnswer *shared_answer(Symbols *symbols, VariableQuestion question);
 
 // ---- main_program.c ----
 
