@@ -35,7 +35,9 @@ struct Symbol {
   Affine *address;                                             // SYMBOL_LOADED
   bool is_resolved;
   Declaration declaration;
-  uint32_t cell; // 0 until it is captured
+  uint32_t cell;      // 0 until it is captured
+  Source slot;        // if it is a 32-bit word of the frame plus a constant
+  uint32_t loaded_at; // then, the position of the load
   Symbol *next;
 };
 
@@ -47,8 +49,8 @@ typedef struct Matcher {
   uintptr_t pc;
   // Where the function stores to a slot of its frame; 0 if it has not yet.
   uint32_t (*position_of_store)(struct Matcher *matcher, int64_t cfa_offset);
-  // Returns the cell that will hold a subscript, or the address that a word was loaded from.
-  uint32_t (*capture)(struct Matcher *matcher, Symbol *symbol);
+  // Of a subscript, or of the address that a word was loaded from.
+  Source (*source_of)(struct Matcher *matcher, Symbol *symbol);
 } Matcher;
 
 // False if the place is not at a fixed distance from the CFA, in a function that has a frame pointer.

@@ -24,9 +24,13 @@ typedef struct {
 } FailedTest;
 extern THREAD_LOCAL FailedTest failed_test;
 
-// Handles it, and fills in `pinned` unless that is NULL. Returns code that must be translated again, or an empty range.
+typedef struct {
+  Range obsolete;  // code that must be translated again
+  bool must_leave; // and the thread must make the test again, in the slow path
+} Retranslation;
+// Fills in `pinned`, unless that is NULL.
 typedef struct BoundsCheck BoundsCheck;
-Range bounds_test_failed(BoundsCheck *check, Range *pinned, const Site *site);
+Retranslation bounds_test_failed(BoundsCheck *check, Range *pinned, const Site *site);
 
 // ---- The ranges that routines and system calls touch ----
 

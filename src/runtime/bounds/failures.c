@@ -4,13 +4,16 @@
 THREAD_LOCAL FailedTest failed_test;
 
 // A test that fails all the time with no fault, as when a short routine is called for one array after another, costs
-// too much. It is retired, unless the thread does much else between such failures.
-static bool has_used_its_budget(CheckState *state) {
-  enum { MISSES = 500, PROBES = 16, RARE_CYCLES = 30000 };
-  static THREAD_LOCAL uint64_t last_miss;
-  uint64_t now = cycle_count();
-  state->misses += state->is_probe || now - last_miss < RARE_CYCLES;
+// too much. Such tests are retired once failures have taken more than their share of the thread's time.
+static bool has_used_its_budget(CheckState *state, uint64_t began) {
+  enum { MISSES = 100, PROBES = 16, SHARE = 32, ALLOWANCE = 1 << 26, CYCLES_TO_LEAVE = 200, LONGEST = 1 << 14 };
+  static THREAD_LOCAL uint64_t last_miss, debt;
+  uint64_t now = cycle_count(), earned = (now - last_miss) / SHARE;
+  debt +=
+      min_size(now - began, LONGEST) + CYCLES_TO_LEAVE; // a longer one has waited for an answer or for the processor
+  debt -= min_size(debt, earned);
   last_miss = now;
+  state->misses += state->is_probe || debt > ALLOWANCE;
   return state->misses >= (state->is_probe ? PROBES : MISSES);
 }
 
@@ -21,15 +24,27 @@ static bool check_string(const BoundsCheck *check, const Site *site, FailedTest 
 
 static Object learn_loop_bounds(const BoundsCheck *check, const Site *site, uintptr_t address) {
   Object object = object_at(address, site);
-  if (check->needs_red_zones && object.kind == OBJECT_HEAP_BLOCK) object.range = HEAP_SPACE;
+  if (check->has_short_steps && object.kind == OBJECT_HEAP_BLOCK) object.range = HEAP_SPACE;
   thread_cells[check->state->cell] = (Cell){object.range.start, object.range.size, 0};
   return object;
 }
 
 static bool vouches_for_loop(const BoundsCheck *check, const Object *object, FailedTest failed) {
-  if (check->needs_red_zones) return object->kind == OBJECT_HEAP_BLOCK || (!object->kind && object->range.size);
+  if (check->has_short_steps && (!check->is_counted || !check->state->left_heap)) return true;
   return range_contains(object->range, (Range){failed.address, check->span}) &&
          range_contains(object->range, (Range){failed.more, check->span});
+}
+
+// Returns the code whose tests must change, now that the pointer has reached `object`.
+static Range review_loops(const BoundsCheck *check, const Object *object, FailedTest failed) {
+  CheckState *state = check->state;
+  if (state->relies_on_red_zones && !state->left_heap && object->kind && object->kind != OBJECT_HEAP_BLOCK) {
+    state->left_heap = true;
+    return state->code;
+  }
+  if (!check->is_guard || check->loop->tests_every_round || vouches_for_loop(check, object, failed)) return (Range){0};
+  check->loop->tests_every_round = true;
+  return check->loop->tested;
 }
 
 static void copy_pinned(const CheckState *state, Range *pinned) {
@@ -39,9 +54,10 @@ static void copy_pinned(const CheckState *state, Range *pinned) {
   __atomic_store_n(&pinned->size, size, __ATOMIC_RELEASE);
 }
 
-Range bounds_test_failed(BoundsCheck *check, Range *pinned, const Site *site) {
+Retranslation bounds_test_failed(BoundsCheck *check, Range *pinned, const Site *site) {
   CheckState *state = check->state;
-  if (state->is_retired) return state->code;
+  if (state->is_retired) return (Retranslation){state->code, true};
+  uint64_t began = cycle_count();
   FailedTest failed = failed_test;
   Object object = {0};
   bool found = false;
@@ -52,11 +68,8 @@ Range bounds_test_failed(BoundsCheck *check, Range *pinned, const Site *site) {
   case CHECK_SUBSCRIPTS: found = check_subscripts(check, site, failed.address); break;
   }
   if (pinned) copy_pinned(state, pinned);
-  bool is_guard = check->kind == CHECK_LOOP || check->looks_ahead || check->needs_red_zones;
-  if (is_guard && !check->loop->tests_every_round && !vouches_for_loop(check, &object, failed)) {
-    check->loop->tests_every_round = true;
-    return check->loop->tested;
-  }
-  if (!found && has_used_its_budget(state)) state->is_retired = true;
-  return state->is_retired ? state->code : (Range){0};
+  Range obsolete = review_loops(check, &object, failed);
+  if (obsolete.size || found || !has_used_its_budget(state, began)) return (Retranslation){obsolete, !found};
+  state->is_retired = true;
+  return (Retranslation){.obsolete = state->code};
 }

@@ -48,7 +48,7 @@ const Function *function_find(uintptr_t pc);                                    
 void function_note_host(const Function *host, uintptr_t region, int64_t record);
 // As query_dimensions, with the bounds that a region's host keeps restated in terms of the region's own frame.
 const VariableAnswer *shape_in(const Function *function, TypeId type);
-uint32_t cell_new(void);                                                              // 0 if there is none left
+uint32_t cell_new(void); // 0 if there is none left
 
 // A pointer that is the address of a variable has bounds that never change, in static memory or from a register.
 typedef enum { PIN_NONE, PIN_STATIC, PIN_TO_SP, PIN_TO_BP } Pin;
@@ -57,19 +57,21 @@ typedef enum { PIN_NONE, PIN_STATIC, PIN_TO_SP, PIN_TO_BP } Pin;
 typedef struct {
   uint32_t cell;
   Pin pin;
-  Range pinned;     // empty until the first access
-  Location anchor;  // BASE_BP or BASE_CONSTANT: an address in the variable that the source seems to index
-  uint32_t misses;  // failed tests that showed no fault
-  bool is_probe;    // it runs once in a call, so only its first few runs are checked, each in full
-  bool is_anchored; // its pointer is the address of a variable, so it is not meant for the heap
-  bool is_pinning;  // a thread has set out to fill in `pinned`
+  Range pinned;             // empty until the first access
+  Location anchor;          // BASE_BP or BASE_CONSTANT: an address in the variable that the source seems to index
+  uint32_t misses;          // failed tests that showed no fault
+  bool is_probe;            // it runs once in a call, so only its first few runs are checked, each in full
+  bool is_anchored;         // its pointer is the address of a variable, so it is not meant for the heap
+  bool is_pinning;          // a thread has set out to fill in `pinned`
+  bool relies_on_red_zones; // one of its loops has short steps
+  bool left_heap;           // it has met an object that has no red zones
   bool is_retired;
   Range code; // to translate again once it is
 } CheckState;
 
 typedef struct {
   Range code;
-  Range tested; // all code that its tests stand in, with what lies out of line
+  Range tested;           // all code that its tests stand in, with what lies out of line
   bool tests_every_round; // the tests of the first could not vouch for the rest
 } LoopState;
 
@@ -81,17 +83,30 @@ typedef struct {
   bool writes;
 } CheckedAccess;
 
+// Where a subscript, or the address of a descriptor, is to be had when the access is made.
+typedef struct {
+  enum {
+    SOURCE_NONE,
+    SOURCE_NUMBER,
+    SOURCE_FRAME, // the frame pointer, plus `number`
+    SOURCE_SLOT,  // what lies at the frame pointer plus `slot`, plus `number`; a subscript has 32 bits
+    SOURCE_CELL,  // the cell of that number has captured it
+  } kind;
+  int32_t slot;
+  int64_t number;
+} Source;
+
 // One array in an address such as `a(i)%b(j, k)`.
 typedef struct {
   const char *name;
   const VariableAnswer *shape; // of ASK_DIMENSIONS
   enum { STORAGE_FIXED, STORAGE_POINTER_IN_FRAME, STORAGE_DESCRIPTOR } storage;
   bool is_member;
-  Location pointer;          // STORAGE_POINTER_IN_FRAME: the slot
-  uint32_t descriptor_cell;  // STORAGE_DESCRIPTOR: holds its address
-  uint32_t cells[MAX_RANK];  // each holds a subscript; 0 for one that is constant or not followed
-  int32_t indices[MAX_RANK]; // STORAGE_FIXED: the constant ones, from 0
-  uint8_t tested_ends;       // a bit for each dimension whose upper bound counts
+  Location pointer;            // STORAGE_POINTER_IN_FRAME: the slot
+  Source descriptor;           // STORAGE_DESCRIPTOR
+  Source subscripts[MAX_RANK]; // none for one that is not tested
+  int32_t indices[MAX_RANK];   // STORAGE_FIXED: the constant ones, from 0
+  uint8_t tested_ends;         // a bit for each dimension whose upper bound counts
 } ArrayReference;
 
 struct BoundsCheck {
@@ -102,10 +117,11 @@ struct BoundsCheck {
   CheckedAccess *accesses;
   ArrayReference *arrays;
   size_t access_count, array_count;
-  uint32_t span; // from the tested address to the end of the last checked byte
+  uint32_t span;   // from the tested address to the end of the last checked byte
   LoopState *loop; // if only its first round is tested
-  // The other rounds are covered by a test of the last one's address, or else by the red zones of the heap.
-  bool looks_ahead, needs_red_zones;
+  // What vouches for the other rounds: a test of the last one's address, or short steps towards a heap block's red
+  // zone.
+  bool is_guard, is_counted, has_short_steps;
 };
 
 // ---- For bounds_test_failed ----
@@ -113,3 +129,4 @@ struct BoundsCheck {
 // Each returns whether it raised a finding.
 bool check_objects(BoundsCheck *check, const Site *site, uintptr_t address, Object *held); // gives the pointer's object
 bool check_subscripts(const BoundsCheck *check, const Site *site, uintptr_t address);
+bool is_reported_as_subscript(const Site *site, uintptr_t address); // it was the thread's latest such finding

@@ -69,8 +69,7 @@ static Symbol *take_term(const Search *search, Path *path, int64_t stride) {
 static PathArray *add_array(Path *path, const Declaration *declared, const VariableAnswer *shape) {
   if (path->count == MAX_PATH || shape->count > MAX_RANK) return NULL;
   PathArray *array = &path->arrays[path->count++];
-  *array = (PathArray){
-      .reference = {.name = declared->name, .shape = shape, .is_member = declared->is_member}};
+  *array = (PathArray){.reference = {.name = declared->name, .shape = shape, .is_member = declared->is_member}};
   return array;
 }
 
@@ -175,7 +174,7 @@ static void search_variables(Search *search, const Path *start) {
   }
   if (search->fits || address->base != FROM_STATIC || !range_holds(function->module->span, (uintptr_t)address->anchor))
     return;
-  const VariableAnswer *global = rs_query_static(ASK_STATIC, code_ref_of((uintptr_t)address->anchor));
+  const VariableAnswer *global = rs_query_static(ASK_STATIC_QUICKLY, code_ref_of((uintptr_t)address->anchor));
   if (global->yes && query_type(global->variables->type)->type.kind != TYPE_COMMON)
     try_variable(search, start, global->variables, (int64_t)bias + global->variables->at.offset);
 }
@@ -213,6 +212,25 @@ static const Declaration *declaration_of(Matcher *matcher, Symbol *loaded) {
 static bool is_field_of(const Symbol *field, const Symbol *descriptor, size_t offset) {
   return field->address && affine_hash(field->address) == affine_hash(descriptor->address) &&
          field->address->constant == descriptor->address->constant + (int64_t)offset;
+}
+
+// Where all other terms are accounted for, what is left are constant subscripts times their strides.
+static void bind_constants(const Search *search, PathArray *array, const Symbol *root) {
+  const Affine *address = search->address;
+  const VariableAnswer *shape = array->reference.shape;
+  int64_t size = shape->type.size, constants[MAX_RANK] = {(address->constant - modulo(address->constant, size)) / size};
+  size_t others = 0;
+  for (const Term *term = address->terms; term < address->terms + address->count; term++) {
+    if (term->symbol == root || term->symbol->kind == SYMBOL_SUBSCRIPT) continue;
+    size_t i = 1;
+    while (i < shape->count && !is_field_of(term->symbol, root, offsetof(ArrayDescriptor, dimensions[i]))) i++;
+    if (term->coefficient % size) return;
+    if (array->descriptor && i < shape->count) constants[i] = term->coefficient / size;
+    else others += term->coefficient == size ? 1 : 2; // one is the offset that makes up for the lower bounds
+  }
+  for (size_t i = 0; others == 1 && i < (array->descriptor ? shape->count : 1); i++)
+    if (!array->subscripts[i] && constants[i] == (int32_t)constants[i])
+      array->reference.subscripts[i] = (Source){SOURCE_NUMBER, 0, constants[i]};
 }
 
 static void bind_descriptor(Search *search, Path *path, PathArray *array, Symbol *root) {
@@ -314,6 +332,7 @@ static void search_from(Search *search, Path path, Symbol *root, bool has_other_
     array->reference.storage = STORAGE_POINTER_IN_FRAME;
     if (is_descriptor) bind_descriptor(search, &path, array, root);
     else bind_frame_bounds(search, &path, array);
+    if (search->is_fortran && !path.unused && declared.name[0]) bind_constants(search, array, root);
     search_elements(search, &path, &declared, shape->type.target, shape->type.size);
   } else if (declared.indirect && !has_other_terms) {
     descend(search, path, (Declaration){declared.name, declared.type, false, NULL}, 0, 0);
@@ -354,18 +373,19 @@ static bool is_known(Location bound) {
 }
 
 // Returns whether all of its subscripts are tested.
-static bool capture_subscripts(Matcher *matcher, PathArray *array) {
+static bool plan_tests(Matcher *matcher, PathArray *array) {
   ArrayReference *reference = &array->reference;
   size_t rank = reference->shape->count;
   bool is_complete = true;
   for (size_t i = 0; i < rank; i++) {
     const Variable *dimension = &reference->shape->variables[i];
+    Source *source = &reference->subscripts[i];
     int64_t extent;
     // A last extent of 1 is how old code spells "*", with any first bound.
     bool means_any = i + 1 == rank && constant_extent(dimension, &extent) && extent == 1;
-    if (array->subscripts[i] && (array->descriptor || is_known(dimension->bounds[0])) && !means_any)
-      reference->cells[i] = matcher->capture(matcher, array->subscripts[i]);
-    if (reference->cells[i] && (array->descriptor || is_known(dimension->bounds[1]))) reference->tested_ends |= 1U << i;
+    if (means_any || !(array->descriptor || is_known(dimension->bounds[0]))) *source = (Source){0};
+    else if (array->subscripts[i]) *source = matcher->source_of(matcher, array->subscripts[i]);
+    if (source->kind && (array->descriptor || is_known(dimension->bounds[1]))) reference->tested_ends |= 1U << i;
     else is_complete &= reference->storage == STORAGE_FIXED && !array->subscripts[i];
   }
   return is_complete;
@@ -378,14 +398,13 @@ size_t match_arrays(Matcher *matcher, const Affine *address, ArrayReference foun
   *is_complete = search.fits == 1 && (address->base || (search.fit.count && search.fit.arrays->descriptor));
   for (PathArray *array = search.fit.arrays; search.fits == 1 && array < search.fit.arrays + search.fit.count;
        array++) {
-    if (array->is_open_ended || count == MAX_REFERENCES) continue;
-    *is_complete &= capture_subscripts(matcher, array);
+    ArrayReference *reference = &array->reference;
+    *is_complete &= !array->is_open_ended && count < MAX_REFERENCES && plan_tests(matcher, array);
     bool has_tests = false;
-    for (size_t i = 0; i < MAX_RANK; i++) has_tests |= array->reference.cells[i] != 0;
-    if (has_tests && array->descriptor &&
-        !(array->reference.descriptor_cell = matcher->capture(matcher, array->descriptor)))
-      continue;
-    if (has_tests) found[count++] = array->reference;
+    for (size_t i = 0; i < MAX_RANK; i++) has_tests |= reference->subscripts[i].kind != SOURCE_NONE;
+    if (has_tests && array->descriptor) reference->descriptor = matcher->source_of(matcher, array->descriptor);
+    if (has_tests && count < MAX_REFERENCES && (!array->descriptor || reference->descriptor.kind))
+      found[count++] = *reference;
   }
   *is_complete &= count > 0;
   return count;

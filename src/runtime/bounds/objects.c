@@ -39,8 +39,8 @@ static void note_extent(FrameSearch *search, Range extent, ObjectKind kind, bool
 static void note_variables(FrameSearch *search, const Function *function, const Frame *frame) {
   EACH_VARIABLE(variable, function->facts) {
     uintptr_t start;
-    if (variable->size <= 0 || variable->at.indirect || variable->at.has_field || (variable->at.base == BASE_SP && function->sp_is_unknown) ||
-        !rs_address_of(NULL, frame, variable->at, &start))
+    if (variable->size <= 0 || variable->at.indirect || variable->at.has_field ||
+        (variable->at.base == BASE_SP && function->sp_is_unknown) || !rs_address_of(NULL, frame, variable->at, &start))
       continue;
     Range extent = {start, (size_t)variable->size};
     if (range_end(extent) <= frame->cfa && extent.start < range_end(extent))

@@ -10,6 +10,7 @@ typedef struct {
   bool writes;
   const char *routine; // NULL for an instruction
   Site site;
+  bool is_computed; // its pointer may be any, and its address is not known to move in even steps
 } Overrun;
 
 static bool is_storage(const Object *object) { return object->kind >= OBJECT_VARIABLE; }
@@ -32,7 +33,7 @@ static const Variable *variable_of(const Object *object, const Site *site) {
 static const char *name_of(const Object *object, const Site *site) {
   if (object->kind == OBJECT_HEAP_BLOCK) return NULL;
   if (!object->on_stack) {
-    const VariableAnswer *answer = rs_query_static(ASK_STATIC, code_ref_of(object->range.start));
+    const VariableAnswer *answer = rs_query_static(ASK_STATIC_QUICKLY, code_ref_of(object->range.start));
     return answer->yes && answer->variables->name[0] ? answer->variables->name : "a static variable";
   }
   const Variable *variable = variable_of(object, site);
@@ -97,7 +98,10 @@ static bool may_be_an_index(const Object *block, uintptr_t address) {
 static const Object *overrun_between(const Object *first, const Object *second, uintptr_t address, const Site *site) {
   if (first->kind == OBJECT_HEAP_BLOCK || second->kind == OBJECT_HEAP_BLOCK)
     return first->kind == second->kind && may_be_an_index(first, address) ? first : NULL;
-  if (first->on_stack != second->on_stack || !first->kind || (!second->kind && !second->on_stack)) return NULL;
+  if (first->on_stack != second->on_stack || !first->kind) return NULL;
+  // The last static variable has no neighbour. Memory further off may be a mapping that is reached on purpose.
+  if (!second->kind && !second->on_stack)
+    return is_storage(first) && address - range_end(first->range) < PAGE_BYTES ? first : NULL;
   bool is_next = second->range.start == range_end(first->range);
   if (!is_storage(first)) return is_storage(second) && is_next ? second : NULL;
   return !is_next || is_storage(second) || owns_its_slot(first, site) ? first : NULL;
@@ -107,6 +111,13 @@ static bool is_same(const Object *object, Range range) {
   return object->range.start == range.start && object->range.size == range.size;
 }
 
+// Loaders and language run-times reach static variables through a table of their offsets from one of them.
+static bool is_found_by_offset(const Object *first, const Object *second, Range access) {
+  if (first->on_stack || first->kind == OBJECT_HEAP_BLOCK || range_holds(first->range, access.start)) return false;
+  return !is_storage(first) || first->range.size <= access.size ||
+         (is_same(second, access) && access.start != range_end(first->range));
+}
+
 // `held` is the object of the pointer's earlier accesses. Only the first `size` bytes of this one count.
 static bool check_against(const Object *held, Overrun *overrun, size_t size) {
   Range range = {overrun->range.start, size};
@@ -114,7 +125,9 @@ static bool check_against(const Object *held, Overrun *overrun, size_t size) {
   uintptr_t outside = range_holds(held->range, range.start) ? range_end(held->range) : range.start;
   Object other = object_at(outside, &overrun->site);
   const Object *meant = is_same(&other, held->range) ? NULL : overrun_between(held, &other, outside, &overrun->site);
-  if (!meant || scope_of(&overrun->site) != SCOPE_ALL) return false;
+  if (!meant || (overrun->is_computed && is_found_by_offset(held, &other, overrun->range)) ||
+      scope_of(&overrun->site) != SCOPE_ALL)
+    return false;
   // It came from below, so the access before this one was the last bad one.
   if (meant == &other && range.start >= other.range.start) overrun->range.start = other.range.start - size;
   report_overrun(overrun, meant);
@@ -126,12 +139,20 @@ static uintptr_t pin_origin(Pin pin, const Site *site) {
 }
 
 static bool is_named(const Object *object, const Site *site) {
-  return object->kind == OBJECT_VARIABLE && statement_names(query_statement(code_ref_of(site->pc)), name_of(object, site));
+  return object->kind == OBJECT_VARIABLE &&
+         statement_names(query_statement(code_ref_of(site->pc)), name_of(object, site));
 }
 
-// clang may fold a constant of the index into the anchor, which then lies in a neighbour. The source tells.
-static Object object_of_anchor(const CheckState *state, const Object *reached, const Site *site) {
-  Object object = object_at(pin_origin(state->pin, site) + (uintptr_t)state->anchor.offset, site);
+// A compiler may fold a constant of the index into the anchor, which then lies in a neighbour. The source tells. An
+// optimiser also shares anchors and blurs statements, so there the access must be close to a variable's own address.
+static Object object_of_anchor(const BoundsCheck *check, const Object *reached, uintptr_t address, const Site *site) {
+  enum { CLOSE = 64 };
+  uintptr_t anchor = pin_origin(check->state->pin, site) + (uintptr_t)check->state->anchor.offset;
+  Object object = object_at(anchor, site);
+  if (check->function->is_optimised &&
+      (anchor != object.range.start ||
+       !range_holds((Range){anchor - CLOSE, object.range.size + CLOSE + CLOSE}, address)))
+    return *reached;
   return is_same(&object, reached->range) || !is_named(&object, site) || is_named(reached, site) ? *reached : object;
 }
 
@@ -158,11 +179,13 @@ bool check_objects(BoundsCheck *check, const Site *site, uintptr_t address, Obje
   CheckState *state = check->state;
   bool was_held = find_earlier_object(state, site, held);
   if (!was_held) *held = object_at(address + (uintptr_t)check->accesses->offset, site);
-  if (!was_held && state->anchor.base) *held = object_of_anchor(state, held, site);
-  bool found = false, is_exempt = held->kind == OBJECT_HEAP_BLOCK && state->is_anchored;
+  if (!was_held && state->anchor.base) *held = object_of_anchor(check, held, address, site);
+  bool found = false,
+       is_exempt = (held->kind == OBJECT_HEAP_BLOCK && state->is_anchored) || is_reported_as_subscript(site, address);
   for (size_t i = 0; i < check->access_count && !is_exempt && !found; i++) {
     const CheckedAccess *access = &check->accesses[i];
-    Overrun overrun = {{address + (uintptr_t)access->offset, access->size}, access->writes, NULL, *site};
+    Overrun overrun = {
+        {address + (uintptr_t)access->offset, access->size}, access->writes, NULL, *site, !state->pin && !check->loop};
     overrun.site.pc = access->pc;
     found = check_against(held, &overrun, access->checked_size);
   }
@@ -182,5 +205,5 @@ bool check_range_slowly(Range range, bool writes, const char *routine, Site site
   Object object = object_at(range.start, &site);
   uintptr_t key = range_key(range.start, site);
   if (!object.may_move) *range_cell(range.start, key) = (Cell){object.range.start, object.range.size, key};
-  return !object.kind || !check_against(&object, &(Overrun){range, writes, routine, site}, range.size);
+  return !object.kind || !check_against(&object, &(Overrun){range, writes, routine, site, false}, range.size);
 }

@@ -28,7 +28,8 @@ static void take_from_descriptor(Indexing *indexing) {
   EACH_VARIABLE(dummy, query_variables(&indexing->frame)) {
     if (!dummy->name[0] || !(dummy->flags & VARIABLE_ARTIFICIAL) ||
         !rs_address_of(indexing->site, &indexing->frame, dummy->at, &address) ||
-        !array_at(indexing->site, &indexing->frame, query_dimensions(dummy->type, indexing->frame.code), address, &described) ||
+        !array_at(indexing->site, &indexing->frame, query_dimensions(dummy->type, indexing->frame.code), address,
+                  &described) ||
         described.start != array->start || described.rank != array->rank)
       continue;
     if (array->name[0] && !statement_names(query_statement(indexing->frame.code), dummy->name)) continue;
@@ -37,9 +38,19 @@ static void take_from_descriptor(Indexing *indexing) {
   }
 }
 
+static int64_t value_of(Source source, size_t size, const Site *site) {
+  const void *slot = (const void *)(site->bp + (uintptr_t)source.slot);
+  switch (source.kind) {
+  case SOURCE_FRAME: return (int64_t)site->bp + source.number;
+  case SOURCE_SLOT: return (size == sizeof(int32_t) ? *(const int32_t *)slot : *(const int64_t *)slot) + source.number;
+  case SOURCE_CELL: return (int64_t)thread_cells[source.number].start;
+  default: return source.number;
+  }
+}
+
 static bool find_array(Indexing *indexing) {
   const ArrayReference *reference = indexing->reference;
-  uintptr_t address = thread_cells[reference->descriptor_cell].start;
+  uintptr_t address = (uintptr_t)value_of(reference->descriptor, sizeof(void *), indexing->site);
   if (reference->storage == STORAGE_POINTER_IN_FRAME &&
       !rs_address_of(indexing->site, &indexing->frame, reference->pointer, &address))
     return false;
@@ -56,8 +67,9 @@ static bool find_subscripts(Indexing *indexing) {
   int64_t rest = 0;
   for (size_t i = 0; i < array->rank; i++) {
     const Dimension *dimension = &array->dimensions[i];
-    indexing->subscripts[i] = reference->cells[i] ? (int64_t)thread_cells[reference->cells[i]].start
-                                                  : dimension->lower + reference->indices[i];
+    indexing->subscripts[i] = reference->subscripts[i].kind
+                                  ? value_of(reference->subscripts[i], sizeof(int32_t), indexing->site)
+                                  : dimension->lower + reference->indices[i];
     rest -= (indexing->subscripts[i] - dimension->lower) * dimension->stride;
   }
   if (reference->storage == STORAGE_FIXED) {
@@ -67,7 +79,7 @@ static bool find_subscripts(Indexing *indexing) {
   rest += (int64_t)(indexing->address - array->start);
   for (size_t i = array->rank; i-- > 0;) {
     const Dimension *dimension = &array->dimensions[i];
-    if (reference->cells[i] || !dimension->stride) continue;
+    if (reference->subscripts[i].kind || !dimension->stride) continue;
     int64_t steps = rest / dimension->stride;
     indexing->subscripts[i] += steps;
     rest -= steps * dimension->stride;
@@ -96,6 +108,12 @@ static bool is_deliberate(const Indexing *indexing) {
   return indexing->reference->is_member && !statement_names(statement, array->name);
 }
 
+static THREAD_LOCAL struct { uintptr_t pc, address; } latest;
+
+bool is_reported_as_subscript(const Site *site, uintptr_t address) {
+  return latest.pc == site->pc && latest.address == address;
+}
+
 static void report_subscript(const Indexing *indexing, size_t bad, const CheckedAccess *access) {
   const Array *array = &indexing->array;
   const Dimension *dimension = &array->dimensions[bad];
@@ -103,7 +121,7 @@ static void report_subscript(const Indexing *indexing, size_t bad, const Checked
   if (!access->writes)
     rs_mark_defined((Range){indexing->address,
                             rs_addressable_prefix((Range){indexing->address, access->size}, false, indexing->site)});
-  note_access_reported(indexing->site->pc, indexing->address);
+  note_access_reported(latest.pc = indexing->site->pc, latest.address = indexing->address);
   Finding finding = {.fault = access->writes ? FAULT_WRITE_BAD_SUBSCRIPT : FAULT_READ_BAD_SUBSCRIPT,
                      .stack = rs_stack_at(indexing->site),
                      .numbers = {access->size,

@@ -66,9 +66,7 @@ static FaultPair faults_at(uintptr_t address, bool writes, const Site *site) {
   return (FaultPair){FAULT_INVALID_READ, FAULT_INVALID_WRITE};
 }
 
-static THREAD_LOCAL struct {
-  uintptr_t pc, address;
-} reported;
+static THREAD_LOCAL struct { uintptr_t pc, address; } reported;
 
 void note_access_reported(uintptr_t pc, uintptr_t address) {
   reported.pc = pc;

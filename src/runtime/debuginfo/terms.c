@@ -76,6 +76,7 @@ typedef struct {
   const Frame *frame;
   const VariableAnswer *statement; // only the members that it names are searched; NULL for all
   Range object;
+  uintptr_t address;
   int steps;
   Array array;
 } Search;
@@ -83,7 +84,9 @@ typedef struct {
 // A pointer to the start is an array of as many elements as fit.
 static bool search_pointer(Search *search, const TypeFacts *pointer, uintptr_t value, const char *name) {
   int64_t size = query_type(pointer->target)->type.size;
-  if (!size || !range_holds(search->object, value) || pointer->language == LANGUAGE_FORTRAN) return false;
+  if (!size || (size_t)size > search->object.size || !range_holds(search->object, value) ||
+      pointer->language == LANGUAGE_FORTRAN)
+    return false;
   int64_t extent = value == search->object.start ? (int64_t)search->object.size / size : UNKNOWN_EXTENT;
   search->array = (Array){name, pointer->language, value, size, 1, {{0, extent, size}}};
   return true;
@@ -96,7 +99,11 @@ static bool search_target(Search *search, const TypeFacts *pointer, uintptr_t va
 }
 
 static bool search_array(Search *search, const Array *array, TypeId element, int depth) {
-  if (range_holds(search->object, array->start)) {
+  // A dummy may be declared larger than its actual argument, or begin beyond it.
+  const Dimension *slowest = &array->dimensions[array->rank - 1];
+  bool covers = search->statement && slowest->extent > 0 &&
+                search->address - array->start < (uint64_t)slowest->extent * (uint64_t)slowest->stride;
+  if (covers || range_holds(search->object, array->start)) {
     search->array = *array;
     return true;
   }
@@ -170,13 +177,13 @@ static bool find_array(Search *search, const FrameSnapshot *snapshot) {
   CodeRef code = code_ref_of(search->object.start);
   search->frame = snapshot->frames;
   return code_module(code) == code_module(search->frame->code) &&
-         search_list(search, rs_query_static(ASK_STATIC, code));
+         search_list(search, rs_query_static(ASK_STATIC_QUICKLY, code));
 }
 
 void terms_add_array(Finding *finding, const Site *site, Range object, uintptr_t address, ArrayTexts *texts) {
   FrameSnapshot snapshot;
   rs_snapshot_take(&snapshot, site);
-  Search search = {.site = site, .object = object};
+  Search search = {.site = site, .object = object, .address = address};
   if (!snapshot.count || !find_array(&search, &snapshot)) return;
   int64_t subscripts[MAX_RANK];
   array_subscripts(&search.array, address, subscripts);

@@ -46,8 +46,8 @@ typedef struct {
     const uint8_t *inline_cache; // EXIT_STEP: the newest
     Range *pinned;               // EXIT_BOUNDS: the bounds that the emitted test reads, if they are not in a cell
   };
-  int32_t stub_to_exit;        // EXIT_STEP: how far from `stub` the exit's own code lies
-  uint32_t arrivals;           // EXIT_STEP: since the last try for an inline cache
+  int32_t stub_to_exit; // EXIT_STEP: how far from `stub` the exit's own code lies
+  uint32_t arrivals;    // EXIT_STEP: since the last try for an inline cache
   uint8_t kind, length;
   uint8_t entry;                   // EXIT_LINK: an EntryPoint
   uint8_t inline_caches, failures; // EXIT_STEP: how many tries gave one, and how many in a row have not

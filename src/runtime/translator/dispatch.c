@@ -128,12 +128,12 @@ static const void *step_traced_loop(Registers *registers) {
 static bool check_bounds(const Exit *exit, const Registers *registers) {
   Site site = site_of(registers);
   COUNT(COUNTER_BOUNDS_MISSES, 1);
-  Range obsolete = bounds_test_failed(exit->check, exit->pinned, &site);
-  if (!obsolete.size) return true;
+  Retranslation next = bounds_test_failed(exit->check, exit->pinned, &site);
+  if (!next.obsolete.size) return true;
   lock_acquire(&translator_lock);
-  blocks_invalidate(obsolete);
+  blocks_invalidate(next.obsolete);
   lock_release(&translator_lock);
-  return false;
+  return !next.must_leave;
 }
 
 static const void *dispatch_rare(Exit *exit, Registers *registers) {
@@ -154,9 +154,7 @@ static const void *dispatch_rare(Exit *exit, Registers *registers) {
     COUNT(COUNTER_DIRTY_TRAMPOLINES, 1);
     trampoline_take_arguments();
     return exit->stub;
-  case EXIT_BOUNDS:
-    if (check_bounds(exit, registers)) return exit->stub;
-    break;
+  case EXIT_BOUNDS: return check_bounds(exit, registers) ? exit->stub : path_at(exit->pc, PATH_SLOW);
   case EXIT_FLOAT:
     COUNT(COUNTER_FLOAT_EXITS, 1);
     if (float_exit_taken(exit, registers)) return exit->stub;

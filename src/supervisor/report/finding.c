@@ -125,8 +125,8 @@ void finding_word(Symbols *symbols, ReportFinding *finding) {
   if (finding->in_library) finding->title = reconcat(finding->title, finding->title, " in the MPI library", NULL);
   finding->detail = sentence_fill(symbols, row->detail, &fields);
   if (is_access(finding->kind) && finding->terms.array && finding->terms.element && !strstr(row->detail, "{array}"))
-    finding->detail = reconcat(finding->detail, finding->detail, "; that is ", finding->terms.element, " of ",
-                               finding->terms.array, NULL);
+    finding->detail = reconcat(finding->detail, finding->detail, "; that is ", finding->terms.element,
+                               ", and the shape is ", finding->terms.array, NULL);
   finding->hint = sentence_fill(symbols, finding->in_library ? "" : row->hint, &fields);
   finding->message = concat(finding->title, *finding->detail ? ": " : "", finding->detail, NULL);
   finding->place_text = sentence_fill(symbols, finding->place.kind == PLACE_NONE ? "" : "{place}", &fields);

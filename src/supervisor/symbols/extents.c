@@ -8,7 +8,7 @@
 typedef struct {
   Symbols *symbols;
   Viewpoint viewpoint;
-  bool has_location_lists;
+  bool may_be_unoptimised, has_location_lists;
   VariableSink *sink;
   void *context;
 } Listing;
@@ -19,12 +19,25 @@ static bool has_location_list(Dwarf_Die *die) {
   return dwarf_attr(die, DW_AT_location, &attribute) && dwarf_formblock(&attribute, &block);
 }
 
+// Even unoptimised, clang gives a variable-length array a list, which begins once the array is allocated.
+static bool is_allocated_late(Dwarf_Die *die, uint64_t *pc) {
+  Dwarf_Attribute attribute;
+  Dwarf_Addr base, start, end;
+  Dwarf_Op *ops;
+  Dwarf_Die type;
+  size_t count;
+  if (!type_beneath(die, &type) || dwarf_tag(&type) != DW_TAG_array_type || size_of_variable(die)) return false;
+  ptrdiff_t next = dwarf_getlocations(dwarf_attr(die, DW_AT_location, &attribute), 0, &base, pc, &end, &ops, &count);
+  return next > 0 && !dwarf_getlocations(&attribute, next, &base, &start, &end, &ops, &count);
+}
+
 static void list_variable(Listing *listing, Dwarf_Die *die, const Span *scope) {
-  if (has_location_list(die)) {
+  Viewpoint viewpoint = listing->viewpoint;
+  if (has_location_list(die) && !(listing->may_be_unoptimised && is_allocated_late(die, &viewpoint.pc))) {
     listing->has_location_lists = true;
     return;
   }
-  Location at = location_of(die, DW_AT_location, &listing->viewpoint);
+  Location at = location_of(die, DW_AT_location, &viewpoint);
   if (at.base == BASE_UNKNOWN) return;
   Variable variable = variable_from(listing->symbols, die, at);
   variable.scope_start = scope->start;
@@ -88,11 +101,12 @@ FunctionKind function_describe(Symbols *symbols, CodeRef code, TypeFacts *facts,
                      .size = (int64_t)(end - start)},
          function, context);
   facts->language = die_language(function);
-  Listing listing = {symbols, viewpoint_in(function, code_offset(code)), false, sink, context};
+  Listing listing = {
+      symbols, viewpoint_in(function, code_offset(code)), is_unoptimised(&scopes.unit->tree, function), false, sink,
+      context};
   listing.viewpoint.follows_fields = true;
   list_scope(&listing, function, hull_of(function), 0);
-  return is_unoptimised(&scopes.unit->tree, function) && !listing.has_location_lists ? FUNCTION_UNOPTIMISED
-                                                                                     : FUNCTION_OPTIMISED;
+  return listing.may_be_unoptimised && !listing.has_location_lists ? FUNCTION_UNOPTIMISED : FUNCTION_OPTIMISED;
 }
 
 // ---- Static memory ----

@@ -76,6 +76,17 @@ static int64_t column_of_assignment(const char *line) {
   return 0;
 }
 
+// What a statement assigns to is its first name, or the first after its condition.
+static const char *past_condition(const char *line) {
+  const char *at = line + strspn(line, " \t");
+  if (strncasecmp(at, "if", 2) != 0 || at[2 + strspn(at + 2, " \t")] != '(') return line;
+  for (int depth = 0; *at; at++) {
+    depth += (*at == '(') - (*at == ')');
+    if (*at == ')' && !depth) break;
+  }
+  return at;
+}
+
 bool mentions_list(Symbols *symbols, CodeRef code, TypeFacts *facts, VariableSink *sink, void *context) {
   Statement statement = {.symbols = symbols, .code = code};
   Image *image = image_of(symbols, code);
@@ -88,6 +99,7 @@ bool mentions_list(Symbols *symbols, CodeRef code, TypeFacts *facts, VariableSin
   if (!statement_lines(symbols, frame, statement.language, &first, &last)) return false;
   const char *own_line = symbols_source_line(symbols, frame->file, frame->line);
   facts->size = column_of_assignment(own_line);
+  scan_line(&statement, past_condition(own_line));
   scan_line(&statement, own_line);
   for (int line = first; line <= last; line++)
     if (line != frame->line) scan_line(&statement, symbols_source_line(symbols, frame->file, line));

@@ -174,7 +174,8 @@ static inline bool is_checked(const Site *caller) {
 
 // Most calls are short copies between plain bytes, for which the work of setting up a check would exceed the copy.
 #define IS_QUICK(start, size) \
-  (is_short_and_plain((Range){start, size}) && is_known_inside((Range){start, size}, trampoline_caller(SITE_OF_CALLER())))
+  (is_short_and_plain((Range){start, size}) && \
+   is_known_inside((Range){start, size}, trampoline_caller(SITE_OF_CALLER())))
 #define QUICK_copy(to, from, size, overlap, call) \
   (IS_QUICK(from, size) && IS_QUICK(to, size) && \
    ((overlap) == MAY_OVERLAP || !overlaps((Range){to, size}, (Range){from, size})))

@@ -46,7 +46,8 @@ static Value computed(const Loop *loop, const Node *node) {
   case M(MOV):
   case M(MOVSXD): return is_copy ? loop->values[from.name] : UNKNOWN;
   case M(LEA):
-    return operand.base < NO_REG && operand.index == NO_REG ? plus(loop->values[operand.base], operand.offset) : UNKNOWN;
+    return operand.base < NO_REG && operand.index == NO_REG ? plus(loop->values[operand.base], operand.offset)
+                                                            : UNKNOWN;
   default: return UNKNOWN;
   }
 }
@@ -119,10 +120,10 @@ static int condition_after(const Loop *loop, const Node *node) {
 static void note_comparison(Loop *loop, const Node *node) {
   int condition = condition_after(loop, node);
   Operand first = node->operands[0], second = node->operands[1];
-  bool is_strict = condition == IF_NOT_ZERO || condition == IF_BELOW || condition == IF_ABOVE ||
-                   condition == IF_LESS || condition == IF_GREATER;
-  bool is_inclusive = condition == IF_NOT_BELOW || condition == IF_NOT_ABOVE || condition == IF_NOT_LESS ||
-                      condition == IF_NOT_GREATER;
+  bool is_strict = condition == IF_NOT_ZERO || condition == IF_BELOW || condition == IF_ABOVE || condition == IF_LESS ||
+                   condition == IF_GREATER;
+  bool is_inclusive =
+      condition == IF_NOT_BELOW || condition == IF_NOT_ABOVE || condition == IF_NOT_LESS || condition == IF_NOT_GREATER;
   if (loop->comparison != NO_NODE || !(is_strict || is_inclusive)) return;
   if (node->mnemonic == M(CMP)) {
     Operand counter = is_counter(loop, first) ? first : second;

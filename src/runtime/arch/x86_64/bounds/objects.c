@@ -41,12 +41,16 @@ static Action *plan_guard(Objects *objects, const Induction *induction, const Ac
                        .state = check_state_new(true),
                        .span = test->check->span + induction->extent,
                        .loop = test->check->loop,
-                       .looks_ahead = induction->is_counted_at_header,
-                       .needs_red_zones = induction->step && !induction->is_counted_at_header};
+                       .is_guard = true,
+                       .is_counted = induction->is_counted_at_header,
+                       .has_short_steps = test->check->has_short_steps};
   Rm operand = shifted(induction->at_header, displacement);
   uint32_t first = planner->graph.blocks[induction->loop].first;
   Action *guard = fits_int32(operand.offset) ? plan_test(planner, first, check, operand) : NULL;
-  if (guard) guard->distance = induction->distance_at_header;
+  if (!guard) return NULL;
+  guard->distance = induction->distance_at_header;
+  check.state->relies_on_red_zones = check.has_short_steps;
+  check.state->code = range_with(check.state->code, test->check->accesses->pc);
   return guard;
 }
 
@@ -56,7 +60,8 @@ static void hoist_test(Objects *objects, uint32_t index, Action *test, int64_t d
   const Induction *induction = &objects->inductions[index];
   BoundsCheck *check = test->check;
   if (induction->loop == NO_BLOCK) return;
-  bool is_early = graph->nodes[index].block == induction->loop && index - graph->blocks[induction->loop].first < EARLY_IN_LOOP;
+  bool is_early =
+      graph->nodes[index].block == induction->loop && index - graph->blocks[induction->loop].first < EARLY_IN_LOOP;
   bool is_counted = is_early ? induction->is_counted : induction->is_counted_at_header;
   int64_t limit = larger(MAX_SHORT_STEP, check->span + induction->extent + 2 * WORD);
   bool is_short = induction->has_constant_step && induction->step <= limit && induction->step >= -limit;
@@ -64,14 +69,16 @@ static void hoist_test(Objects *objects, uint32_t index, Action *test, int64_t d
   check->loop = loop_state(objects, induction->loop);
   if (!induction->moves) return;
   check->loop->tested = range_with(check->loop->tested, graph->nodes[index].instruction.pc);
+  check->has_short_steps = is_short && induction->step && !check->state->pin;
+  check->state->relies_on_red_zones |= check->has_short_steps && is_early;
   if (!is_early) {
     if (!(test->guard = plan_guard(objects, induction, test, displacement))) check->loop = NULL;
     return;
   }
   test->guard = test;
   test->distance = induction->distance;
-  check->looks_ahead = is_counted;
-  check->needs_red_zones = !is_counted;
+  check->is_guard = true;
+  check->is_counted = is_counted;
 }
 
 // Whether the instruction can run twice with no new definition of its roots.
@@ -125,7 +132,8 @@ static Pin pin_for(const Planner *planner, uint32_t index) {
   if (anchor) return anchor == BASE_BP ? PIN_TO_BP : PIN_STATIC;
   if (root_kind(root) != ROOT_ADDRESS || facts->address.roots[1]) return PIN_NONE;
   const Graph *graph = &planner->graph;
-  if ((graph->has_jump_table || graph->has_landing_pad) && graph->nodes[root_node(root)].block != graph->nodes[index].block)
+  if ((graph->has_jump_table || graph->has_landing_pad) &&
+      graph->nodes[root_node(root)].block != graph->nodes[index].block)
     return PIN_NONE; // a way that the graph lacks may bring another pointer
   if (!root_is_in_frame(root)) return PIN_STATIC;
   if (!planner->function->is_optimised) return facts->has_frame_pointer ? PIN_TO_BP : PIN_NONE;
@@ -147,6 +155,9 @@ static CheckState *state_for(Objects *objects, uint32_t index) {
   if (!state) return NULL;
   state->pin = pin;
   state->anchor = planner->anchors[index];
+  const Node *root = &planner->graph.nodes[root_node(address->roots[0])];
+  if (pin == PIN_STATIC && !state->anchor.base && root->mnemonic == M(LEA) && root->instruction.operand.base == RIP)
+    state->anchor = (Location){.base = BASE_CONSTANT, .offset = root->instruction.operand.offset};
   state->is_anchored = address->is_anchored;
   if (!pin) plan_forgetting(planner, address, state);
   shared = table_add_new(&objects->states, sizeof *shared, major, minor);
@@ -209,8 +220,10 @@ static void plan_access(Objects *objects, uint32_t index) {
   // Unoptimised code keeps an element's address in a register, so a fixed displacement says that it does not move.
   bool may_move = planner->function->is_optimised || address->has_offset || address->from_variable ||
                   node->instruction.operand.offset == 0;
-  bool reads_jump_table = planner->graph.nodes[planner->graph.blocks[node->block].end - 1].instruction.flow == FLOW_JUMP_INDIRECT;
-  bool is_pinned = pin_for(planner, index) && !reads_jump_table && (address->has_offset || !planner->function->is_optimised);
+  bool reads_jump_table =
+      planner->graph.nodes[planner->graph.blocks[node->block].end - 1].instruction.flow == FLOW_JUMP_INDIRECT;
+  bool is_pinned =
+      pin_for(planner, index) && !reads_jump_table && (address->has_offset || !planner->function->is_optimised);
   if (is_pinned || (repeats(&planner->graph, node, address) && may_move)) {
     check.state = state_for(objects, index);
   } else if (is_worth_probing(planner, index, &check)) {

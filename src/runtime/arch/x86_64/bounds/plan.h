@@ -24,7 +24,7 @@ typedef struct Action {
   const struct Action *guard;
   bool is_in_first_round; // of a guard: such a trace has been made
   Distance distance;      // if the check looks ahead
-  struct Action *next; // for the same instruction
+  struct Action *next;    // for the same instruction
 } Action;
 
 // NULL if there is nothing to do at `pc`.
@@ -37,7 +37,7 @@ typedef struct {
   Graph graph;
   NodeFacts *facts;
   Location *anchors; // for each node: the variable that unoptimised code adds an index to
-  bool *is_covered; // for each node: its subscripts are tested, and that keeps it inside its object
+  bool *is_covered;  // for each node: its subscripts are tested, and that keeps it inside its object
 } Planner;
 
 Action *plan_action(Planner *planner, uint32_t node, Action action);

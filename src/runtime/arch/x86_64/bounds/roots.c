@@ -21,9 +21,9 @@ typedef struct {
   NodeFacts *facts;
   size_t places, slot_count; // the room in a state; registers come first
   Slot slots[MAX_PLACES];
-  Provenance *after;  // a state for each block
-  Provenance *before; // likewise, but kept only for headers of loops
-  bool *merges;       // for each block and place: a back edge brings another value
+  Provenance *after;     // a state for each block
+  Provenance *before;    // likewise, but kept only for headers of loops
+  bool *merges;          // for each block and place: a back edge brings another value
   int32_t lowest_escape; // compilers spill below all variables whose address they take
   bool has_changed;
   // The instruction being followed.
@@ -181,6 +181,17 @@ static Provenance shifted_by(const Analysis *analysis, Provenance value, int64_t
   return other;
 }
 
+// clang subtracts the size from a copy of the stack pointer.
+static bool allocates(const Analysis *analysis) {
+  const Node *node = analysis->node, *first = &analysis->graph->nodes[analysis->graph->blocks[node->block].first];
+  if (node->operands[0].kind != OPERAND_REGISTER) return false;
+  Reg name = node->operands[0].name;
+  while (node-- > first)
+    if (node->instruction.writes & SLOT(name))
+      return node->instruction.sum.to == name && node->instruction.sum.from == RSP;
+  return false;
+}
+
 // Unknown for a value that is a root of its own.
 static Provenance computed(Analysis *analysis) {
   const Node *node = analysis->node;
@@ -201,7 +212,7 @@ static Provenance computed(Analysis *analysis) {
     return sum(analysis, value_of(analysis, to), value_of(analysis, from));
   case M(SUB):
     if (is_constant) return shifted_by(analysis, value_of(analysis, to), -node->constant);
-    if (to.name == RSP || !is_number(value_of(analysis, from))) return (Provenance){0};
+    if (to.name == RSP || allocates(analysis) || !is_number(value_of(analysis, from))) return (Provenance){0};
     return sum(analysis, value_of(analysis, to), NUMBER);
   case M(SHL):
     return analysis->index && node[-1].mnemonic == M(SHR) ? (Provenance){0} : NUMBER; // which aligns a pointer
@@ -232,7 +243,8 @@ static void follow_call(Analysis *analysis) {
   FOR_EACH_SLOT(name, CALLER_SAVED_SLOTS & GENERAL_SLOTS) analysis->state[name] = result(analysis, name);
   for (size_t i = 0; i < analysis->slot_count; i++) {
     const Slot *slot = &analysis->slots[i];
-    bool is_spill = analysis->function->is_optimised && !slot->at.is_aligned && slot->at.offset < analysis->lowest_escape;
+    bool is_spill =
+        analysis->function->is_optimised && !slot->at.is_aligned && slot->at.offset < analysis->lowest_escape;
     if (!slot->survives_calls && !is_spill) analysis->state[NO_REG + i] = (Provenance){0};
   }
 }
@@ -244,7 +256,9 @@ static void follow_instruction(Analysis *analysis) {
   NodeFacts *facts = &analysis->facts[analysis->index];
   Operand to = node->operands[0];
   bool has_operand = instruction->size || node->mnemonic == M(LEA);
-  *facts = (NodeFacts){.has_fixed_sp = sp.kind == ORIGIN_FRAME, .has_frame_pointer = state[RBP].kind == ORIGIN_FRAME, .sp = (int32_t)sp.roots[1]};
+  *facts = (NodeFacts){.has_fixed_sp = sp.kind == ORIGIN_FRAME,
+                       .has_frame_pointer = state[RBP].kind == ORIGIN_FRAME,
+                       .sp = (int32_t)sp.roots[1]};
   if (has_operand) facts->address = address_of(analysis, instruction->operand);
   if (instruction->flow == FLOW_NOTHING) return;
   if (is_call(node)) {

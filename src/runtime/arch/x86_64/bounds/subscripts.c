@@ -24,6 +24,7 @@ typedef struct {
   Holding registers[NO_REG];
   Table slots; // by their offset from the CFA
   Symbol *symbols;
+  uint32_t last_change; // of memory that is no slot of the frame, by a store or a call
 } Reader;
 
 // ---- Sums ----
@@ -162,6 +163,9 @@ static Holding read_operand(Reader *reader, Operand operand) {
     Holding *slot = operand.size == WORD ? slot_at(reader, &address, false) : NULL;
     if (slot && !slot->is_variable) return *current(reader, slot);
     Symbol *symbol = symbol_new(reader, (Symbol){.position = reader->index, .number = number_of(&address)});
+    symbol->loaded_at = reader->index;
+    if (operand.size == sizeof(int32_t) && address.base == FROM_CFA && !address.count)
+      symbol->slot = (Source){SOURCE_SLOT, (int32_t)(address.constant - FRAME_POINTER_OFFSET), 0};
     if (operand.size == WORD) {
       symbol->kind = SYMBOL_LOADED;
       *(symbol->address = NEW(Affine, 1)) = address;
@@ -174,7 +178,14 @@ static Holding read_operand(Reader *reader, Operand operand) {
 // ---- Instructions ----
 
 static Affine widened(Reader *reader, const Affine *narrow) {
-  return alone(symbol_new(reader, (Symbol){SYMBOL_SUBSCRIPT, reader->index, .number = number_of(narrow) + 1}));
+  Symbol *symbol = symbol_new(reader, (Symbol){SYMBOL_SUBSCRIPT, reader->index, .number = number_of(narrow) + 1});
+  const Term *term = narrow->terms;
+  if (narrow->count == 1 && !narrow->base && term->coefficient == 1 && !term->multiplier &&
+      term->symbol->kind == SYMBOL_OTHER && term->symbol->slot.kind && fits_int32(2 * narrow->constant)) {
+    symbol->slot = (Source){SOURCE_SLOT, term->symbol->slot.slot, narrow->constant};
+    symbol->loaded_at = term->symbol->loaded_at;
+  }
+  return alone(symbol);
 }
 
 static Affine computed(Reader *reader) {
@@ -211,7 +222,10 @@ static void follow_instruction(Reader *reader) {
   const Node *node = reader->node;
   Operand to = node->operands[0];
   SlotSet written = (is_call(node) ? CALLER_SAVED_SLOTS : node->instruction.writes) & GENERAL_SLOTS;
-  if (to.kind == OPERAND_MEMORY && node->writes_memory && node->instruction.operand.base == RBP) {
+  Rm operand = node->instruction.operand;
+  if (is_call(node) || (node->writes_memory && (operand.base != RBP || operand.index != NO_REG)))
+    reader->last_change = reader->index;
+  if (to.kind == OPERAND_MEMORY && node->writes_memory && operand.base == RBP) {
     Affine address = address_of(reader);
     Holding *slot = slot_at(reader, &address, true);
     if (slot) assign(reader, slot, to.size == WORD && !slot->is_variable ? computed(reader) : unknown(reader));
@@ -235,15 +249,40 @@ static uint32_t position_of_store(Matcher *matcher, int64_t cfa_offset) {
   return slot ? slot->position : 0;
 }
 
-static uint32_t capture(Matcher *matcher, Symbol *symbol) {
-  Planner *planner = ((Reader *)matcher)->planner;
-  if (symbol->cell || !(symbol->cell = cell_new())) return symbol->cell;
-  const Node *node = &planner->graph.nodes[symbol->position];
-  bool is_loaded = symbol->kind == SYMBOL_LOADED;
-  Rm operand = is_loaded ? node->instruction.operand : at(node->mnemonic == M(CDQE) ? RAX : node->operands[0].name, 0);
-  plan_action(planner, symbol->position + !is_loaded,
-              (Action){.kind = ACTION_CAPTURE, .cell = symbol->cell, .operand = operand});
-  return symbol->cell;
+static Source captured(Planner *planner, Symbol *symbol) {
+  if (!symbol->cell && (symbol->cell = cell_new())) {
+    const Node *node = &planner->graph.nodes[symbol->position];
+    bool is_loaded = symbol->kind == SYMBOL_LOADED;
+    Rm operand =
+        is_loaded ? node->instruction.operand : at(node->mnemonic == M(CDQE) ? RAX : node->operands[0].name, 0);
+    plan_action(planner, symbol->position + !is_loaded,
+                (Action){.kind = ACTION_CAPTURE, .cell = symbol->cell, .operand = operand});
+  }
+  return (Source){symbol->cell ? SOURCE_CELL : SOURCE_NONE, .number = symbol->cell};
+}
+
+static bool is_unchanged(Reader *reader, int64_t cfa_offset, uint32_t since) {
+  return reader->last_change < since && position_of_store(&reader->matcher, cfa_offset) < since;
+}
+
+// Reading a slot again is cheaper than keeping a copy.
+static Source source_of(Matcher *matcher, Symbol *symbol) {
+  Reader *reader = (Reader *)matcher;
+  const Affine *address = symbol->address;
+  if (!address)
+    return symbol->slot.kind && is_unchanged(reader, symbol->slot.slot + FRAME_POINTER_OFFSET, symbol->loaded_at)
+               ? symbol->slot
+               : captured(reader->planner, symbol);
+  if (address->base == FROM_STATIC && !address->count) return (Source){SOURCE_NUMBER, 0, address->constant};
+  if (address->base == FROM_CFA && !address->count)
+    return (Source){SOURCE_FRAME, 0, address->constant - FRAME_POINTER_OFFSET};
+  const Symbol *pointer = address->terms->symbol;
+  const Affine *slot =
+      !address->base && address->count == 1 && address->terms->coefficient == 1 ? pointer->address : NULL;
+  if (slot && slot->base == FROM_CFA && !slot->count && is_unchanged(reader, slot->constant, pointer->loaded_at) &&
+      fits_int32(2 * address->constant))
+    return (Source){SOURCE_SLOT, (int32_t)(slot->constant - FRAME_POINTER_OFFSET), address->constant};
+  return captured(reader->planner, symbol);
 }
 
 static void plan_access(Reader *reader) {
@@ -270,7 +309,8 @@ static void plan_access(Reader *reader) {
 static void note_region(Reader *reader) {
   Affine region = register_value(reader, RDI), record = register_value(reader, RSI), size = register_value(reader, RCX);
   if (region.base == FROM_STATIC && !region.count && record.base == FROM_CFA && !record.count && is_constant(&size) &&
-      (uint64_t)size.constant < WORD && range_holds(reader->planner->function->module->code, (uintptr_t)region.constant))
+      (uint64_t)size.constant < WORD &&
+      range_holds(reader->planner->function->module->code, (uintptr_t)region.constant))
     function_note_host(reader->planner->function, (uintptr_t)region.constant, record.constant);
 }
 
@@ -284,7 +324,7 @@ void plan_subscripts(Planner *planner) {
   const Graph *graph = &planner->graph;
   if (!has_frame_pointer(graph)) return;
   Reader *reader = NEW(Reader, 1);
-  reader->matcher = (Matcher){planner->function, 0, position_of_store, capture};
+  reader->matcher = (Matcher){planner->function, 0, position_of_store, source_of};
   reader->planner = planner;
   for (; reader->index < graph->node_count; reader->index++) {
     reader->node = &graph->nodes[reader->index];

@@ -1,10 +1,11 @@
 #include "runtime/arch/x86_64/emit/bounds.h"
 #include "runtime/arch/x86_64/bounds/plan.h"
+#include "runtime/arch/x86_64/emit/paths.h"
 #include "runtime/arch/x86_64/emit/spill.h"
 #include "runtime/arch/x86_64/emit/stack.h"
-#include "runtime/bounds/affine.h"
+#include "runtime/arch/x86_64/emit/subscripts.h"
 
-enum { WORD = 8 };
+enum { WORD = 8, MAX_LOOP_BOUNDS = 8 };
 
 // Two borrowed registers: one holds the address of the thread's cells.
 typedef struct {
@@ -17,30 +18,43 @@ typedef struct {
 #define CELL(scratch, index, field) at((scratch)->cells, (int64_t)((index) * sizeof(Cell) + offsetof(Cell, field)))
 
 static bool is_first_round(const Trace *trace, unsigned index, const LoopState *loop) {
-  return trace->path == PATH_FAST && !range_holds(loop->code, trace->block->pc) && !(trace->loop && index >= trace->loop);
+  return trace->path == PATH_FAST && !range_holds(loop->code, trace->block->pc) &&
+         !(trace->loop && index >= trace->loop);
+}
+
+static bool vouches_for_other_rounds(const Action *guard) {
+  const BoundsCheck *check = guard->check;
+  bool lacks_red_zones = check->has_short_steps && !check->is_counted && check->state->left_heap;
+  return guard->is_in_first_round && !check->loop->tests_every_round && !lacks_red_zones;
+}
+
+// The slow path cannot tell which round it is in.
+static bool may_be_first_round(const Trace *trace, unsigned index, const LoopState *loop) {
+  return trace->path != PATH_FAST || is_first_round(trace, index, loop);
 }
 
 static bool is_needed(const Trace *trace, unsigned index, const Action *action) {
   if (action->state && action->state->is_retired) return false;
+  if (action->check && action->check->kind == CHECK_SUBSCRIPTS)
+    return subscripts_need_tests(trace, index, action->check);
   const LoopState *loop = action->check ? action->check->loop : NULL;
   if (!loop) return true;
-  if (action->check->kind == CHECK_LOOP) return !loop->tests_every_round && is_first_round(trace, index, loop);
-  if (action->guard && (loop->tests_every_round || !action->guard->is_in_first_round)) return true;
-  return trace->path != PATH_FAST || is_first_round(trace, index, loop);
+  if (action->check->kind == CHECK_LOOP) return !loop->tests_every_round && may_be_first_round(trace, index, loop);
+  return may_be_first_round(trace, index, loop) || (action->guard && !vouches_for_other_rounds(action->guard));
 }
 
-// A thread that is sent to the slow path in the first round must not lose its guard.
 static bool looks_ahead(const Trace *trace, unsigned index, const Action *test) {
   const BoundsCheck *check = test->check;
-  return check->looks_ahead && !check->loop->tests_every_round &&
-         (trace->path != PATH_FAST || is_first_round(trace, index, check->loop));
+  return check->is_counted && (!check->has_short_steps || check->state->left_heap) && !check->loop->tests_every_round &&
+         may_be_first_round(trace, index, check->loop);
 }
 
 static SlotSet registers_read_by(const Action *action) {
   if (action->kind != ACTION_TEST) return action->kind == ACTION_CAPTURE ? registers_in(action->operand) : 0;
   const Distance *distance = &action->distance;
   SlotSet read = registers_in(action->operand) | SLOT(RBP) | (action->check->kind == CHECK_STRING ? SLOT(RCX) : 0);
-  if (action->check->looks_ahead) read |= registers_in(distance->limit) | SLOT(distance->counter) | SLOT(distance->stride);
+  if (action->check->is_counted)
+    read |= registers_in(distance->limit) | SLOT(distance->counter) | SLOT(distance->stride);
   return read & GENERAL_SLOTS;
 }
 
@@ -61,9 +75,10 @@ static Scratch scratch_begin(Trace *trace, unsigned index, const Action *actions
     in_use |= registers_read_by(action);
     tests = action->kind == ACTION_TEST;
     wants_value |= needs_value(action);
-    wants_cells |= !is_pinned(action);
+    wants_cells |= action->cell || (tests && subscripts_need_cells(action->check));
   }
-  Scratch scratch = {trace, spill_begin(trace, position, NEED_SCRATCH | (tests ? NEED_FLAGS : 0), in_use), NO_REG, NO_REG, false};
+  Scratch scratch = {trace, spill_begin(trace, position, NEED_SCRATCH | (tests ? NEED_FLAGS : 0), in_use), NO_REG,
+                     NO_REG, false};
   *(wants_cells ? &scratch.cells : &scratch.value) = scratch.spill.scratch;
   if (!wants_cells) return scratch;
   in_use |= SLOT(scratch.cells);
@@ -98,7 +113,7 @@ static void emit_last_address(Emitter *e, Reg to, const Action *test) {
 }
 
 // Cold code that hands the access to the dispatcher.
-static Exit *emit_failure(const Scratch *scratch, const Action *test, bool with_last, const uint8_t **start) {
+static Exit *emit_failure(const Scratch *scratch, const Action *test, const uint8_t **start) {
   Emitter *e = scratch->trace->cold;
   Range *pinned = NULL;
   if (is_pinned(test)) {
@@ -109,7 +124,7 @@ static Exit *emit_failure(const Scratch *scratch, const Action *test, bool with_
   *start = e->at;
   emit_address(e, test->operand, scratch->value);
   STORE(e, WORD, thread_local_at(&failed_test.address), scratch->value);
-  if (with_last) emit_last_address(e, scratch->value, test);
+  if (test->check->is_counted) emit_last_address(e, scratch->value, test);
   STORE(e, WORD, thread_local_at(&failed_test.more), test->check->kind == CHECK_STRING ? RCX : scratch->value);
   scratch_restore(e, scratch);
   return emit_exit(e, (Exit){.kind = EXIT_BOUNDS,
@@ -118,18 +133,24 @@ static Exit *emit_failure(const Scratch *scratch, const Action *test, bool with_
                              .pinned = pinned});
 }
 
+// `bounds` names a start and a size.
+static void emit_comparison(Emitter *e, Reg address, Rm bounds, uint32_t span, const uint8_t *failed) {
+  ALU(e, ALU_SUB, WORD, address, bounds);
+  if (span > WORD) {
+    BRANCH(e, IF_BELOW, failed);
+    ALU_CONSTANT(e, ALU_ADD, WORD, reg(address), (int32_t)span - 1);
+  }
+  ALU(e, ALU_CMP, WORD, address, shifted(bounds, WORD));
+  BRANCH(e, IF_NOT_BELOW, failed);
+}
+
 // Of the address in the scratch register.
 static void emit_range_test(const Scratch *scratch, const Action *test, const Range *pinned, const uint8_t *failed) {
   Emitter *e = scratch->trace->hot;
   Pin pin = test->state->pin;
   if (pin == PIN_TO_SP || pin == PIN_TO_BP) ALU(e, ALU_SUB, WORD, scratch->value, reg(pin == PIN_TO_SP ? RSP : RBP));
-  ALU(e, ALU_SUB, WORD, scratch->value, pinned ? nearby(&pinned->start) : CELL(scratch, test->cell, start));
-  if (test->check->span > WORD) {
-    BRANCH(e, IF_BELOW, failed);
-    ALU_CONSTANT(e, ALU_ADD, WORD, reg(scratch->value), (int32_t)test->check->span - 1);
-  }
-  ALU(e, ALU_CMP, WORD, scratch->value, pinned ? nearby(&pinned->size) : CELL(scratch, test->cell, size));
-  BRANCH(e, IF_NOT_BELOW, failed);
+  emit_comparison(e, scratch->value, pinned ? nearby(pinned) : CELL(scratch, test->cell, start), test->check->span,
+                  failed);
 }
 
 static void emit_object_test(const Scratch *scratch, const Action *test, bool with_last, const Range *pinned,
@@ -141,37 +162,6 @@ static void emit_object_test(const Scratch *scratch, const Action *test, bool wi
   if (!with_last) return;
   emit_last_address(e, scratch->value, test);
   emit_range_test(scratch, test, pinned, failed);
-}
-
-static void emit_load_bound(const Scratch *scratch, const ArrayReference *array, size_t dimension, bool is_upper) {
-  Emitter *e = scratch->trace->hot;
-  Location bound = array->shape->variables[dimension].bounds[is_upper];
-  int64_t offset;
-  if (array->storage == STORAGE_DESCRIPTOR) {
-    LOAD(e, WORD, scratch->value, CELL(scratch, array->descriptor_cell, start));
-    LOAD(e, WORD, scratch->value,
-         at(scratch->value,
-            (int64_t)(offsetof(ArrayDescriptor, dimensions[dimension].lower) + is_upper * sizeof(int64_t))));
-  } else if (offset_from_cfa(bound, &offset) || bound.has_field) {
-    LOAD(e, WORD, scratch->value, at(RBP, offset - 2 * RETURN_ADDRESS_OFFSET));
-    if (bound.has_field) LOAD(e, WORD, scratch->value, at(scratch->value, bound.field));
-    if (bound.bias) LEA(e, scratch->value, at(scratch->value, bound.bias));
-  } else {
-    LOAD_CONSTANT(e, scratch->value, (uint64_t)bound.offset);
-  }
-}
-
-static void emit_subscript_tests(const Scratch *scratch, const BoundsCheck *check, const uint8_t *failed) {
-  Trace *trace = scratch->trace;
-  for (const ArrayReference *array = check->arrays; array < check->arrays + check->array_count; array++) {
-    for (size_t i = 0; i < MAX_RANK; i++) {
-      for (int is_upper = 0; array->cells[i] && is_upper <= (array->tested_ends >> i & 1); is_upper++) {
-        emit_load_bound(scratch, array, i, is_upper);
-        ALU(trace->hot, ALU_CMP, WORD, scratch->value, CELL(scratch, array->cells[i], start));
-        BRANCH(trace->hot, is_upper ? IF_LESS : IF_GREATER, failed);
-      }
-    }
-  }
 }
 
 static void emit_bookkeeping(const Scratch *scratch, const Action *action) {
@@ -197,8 +187,9 @@ static Action *emit_run(Trace *trace, unsigned index, Action *action) {
     const uint8_t *failed;
     const BoundsCheck *check = action->check;
     bool with_last = looks_ahead(trace, index, action);
-    exit = emit_failure(&scratch, action, with_last, &failed);
-    if (check->kind == CHECK_SUBSCRIPTS) emit_subscript_tests(&scratch, check, failed);
+    exit = emit_failure(&scratch, action, &failed);
+    if (check->kind == CHECK_SUBSCRIPTS)
+      emit_subscript_tests(trace, index, check, scratch.value, scratch.cells, failed);
     else if (action->cell || exit->pinned) emit_object_test(&scratch, action, with_last, exit->pinned, failed);
     else BRANCH(trace->hot, ALWAYS, failed);
     if (check->loop && is_first_round(trace, index, check->loop)) action->is_in_first_round = true;
@@ -208,14 +199,68 @@ static Action *emit_run(Trace *trace, unsigned index, Action *action) {
   return action;
 }
 
-void emit_bounds_actions(Trace *trace, unsigned index) {
-  Action *action = trace->code == CODE_STABLE ? actions_at(trace->positions[index].instruction.pc) : NULL;
-  while (action) {
-    if (!is_needed(trace, index, action)) {
-      action = action->next;
-      continue;
+// ---- Traces that repeat a loop ----
+
+// The first round has noted its access, so the others only need the bounds. Here they can be had without a register.
+static THREAD_LOCAL Range loop_bounds[MAX_LOOP_BOUNDS];
+static struct {
+  const Action *tests[MAX_LOOP_BOUNDS];
+  size_t count;
+} copied;
+
+static Action *actions_of(const Trace *trace, unsigned index) {
+  return trace->code == CODE_STABLE ? actions_at(trace->positions[index].instruction.pc) : NULL;
+}
+
+bool bounds_prefer_second_round(const Trace *trace) {
+  subscripts_begin_trace();
+  bool redefines = false;
+  copied.count = 0;
+  for (unsigned i = trace->loop; i < trace->count; i++) {
+    for (const Action *action = actions_of(trace, i); action; action = action->next) {
+      if (!is_needed(trace, i, action)) continue;
+      redefines |= action->kind == ACTION_FORGET_MERGED || action->kind == ACTION_FORGET_RESULT;
+      if (action->kind == ACTION_TEST && action->cell && copied.count < MAX_LOOP_BOUNDS)
+        copied.tests[copied.count++] = action;
     }
-    emit_dead_stack(trace, index);
-    action = emit_run(trace, index, action);
   }
+  if (redefines) copied.count = 0;
+  return copied.count;
+}
+
+static void emit_copy_of_bounds(Trace *trace, unsigned index) {
+  Emitter *e = trace->hot;
+  Spill spill = spill_begin(trace, &trace->positions[index], NEED_SCRATCH, 0);
+  Scratch scratch = {.cells = spill.scratch};
+  for (size_t i = 0; i < copied.count; i++) {
+    for (int word = 0; word < 2 * WORD; word += WORD) {
+      LOAD(e, WORD, scratch.cells, thread_local_at(&thread_cells));
+      LOAD(e, WORD, scratch.cells, shifted(CELL(&scratch, copied.tests[i]->cell, start), word));
+      STORE(e, WORD, shifted(thread_local_at(&loop_bounds[i]), word), scratch.cells);
+    }
+  }
+  spill_restore(e, &spill);
+}
+
+// The slow path has the whole test.
+static bool emit_test_of_copy(Trace *trace, unsigned index, const Action *test) {
+  size_t i = 0;
+  while (i < copied.count && copied.tests[i] != test) i++;
+  if (!trace->loop || index < trace->loop || i == copied.count) return false;
+  Spill spill = spill_begin(trace, &trace->positions[index], NEED_SCRATCH | NEED_FLAGS, registers_in(test->operand));
+  const uint8_t *failed = emit_jump_to_slow_path(trace, &spill);
+  LEA(trace->hot, spill.scratch, test->operand);
+  emit_comparison(trace->hot, spill.scratch, thread_local_at(&loop_bounds[i]), test->check->span, failed);
+  spill_restore(trace->hot, &spill);
+  return true;
+}
+
+void emit_bounds_actions(Trace *trace, unsigned index) {
+  if (!index) subscripts_begin_trace();
+  for (Action *action = actions_of(trace, index); action;) {
+    bool is_wanted = is_needed(trace, index, action);
+    if (is_wanted) emit_dead_stack(trace, index);
+    action = is_wanted && !emit_test_of_copy(trace, index, action) ? emit_run(trace, index, action) : action->next;
+  }
+  if (index + 1 == trace->loop && copied.count) emit_copy_of_bounds(trace, index);
 }

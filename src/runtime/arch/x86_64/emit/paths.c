@@ -9,8 +9,7 @@
 
 enum { LOOP_ALIGNMENT = 32 };
 
-// Cold code that restores what was spilled and goes on in the slow path.
-static const uint8_t *emit_jump_to_slow_path(Trace *trace, const Spill *spill) {
+const uint8_t *emit_jump_to_slow_path(Trace *trace, const Spill *spill) {
   const uint8_t *start = trace->cold->at;
   spill_restore(trace->cold, spill);
   emit_branch_to(trace->chunk, trace->cold, ALWAYS, spill->position->instruction.pc, PATH_SLOW);
@@ -138,7 +137,8 @@ static void prepare_fast_path(Trace *trace, Batches *batches) {
   Instruction after = end->instruction;
   if (trace_repeat_loop(trace)) {
     trace_analyse(trace);
-    if (batches_choose(trace, batches)) return;
+    bool saves_bounds_tests = bounds_prefer_second_round(trace);
+    if (batches_choose(trace, batches) || saves_bounds_tests) return;
     trace->count = trace->loop;
     trace->loop = 0;
     end->instruction = after;
