@@ -88,8 +88,10 @@ static bool find_subscripts(Indexing *indexing) {
   return rest >= 0 && rest < array->element_size;
 }
 
+// A module ends with its last variable, and the rest of that page is neither.
 static bool is_heap_or_mapping(uintptr_t address) {
-  return !range_holds(this_thread.stack, address) && !module_at(address) && page_is_readable(address);
+  return !range_holds(this_thread.stack, address) && !module_at(round_down(address, PAGE_BYTES)) &&
+         page_is_readable(address);
 }
 
 static bool is_deliberate(const Indexing *indexing) {

@@ -119,3 +119,19 @@ void scopes_at(Symbols *symbols, Image *image, uint64_t address, Scopes *scopes)
          find_inner_scope(&scopes->chain[scopes->depth - 1], address, &scopes->chain[scopes->depth]))
     scopes->depth++;
 }
+
+// Entries lie in the order of a walk, so the way down goes through the last child that begins before this one.
+bool die_enclosing_function(Dwarf_Die *die, Dwarf_Die *function) {
+  Dwarf_Die scope;
+  bool found = false;
+  if (!dwarf_diecu(die, &scope, NULL, NULL)) return false;
+  for (int depth = 0; depth < MAX_NESTING && scope.addr != die->addr; depth++) {
+    Dwarf_Die parent = scope;
+    if (dwarf_tag(&parent) == DW_TAG_subprogram) *function = parent, found = true;
+    FOR_EACH_CHILD(child, &parent) {
+      if (dwarf_dieoffset(&child) > dwarf_dieoffset(die)) break;
+      scope = child;
+    }
+  }
+  return found && scope.addr == die->addr;
+}

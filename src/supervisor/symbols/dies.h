@@ -19,6 +19,7 @@ const char *die_file(Symbols *symbols, Dwarf_Die *die, unsigned attribute); // a
 const char *unit_path(Symbols *symbols, Dwarf_Die *unit, const char *path); // makes a unit's file name absolute
 
 Language die_language(Dwarf_Die *die);
+bool die_enclosing_function(Dwarf_Die *die, Dwarf_Die *function); // the innermost
 
 // Calls `visit` for every entry below `root`. Classes are entered only inside functions, where GCC defines the methods
 // of lambdas and local classes; elsewhere they hold mere declarations, and are most of a C++ unit.

@@ -21,20 +21,13 @@ static Variable dimension_of(Dwarf_Die *range, Language language, const Viewpoin
 }
 
 // The entry of the function that declares the variable in which a bound is kept; 0 if there is no such variable.
-// Entries lie in the order of a walk, so the way down goes through the last child that begins before the variable.
 static uint64_t function_holding(Dwarf_Die *range, unsigned attribute) {
-  Dwarf_Die holder, scope;
-  Dwarf_Addr entry = 0;
-  if (!die_follow(range, attribute, &holder) || !dwarf_diecu(&holder, &scope, NULL, NULL)) return 0;
-  for (int depth = 0; depth < MAX_NESTING && scope.addr != holder.addr; depth++) {
-    if (dwarf_tag(&scope) == DW_TAG_subprogram && dwarf_entrypc(&scope, &entry)) entry = 0;
-    Dwarf_Die parent = scope;
-    FOR_EACH_CHILD(child, &parent) {
-      if (dwarf_dieoffset(&child) > dwarf_dieoffset(&holder)) break;
-      scope = child;
-    }
-  }
-  return entry;
+  Dwarf_Die holder, function;
+  Dwarf_Addr entry;
+  return die_follow(range, attribute, &holder) && die_enclosing_function(&holder, &function) &&
+                 !dwarf_entrypc(&function, &entry)
+             ? entry
+             : 0;
 }
 
 // An OpenMP region or a contained procedure shares its host's types, whose bounds lie in the host's frame.

@@ -70,6 +70,15 @@ static void list_scope(Listing *listing, Dwarf_Die *scope, Span code, int depth)
   }
 }
 
+// An OpenMP region is described inside its host, and does not repeat these.
+static void list_common_blocks_of_host(Listing *listing, Dwarf_Die *function) {
+  Dwarf_Die host;
+  if (!dwarf_hasattr(function, DW_AT_artificial) || !die_enclosing_function(function, &host)) return;
+  FOR_EACH_CHILD(child, &host) {
+    if (dwarf_tag(&child) == DW_TAG_common_block) list_scope(listing, &child, hull_of(function), 1);
+  }
+}
+
 // GCC lists its options with its name, and the last -O counts. clang describes calls only when it optimises.
 static bool is_unoptimised(Dwarf_Die *unit, Dwarf_Die *function) {
   const char *producer = die_text(unit, DW_AT_producer) ?: "", *level = NULL;
@@ -106,6 +115,7 @@ FunctionKind function_describe(Symbols *symbols, CodeRef code, TypeFacts *facts,
       context};
   listing.viewpoint.follows_fields = true;
   list_scope(&listing, function, hull_of(function), 0);
+  if (flags & VARIABLE_NESTED && listing.may_be_unoptimised) list_common_blocks_of_host(&listing, function);
   return listing.may_be_unoptimised && !listing.has_location_lists ? FUNCTION_UNOPTIMISED : FUNCTION_OPTIMISED;
 }
 

@@ -32,6 +32,10 @@ static bool find_variable(Statement *statement, const char *name, Dwarf_Die *fou
     if (find_declaration(scope, name, found) && !dwarf_hasattr(found, DW_AT_declaration)) return true;
     if (dwarf_tag(scope) != DW_TAG_lexical_block) break;
   }
+  Dwarf_Die host;
+  if (statement->language == LANGUAGE_FORTRAN && die_enclosing_function(statement->scopes.chain, &host) &&
+      find_declaration(&host, name, found) && location_of(found, DW_AT_location, &(Viewpoint){0}).base == BASE_MODULE)
+    return true;
   return static_named(statement->symbols, statement->code, name, found);
 }
 

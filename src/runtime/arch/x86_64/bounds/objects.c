@@ -245,13 +245,16 @@ static void plan_string(Planner *planner, uint32_t index, Reg pointer, uint16_t 
 void plan_objects(Planner *planner) {
   Objects objects = {.planner = planner, .loops = NEW(LoopState *, planner->graph.block_count)};
   if (planner->function->is_optimised) objects.inductions = find_inductions(&planner->graph);
+  bool may_go_backwards = false;
+  for (uint32_t index = 0; index < planner->graph.node_count; index++)
+    may_go_backwards |= planner->graph.nodes[index].mnemonic == M(STD);
   for (uint32_t index = 0; index < planner->graph.node_count; index++) {
     const Node *node = &planner->graph.nodes[index];
     if (planner->graph.blocks[node->block].rank == NO_BLOCK) continue;
     if (has_roots(planner, index)) plan_access(&objects, index);
     bool moves = node->mnemonic == M(MOVSB) || node->mnemonic == M(MOVSD) || node->mnemonic == M(MOVSQ);
     bool fills = node->mnemonic == M(STOSB) || node->mnemonic == M(STOSD) || node->mnemonic == M(STOSQ);
-    if (!node->is_repeated || node->instruction.access != ACCESS_IRREGULAR) continue;
+    if (!node->is_repeated || may_go_backwards || node->instruction.access != ACCESS_IRREGULAR) continue;
     if (moves) plan_string(planner, index, RSI, node->instruction.size);
     if (moves || fills) plan_string(planner, index, RDI, node->instruction.size);
   }
