@@ -48,7 +48,10 @@ def generate(number: int, storage: str, chance: random.Random) -> Routine:
     loops = "".join(f"do {index} = {lower - shift}{'-extra' * (i == bad and is_low)}, "
                     f"{upper - shift}{'+extra' * (i == bad and not is_low)}\n"
                     for i, (index, (lower, upper)) in enumerate(zip(indices, bounds)))
-    walk = f"{loops}sink = real({name}({','.join(f'{index}+({shift})' for index in indices)}))\n" + "end do\n" * rank
+    subscripts = [f"{index}+({shift})" for index in indices]
+    constants = [chance.choice([subscript, str(chance.randint(*ends))]) for subscript, ends in zip(subscripts, bounds)]
+    legal = f"if (extra == 0) sink = real({name}({','.join(constants)}))\n"
+    walk = f"{loops}{legal}sink = real({name}({','.join(subscripts)}))\n" + "end do\n" * rank
     if chance.random() < 0.3 and storage != "assumed shape":
         walk = f"!$omp parallel num_threads(1)\n{walk}!$omp end parallel\n"
     head = f"use m{number}\ninteger :: zero, extra, i, j, k, l\nreal, volatile :: sink\n"

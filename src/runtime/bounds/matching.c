@@ -228,6 +228,9 @@ static void bind_constants(const Search *search, PathArray *array, const Symbol 
     if (array->descriptor && i < shape->count) constants[i] = term->coefficient / size;
     else others += term->coefficient == size ? 1 : 2; // one is the offset that makes up for the lower bounds
   }
+  // Without a descriptor a stride may be a constant too, and the constants of two dimensions cannot be told apart.
+  for (size_t i = 1; i < shape->count; i++)
+    if (!array->descriptor && !array->subscripts[i]) return;
   for (size_t i = 0; others == 1 && i < (array->descriptor ? shape->count : 1); i++)
     if (!array->subscripts[i] && constants[i] == (int32_t)constants[i])
       array->reference.subscripts[i] = (Source){SOURCE_NUMBER, 0, constants[i]};

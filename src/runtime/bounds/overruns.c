@@ -10,7 +10,6 @@ typedef struct {
   bool writes;
   const char *routine; // NULL for an instruction
   Site site;
-  bool is_computed; // its pointer may be any, and its address is not known to move in even steps
 } Overrun;
 
 static bool is_storage(const Object *object) { return object->kind >= OBJECT_VARIABLE; }
@@ -111,13 +110,6 @@ static bool is_same(const Object *object, Range range) {
   return object->range.start == range.start && object->range.size == range.size;
 }
 
-// Loaders and language run-times reach static variables through a table of their offsets from one of them.
-static bool is_found_by_offset(const Object *first, const Object *second, Range access) {
-  if (first->on_stack || first->kind == OBJECT_HEAP_BLOCK || range_holds(first->range, access.start)) return false;
-  return !is_storage(first) || first->range.size <= access.size ||
-         (is_same(second, access) && access.start != range_end(first->range));
-}
-
 // `held` is the object of the pointer's earlier accesses. Only the first `size` bytes of this one count.
 static bool check_against(const Object *held, Overrun *overrun, size_t size) {
   Range range = {overrun->range.start, size};
@@ -125,9 +117,7 @@ static bool check_against(const Object *held, Overrun *overrun, size_t size) {
   uintptr_t outside = range_holds(held->range, range.start) ? range_end(held->range) : range.start;
   Object other = object_at(outside, &overrun->site);
   const Object *meant = is_same(&other, held->range) ? NULL : overrun_between(held, &other, outside, &overrun->site);
-  if (!meant || (overrun->is_computed && is_found_by_offset(held, &other, overrun->range)) ||
-      scope_of(&overrun->site) != SCOPE_ALL)
-    return false;
+  if (!meant || scope_of(&overrun->site) != SCOPE_ALL) return false;
   // It came from below, so the access before this one was the last bad one.
   if (meant == &other && range.start >= other.range.start) overrun->range.start = other.range.start - size;
   report_overrun(overrun, meant);
@@ -184,8 +174,7 @@ bool check_objects(BoundsCheck *check, const Site *site, uintptr_t address, Obje
        is_exempt = (held->kind == OBJECT_HEAP_BLOCK && state->is_anchored) || is_reported_as_subscript(site, address);
   for (size_t i = 0; i < check->access_count && !is_exempt && !found; i++) {
     const CheckedAccess *access = &check->accesses[i];
-    Overrun overrun = {
-        {address + (uintptr_t)access->offset, access->size}, access->writes, NULL, *site, !state->pin && !check->loop};
+    Overrun overrun = {{address + (uintptr_t)access->offset, access->size}, access->writes, NULL, *site};
     overrun.site.pc = access->pc;
     found = check_against(held, &overrun, access->checked_size);
   }
@@ -205,5 +194,5 @@ bool check_range_slowly(Range range, bool writes, const char *routine, Site site
   Object object = object_at(range.start, &site);
   uintptr_t key = range_key(range.start, site);
   if (!object.may_move) *range_cell(range.start, key) = (Cell){object.range.start, object.range.size, key};
-  return !object.kind || !check_against(&object, &(Overrun){range, writes, routine, site, false}, range.size);
+  return !object.kind || !check_against(&object, &(Overrun){range, writes, routine, site}, range.size);
 }

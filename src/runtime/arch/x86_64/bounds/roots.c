@@ -160,14 +160,24 @@ static Provenance loaded(Analysis *analysis) {
   return value;
 }
 
+// An offset from a table, added with no scale, is a relative pointer and may lead to any object. So it is a root.
+static Provenance loaded_narrow(const Analysis *analysis, size_t size) {
+  const Provenance *address = &analysis->facts[analysis->index].address;
+  if (size == 1 || address->kind == ORIGIN_FRAME || analysis->node->instruction.operand.base == RIP) return NUMBER;
+  Provenance value = result(analysis, NO_REG);
+  value.is_narrow = true;
+  return value;
+}
+
 static Provenance value_of(Analysis *analysis, Operand operand) {
   if (operand.kind == OPERAND_CONSTANT)
     return is_static_address(analysis, analysis->node->constant) ? variable_address(analysis) : NUMBER;
   if (operand.kind == OPERAND_OTHER) return operand.size == 4 ? NUMBER : (Provenance){0};
   if (operand.size == WORD) return operand.kind == OPERAND_MEMORY ? loaded(analysis) : analysis->state[operand.name];
-  bool is_low_address =
-      is_register(operand, 4) && analysis->state[operand.name].from_variable && !analysis->function->module->load_bias;
-  return is_low_address ? analysis->state[operand.name] : NUMBER;
+  if (operand.kind == OPERAND_MEMORY) return loaded_narrow(analysis, operand.size);
+  const Provenance *value = &analysis->state[operand.name];
+  bool is_low_address = operand.size == 4 && value->from_variable && !analysis->function->module->load_bias;
+  return is_low_address || value->is_narrow ? *value : NUMBER;
 }
 
 // Outside a loop, the compiler may step from one variable's address to another's.
@@ -197,7 +207,7 @@ static Provenance computed(Analysis *analysis) {
   const Node *node = analysis->node;
   Operand to = node->operands[0], from = node->operands[1];
   bool is_constant = from.kind == OPERAND_CONSTANT && !is_static_address(analysis, node->constant);
-  if (to.size != WORD && node->mnemonic != M(MOV)) {
+  if (to.size != WORD && node->mnemonic != M(MOV) && node->mnemonic != M(MOVZX)) {
     bool may_be_address =
         from.kind == OPERAND_REGISTER && !(is_number(value_of(analysis, from)) && is_number(value_of(analysis, to)));
     return may_be_address ? (Provenance){0} : NUMBER;
@@ -216,10 +226,10 @@ static Provenance computed(Analysis *analysis) {
     return sum(analysis, value_of(analysis, to), NUMBER);
   case M(SHL):
     return analysis->index && node[-1].mnemonic == M(SHR) ? (Provenance){0} : NUMBER; // which aligns a pointer
-  case M(IMUL):
+  case M(IMUL): return NUMBER;
   case M(MOVSX):
   case M(MOVSXD):
-  case M(MOVZX): return NUMBER;
+  case M(MOVZX): return value_of(analysis, from).is_narrow ? value_of(analysis, from) : NUMBER;
   case M(AND):
     if (to.name == RSP && analysis->state[RSP].kind == ORIGIN_FRAME && !analysis->state[RSP].roots[0])
       return in_frame((FrameAddress){true, 0});
@@ -276,6 +286,7 @@ static void follow_instruction(Analysis *analysis) {
   if (instruction->stack == STACK_PUSH && sp.kind == ORIGIN_FRAME)
     store(analysis, frame_address(sp, -WORD), WORD, (Provenance){0});
 
+  if (node->mnemonic == M(CDQE) && state[RAX].is_narrow) return;
   Provenance sp_source = instruction->sum.to == RSP ? state[instruction->sum.from] : (Provenance){0};
   bool widens = node->mnemonic == M(CDQE) || node->mnemonic == M(CDQ) || node->mnemonic == M(CQO) ||
                 node->mnemonic == M(CWDE) || (to.size && to.size < WORD && !is_register(to, 4));

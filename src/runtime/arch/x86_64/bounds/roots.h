@@ -20,6 +20,7 @@ typedef struct {
   enum __attribute__((packed)) { ORIGIN_UNKNOWN, ORIGIN_ROOTS, ORIGIN_FRAME } kind; // a number has no roots
   bool from_variable; // it may come from the address of one, and the compiler knows how far apart those are
   bool is_anchored;   // and from nothing else
+  bool is_narrow;     // its one root is an integer of less than a word, as it was loaded
   bool has_offset;    // something that varies was added
 } Provenance;
 
