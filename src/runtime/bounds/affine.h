@@ -41,7 +41,10 @@ struct Symbol {
   Symbol *next;
 };
 
-uint64_t affine_hash(const Affine *value); // of all but the constant
+uint64_t affine_hash(const Affine *value);                                      // of all but the constant
+bool is_field_of(const Symbol *field, const Symbol *descriptor, size_t offset); // by where the two were loaded from
+// Where a loaded pointer points, if it is a word of the frame or a field.
+bool location_of_word(const Symbol *loaded, Location *at);
 
 // How the processor's half serves the matching.
 typedef struct Matcher {

@@ -29,19 +29,6 @@ typedef struct {
   Path fit;
 } Search;
 
-bool offset_from_cfa(Location at, int64_t *offset) {
-  *offset = at.offset + (at.base == BASE_BP ? 2 * RETURN_ADDRESS_OFFSET : 0);
-  return (at.base == BASE_CFA || at.base == BASE_BP) && !at.has_field;
-}
-
-uint64_t affine_hash(const Affine *value) {
-  uint64_t hash = value->base;
-  for (const Term *term = value->terms; term < value->terms + value->count; term++)
-    hash +=
-        (uint64_t)term->coefficient * hash_words(term->symbol->number, term->multiplier ? term->multiplier->number : 0);
-  return hash;
-}
-
 static int64_t modulo(int64_t value, int64_t period) { return period > 0 ? (value % period + period) % period : value; }
 
 static const VariableAnswer *shape_of(const Search *search, TypeId type) {
@@ -209,11 +196,6 @@ static const Declaration *declaration_of(Matcher *matcher, Symbol *loaded) {
   return &loaded->declaration;
 }
 
-static bool is_field_of(const Symbol *field, const Symbol *descriptor, size_t offset) {
-  return field->address && affine_hash(field->address) == affine_hash(descriptor->address) &&
-         field->address->constant == descriptor->address->constant + (int64_t)offset;
-}
-
 // Where all other terms are accounted for, what is left are constant subscripts times their strides.
 static void bind_constants(const Search *search, PathArray *array, const Symbol *root) {
   const Affine *address = search->address;
@@ -304,18 +286,6 @@ static void search_elements(Search *search, Path *path, const Declaration *array
   search->fit = *path;
   search->fit.offset = -1; // no leaf is known
   search->fits = 1;
-}
-
-// Where a loaded pointer points, if it is a word of the frame or a field.
-static bool location_of_word(const Symbol *loaded, Location *at) {
-  const Affine *address = loaded->address;
-  *at = (Location){.base = BASE_CFA, .indirect = true, .has_field = address->count};
-  if (address->count == 1 && !address->base && address->terms->symbol->address) {
-    at->field = (int32_t)address->constant;
-    address = address->terms->symbol->address;
-  }
-  at->offset = address->constant;
-  return address->base == FROM_CFA && !address->count;
 }
 
 static void search_from(Search *search, Path path, Symbol *root, bool has_other_terms) {

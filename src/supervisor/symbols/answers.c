@@ -24,7 +24,8 @@ static void answer_about_local(const Variable *variable, Dwarf_Die *die, void *c
   (void)variable;
   Query *query = context;
   if (query->seen++ != query->question.number) return;
-  if (query->question.topic == ASK_LIVENESS) query->answer->yes = liveness_at(query->symbols, query->question.code, die);
+  if (query->question.topic == ASK_LIVENESS)
+    query->answer->yes = liveness_at(query->symbols, query->question.code, die);
   else query->answer->yes = pointer_gives_type(query->symbols, die);
 }
 

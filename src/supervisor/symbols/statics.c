@@ -81,7 +81,7 @@ bool static_at(Symbols *symbols, CodeRef address, bool quickly, Variable *variab
   bool gives_up = quickly && image && !image->statics.sorted && !has_little_dwarf(image);
   if (gives_up) symbols->huge_module = image->path;
   const Span *first = gives_up ? NULL : first_static_at(symbols, address);
-  if (!first) return linker_symbol_at(image, code_offset(address), variable, size);
+  if (!first || !image) return linker_symbol_at(image, code_offset(address), variable, size);
   Dwarf_Die die = first->die;
   *size = (int64_t)(first->end - first->start);
   *variable = variable_from(symbols, &die, (Location){.base = BASE_MODULE, .offset = (int64_t)first->start});

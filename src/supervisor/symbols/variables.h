@@ -74,8 +74,8 @@ MainProgramCode main_program_code(Symbols *symbols, CodeRef code);
 
 // ---- pointer_uses.c ----
 
-// Whether the source shows that a local pointer in C or C++ gets its block from malloc, is subscripted, and is otherwise
-// only freed or given to MPI, without a cast.
+// Whether the source shows that a local pointer in C or C++ gets its block from malloc, is subscripted, and is
+// otherwise only freed or given to MPI, without a cast.
 bool pointer_gives_type(Symbols *symbols, Dwarf_Die *variable);
 
 // ---- statements.c: what only the source text can tell ----

@@ -36,7 +36,7 @@ static int sum(const int *values, int n) {
 
 static void on_the_stack(int n) {
   int varying[n];
-  char *bytes = alloca(4 * n);
+  unsigned char *bytes = alloca(4 * n);
   memset(bytes, 1, 4 * n);
   memset(varying, 1, sizeof varying);
   for (int i = 0; i < n; i++) sink = varying[i];

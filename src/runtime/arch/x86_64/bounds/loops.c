@@ -54,7 +54,7 @@ static Value computed(const Loop *loop, const Node *node) {
 
 static void follow_instruction(Loop *loop, const Node *node) {
   Operand to = node->operands[0];
-  SlotSet written = (is_call(node) ? CALLER_SAVED_SLOTS : node->instruction.writes) & GENERAL_SLOTS & ~SLOT(RSP);
+  SlotSet written = (is_call(node) ? CALLER_SAVED_SLOTS : node->instruction.writes) & GENERAL_SLOTS;
   bool is_own = loop->graph->blocks[node->block].loop == loop->header && to.kind == OPERAND_REGISTER;
   Value value = is_own && !is_call(node) ? computed(loop, node) : UNKNOWN;
   FOR_EACH_SLOT(name, written) loop->values[name] = is_own && name == to.name ? value : UNKNOWN;
