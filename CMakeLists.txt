@@ -18,6 +18,7 @@ if(NOT IS_DIRECTORY ${PROJECT_SOURCE_DIR}/src/base/arch/${RANKSAN_ARCH})
   message(FATAL_ERROR "ranksan has no port to ${RANKSAN_ARCH}; it runs on x86_64")
 endif()
 include(src/base/arch/${RANKSAN_ARCH}/flags.cmake)
+include(cmake/dependencies.cmake)
 include_directories(src src/base/arch/${RANKSAN_ARCH})
 
 # The build tree has the layout of an installation, so bin/ranksan always finds ../lib/ranksan.

@@ -53,7 +53,12 @@ install: all ## install under PREFIX
 package: ## make a relocatable tarball and a .deb in build/packages
 	$(call need,package)
 	$(call build,all)
-	@scripts/package
+	@if command -v micromamba >/dev/null; then \
+	  scripts/portable-build "$(BUILD)/portable" && RANKSAN_PORTABLE="$(BUILD)/portable" scripts/package; \
+	else \
+	  echo "Without micromamba the tarball needs this machine's glibc, and holds only this build's layers." >&2; \
+	  scripts/package; \
+	fi
 
 clean: ## remove the build tree
 	rm -rf "$(BUILD)"

@@ -32,6 +32,7 @@ install(DIRECTORY ../src/base ../src/mpi ../src/record DESTINATION lib/ranksan/l
         PATTERN CMakeLists.txt EXCLUDE)
 install(DIRECTORY ../src/runtime/api DESTINATION lib/ranksan/layer-kit/src/runtime)
 install(FILES ${manual} ranksan-add-mpi.1 DESTINATION share/man/man1)
+install(FILES modulefile DESTINATION share/modulefiles/ranksan RENAME ${PROJECT_VERSION})
 install(FILES completion.bash DESTINATION share/bash-completion/completions RENAME ranksan)
 install(FILES completion.zsh DESTINATION share/zsh/site-functions RENAME _ranksan)
 install(FILES ../README.md ../CHANGELOG.md ../LICENSE DESTINATION share/doc/ranksan)

@@ -201,19 +201,22 @@ static void write_tables(const Chapters *chapters, const Prototypes *prototypes,
   close_file(out);
 }
 
-static void write_names(const Prototypes *prototypes, Texts names, const char *path) {
+static void write_names(const Chapters *chapters, const Prototypes *prototypes, Texts names, const char *path) {
   FILE *out = create_file(path);
   fputs("#pragma once\ntypedef enum {\n", out);
   EACH(name, names) fprintf(out, "  ARG_%s,\n", *name);
   fputs("  NAME_COUNT\n} Name;\ntypedef enum {\n", out);
   EACH(prototype, *prototypes) fprintf(out, "  ID_%s,\n", prototype->name);
-  fputs("  FUNCTION_COUNT\n} FunctionId;\n", out);
+  // Functions that this MPI lacks have an id that no call has.
+  fputs("  FUNCTION_COUNT,\n", out);
+  EACH(row, chapters->rows) if (!prototype_named(prototypes, row->name)) fprintf(out, "  ID_%s,\n", row->name);
+  fputs("} FunctionId;\n", out);
   close_file(out);
 }
 
 void write_layer(const Chapters *chapters, const Prototypes *prototypes, const char *folder) {
   Texts names = {0};
   EACH(row, chapters->rows) EACH(argument, row->arguments) intern(&names, argument->name);
-  write_names(prototypes, names, text_of("%s/names.h", folder));
+  write_names(chapters, prototypes, names, text_of("%s/names.h", folder));
   write_tables(chapters, prototypes, names, text_of("%s/contracts.c", folder));
 }

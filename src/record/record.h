@@ -30,6 +30,8 @@ typedef enum {
   RECORD_EXEC,       // ExecRecord, the program's name, the PATH to search; answered with 1 if it gets the runtime, or 0
   RECORD_FRONT,      // no body: the settings say START_FRONT; answered with a CommandAnswer
   RECORD_SPAWN,      // two texts: the program of MPI_Comm_spawn, and its directory or ""; answered likewise
+  RECORD_NO_LAYER,   // two texts: an ABI, and its MPI library; answered with a Verdict once a layer is built, or cannot
+                     // be
   RECORD_UNCHECKED,  // a text: as RECORD_INCOMPLETE, but so much was left out that the status may not be 0
   RECORD_TIME_LIMIT, // TimeLimitRecord; answered with a Verdict
   RECORD_FILE_ACCESSES, // see record/file_accesses.h

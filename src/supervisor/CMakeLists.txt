@@ -1,9 +1,9 @@
 file(GLOB_RECURSE supervisor_sources CONFIGURE_DEPENDS *.c)
 list(REMOVE_ITEM supervisor_sources ${CMAKE_CURRENT_SOURCE_DIR}/main.c)
-find_package(LibXml2 REQUIRED)
 
 add_library(supervisor STATIC ${supervisor_sources})
-target_link_libraries(supervisor PUBLIC dw elf iberty jansson zstd m LibXml2::LibXml2)
+target_link_libraries(supervisor PUBLIC dependency::dw dependency::elf dependency::iberty dependency::jansson
+                                        dependency::xml2 dependency::zstd m)
 
 add_executable(ranksan main.c)
 target_link_libraries(ranksan PRIVATE supervisor)

@@ -58,14 +58,27 @@ class Packages(Installation):
 
 
 class FurtherMpis(Installation):
-    def test_missing_layer_is_added_by_the_command_that_the_error_names(self) -> None:
-        prefix, program = self.install(), build(FAULTY, "-O0", mpi="mpich")
+    def without_layer(self) -> Path:
+        prefix = self.install()
         next(prefix.glob("lib/ranksan/libranksan-mpi-mpich*.so")).unlink()
-        refusal = self.command(prefix / "bin/ranksan", "-n", "2", program)
-        self.assertEqual(refusal.status, 125)
-        self.assertIn("ranksan-add-mpi", refusal.stderr)
-        self.succeed(prefix / "bin/ranksan-add-mpi", "mpicc.mpich")
-        self.expect_finding(prefix, program)
+        return prefix
+
+    def test_a_missing_layer_is_built_once_on_first_use(self) -> None:
+        prefix, program = self.without_layer(), build(FAULTY, "-O0", mpi="mpich")
+        result = check(["-n", "2", program], self.folder, tool=[prefix / "bin/ranksan"])
+        self.assertEqual((result.kinds, result.stderr.count("Building")), (["mpi-buffer"], 1), result.stderr)
+        self.assertEqual(list(prefix.rglob("building-*")), [])
+
+    def test_wrappers_that_quote_and_crays(self) -> None:
+        """The compiler stops once the flags have named the MPI, since the rest is as on first use."""
+        compiler = self.write("cc", '#!/bin/sh\n[ "$1" != -E ] && exec gcc "$@"\necho "$@"; exit 1\n')
+        wrappers = ['echo gcc -I\\"/opt/my mpi\\" -lmpich',
+                    '[ "$1" = --cray-print-opts=all ] && echo \\"-I/opt/my mpi\\" -lmpich']
+        for wrapper in (self.write(f"wrapper{i}", f"#!/bin/sh\n{body}\n") for i, body in enumerate(wrappers)):
+            for script in (compiler, wrapper):
+                script.chmod(0o755)
+            result = self.command(BUILD / "bin/ranksan-add-mpi", wrapper, env={"CC": str(compiler)})
+            self.assertRegex(result.stdout, r"layer for mpich\d\n-E .* -I/opt/my mpi ")
 
     def test_what_is_no_wrapper_is_refused(self) -> None:
         for wrong in ("gcc", "/nowhere/mpicc"):
@@ -123,6 +136,12 @@ class Dependencies(EndToEnd):
         for name, body in stand_ins.items():
             self.write(f"bin/{name}", f"#!/bin/sh\n{body}\n").chmod(0o755)
         return self.command(ROOT / "scripts/dependencies", "test", env={"PATH": f"{self.folder}/bin:/usr/bin:/bin"})
+
+    def test_a_library_that_is_too_old_is_named_with_its_packages(self) -> None:
+        self.write("old/include/Zydis/Zydis.h", "#define ZYDIS_VERSION 0x0003000200010000ULL\n")
+        result = self.command("cmake", "-S", ROOT, "-B", "tree", f"-DCMAKE_PREFIX_PATH={self.folder}/old")
+        self.assertNotEqual(result.status, 0)
+        self.assertRegex(result.stderr, r"Zydis 4 is needed, and the one in \S*/old/include is older.*libzydis-dev")
 
     def test_root_installs_what_is_missing(self) -> None:
         self.assertEqual(self.on_bare_machine(user=0).status, 0)

@@ -67,6 +67,6 @@ class Layer(EndToEnd):
         layer = next(self.folder.glob("lib/ranksan/*-mpi-mpich*.so"))
         layer.rename(layer.with_name("libranksan-mpi-mpich1.so"))
         result = self.command(self.folder / "bin/ranksan", build(LEAKS_A_GROUP, mpi="mpich"),
-                              env={"XDG_DATA_HOME": str(self.folder)})
+                              env={"XDG_DATA_HOME": str(self.folder), "CC": "false"})
         self.assertEqual(result.status, 125)
         self.assertIn("ranksan-add-mpi", result.stderr)

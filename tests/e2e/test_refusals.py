@@ -58,7 +58,7 @@ class Refusals(EndToEnd):
         self.refused("MPI linked in statically", "./inside")
         self.command("gcc", "-shared", "-fPIC", "mpi.c", "-o", "libmpi.so.99")
         self.command("gcc", "main.c", "-L.", "-l:libmpi.so.99", "-Wl,-rpath,$ORIGIN", "-o", "other")
-        self.refused("ranksan-add-mpi", "-n", "2", "./other")
+        self.refused("older than MPI 3", "-n", "2", "./other")
 
     def test_options(self) -> None:
         self.refused("unknown option '--fast'", "--fast", lone())

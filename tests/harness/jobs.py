@@ -82,6 +82,7 @@ def check(arguments: Sequence[Word], cwd: Path, env: Mapping[str, str] | None = 
           tool: Sequence[Word] = (RANKSAN,)) -> Result:
     """Runs ranksan with these arguments, and reads its JSON report."""
     with tempfile.TemporaryDirectory() as folder:
+        Path(folder).chmod(0o1733)  # the tool may run as another user
         report = Path(folder, "report.json")
         result = run([*tool, f"--json={report}", *arguments], cwd, env, stdin)
         result.require(report.exists() and report.stat().st_size, f"exit status {result.status} and no report")

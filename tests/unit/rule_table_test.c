@@ -6,7 +6,7 @@
 // sources: src/runtime/arch/x86_64/rules/table.c src/runtime/arch/x86_64/rules/replay.c
 // sources: src/runtime/modules/*.c src/runtime/findings/*.c src/runtime/arch/x86_64/*.c
 // sources: src/runtime/translator/cache.c
-// libraries: runtime_options pthread Zydis -Wl,--gc-sections
+// libraries: runtime_options pthread dependency::Zydis -Wl,--gc-sections
 // flags: -ffunction-sections
 #include "../support/encodings.h"
 #include "runtime/arch/x86_64/cache/chunks.h"

@@ -2,6 +2,7 @@
 // goes, the modules' state goes. The bare record lasts until both that has happened and its value is reused.
 #include "mpi/core/events.h"
 #include "mpi/core/handle_table.h"
+#include <limits.h>
 
 // Each time that the library handed the value out, newest first.
 struct Creation {
@@ -178,6 +179,8 @@ static bool is_plausible(const Call *call, HandleKind kind, Word value) {
   // MPICH's integers carry their kind, and how they are stored.
   if (kinds[kind].size == sizeof(int))
     return (value & MPICH_KIND_BITS) == (null & MPICH_KIND_BITS) && (uint32_t)value >> MPICH_STORAGE_SHIFT == 1;
+  // The standard ABI's constants are small numbers, and those of one kind lie together.
+  if (LIBRARY_HAS_STANDARD_ABI) return kind == HANDLE_DATATYPE && value >> CHAR_BIT == null >> CHAR_BIT;
   // Open MPI's objects, the null ones too, begin with a pointer to their class.
   Range head = {(uintptr_t)value, sizeof(void *)};
   return null && value && rs_addressable_prefix(head, false, &call->site) == head.size &&

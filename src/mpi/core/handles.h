@@ -36,6 +36,7 @@ struct Handle {
   Datatype *type; // once committed
   struct Communicator *communicator;
   struct CollectiveContext *collectives;
+  struct SendSpace *send_space;
   struct Window *window;
   struct File *file;
   // Private to handles.c.

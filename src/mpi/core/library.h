@@ -15,6 +15,12 @@
 #define LIBRARY_HAS_SESSIONS 0
 #endif
 
+#if defined MPI_ABI_VERSION && !defined MPICH_VERSION && !defined OPEN_MPI
+#define LIBRARY_HAS_STANDARD_ABI 1
+#else
+#define LIBRARY_HAS_STANDARD_ABI 0
+#endif
+
 // What the Fortran and C++ bindings call in place of the C functions; contracts/bindings.def has their rows.
 #ifdef OPEN_MPI
 int ompi_attr_create_keyval(int kind, void *copy, void *erase, int *key, void *extra, int flags, void *more);

@@ -19,7 +19,7 @@ void blocked_enter(BlockedThread *blocked, Wait *wait) {
   CHECK(!blocked->wait);
   blocked->wait = wait;
   call_stack(wait->call); // only its own thread can take it
-  blocked->thread = gettid();
+  blocked->thread = (int)RAW_SYSCALL(SYS_gettid);
   list_append(&blocked_threads, &blocked->link);
   changed_at = time_now();
   changes++;

@@ -12,6 +12,18 @@
 enum { OWNED_BYTES = 64 << 10 };
 enum { EAGER_BYTES = 4096 }; // a larger message may well stay in the buffer until it is received
 
+// The process's, or a communicator's. Neither is ever freed, since acks may still come.
+typedef struct SendSpace {
+  Table occupants;
+  int64_t capacity, occupied;
+  size_t large_occupants;
+  StackId attached; // 0 while there is no buffer
+  Owned *owned;
+  int last_receiver; // of the messages whose receive had a precondition
+  Precondition last_precondition;
+  struct SendSpace *next;
+} SendSpace;
+
 typedef struct {
   Keyed by_serial;
   int receiver;
@@ -19,51 +31,61 @@ typedef struct {
   int64_t space;
 } Occupant;
 
-static Table occupants;
-static int64_t capacity, occupied;
-static size_t large_occupants;
-static StackId attached; // 0 while there is no buffer
-static bool has_other_space;
-static Owned *owned;
-static int last_receiver; // of the messages whose receive had a precondition
-static Precondition last_precondition;
+typedef struct {
+  Wait wait;
+  SendSpace *space;
+} SpaceWait;
+
+static SendSpace of_process;   // and the first of a list of all
+static bool has_session_space; // which communicators it serves is not known
+
+// NULL if it may be a session's.
+static SendSpace *space_for(const Handle *comm) {
+  if (comm && comm->send_space && comm->send_space->attached) return comm->send_space;
+  return has_session_space ? NULL : &of_process;
+}
 
 void buffered_check_space(Call *call, const Buffer *message, const Handle *comm) {
+  const SendSpace *space = space_for(comm);
   int64_t bytes = buffer_bytes(message), needed = bytes + MPI_BSEND_OVERHEAD;
-  if (has_other_space || (attached && needed <= capacity)) return;
-  call_raise(call, &(Finding){.fault = attached ? FAULT_BUFFER_TOO_SMALL_TO_SEND : FAULT_NO_BUFFER_ATTACHED,
+  if (!space || (space->attached && needed <= space->capacity)) return;
+  call_raise(call, &(Finding){.fault = space->attached ? FAULT_BUFFER_TOO_SMALL_TO_SEND : FAULT_NO_BUFFER_ATTACHED,
                               .flags = errors_are_fatal(comm) ? 0 : FINDING_AS_WARNING,
-                              .numbers = {needed, bytes, MPI_BSEND_OVERHEAD, capacity},
-                              .related = {{attached ? LABEL_BUFFER_ATTACHED : LABEL_NONE, attached}}});
+                              .numbers = {needed, bytes, MPI_BSEND_OVERHEAD, space->capacity},
+                              .related = {{space->attached ? LABEL_BUFFER_ATTACHED : LABEL_NONE, space->attached}}});
 }
 
 // ---- Messages that are on their way ----
 
 static bool is_large(const Occupant *occupant) { return occupant->space - MPI_BSEND_OVERHEAD > EAGER_BYTES; }
 
-bool buffered_occupy(Dependency receiver, const Buffer *message) {
-  int64_t space = buffer_bytes(message) + MPI_BSEND_OVERHEAD;
-  if (has_other_space || !attached || space > capacity) return false;
-  Occupant *occupant = table_add_new(&occupants, sizeof *occupant, serial_in(&receiver.question), 0);
-  *occupant = (Occupant){occupant->by_serial, receiver.rank, receiver.question, space};
-  occupied += space;
-  large_occupants += is_large(occupant);
+bool buffered_occupy(Dependency receiver, const Buffer *message, const Handle *comm) {
+  SendSpace *space = space_for(comm);
+  int64_t bytes = buffer_bytes(message) + MPI_BSEND_OVERHEAD;
+  if (!space || !space->attached || bytes > space->capacity) return false;
+  Occupant *occupant = table_add_new(&space->occupants, sizeof *occupant, serial_in(&receiver.question), 0);
+  *occupant = (Occupant){occupant->by_serial, receiver.rank, receiver.question, bytes};
+  space->occupied += bytes;
+  space->large_occupants += is_large(occupant);
   return true;
 }
 
 void buffered_ack(const Ack *ack) {
-  Occupant *occupant = table_find(&occupants, ack->serial, 0);
+  SendSpace *space = &of_process;
+  Occupant *occupant;
+  while (!(occupant = table_find(&space->occupants, ack->serial, 0)) && space->next) space = space->next;
   if (!occupant || (!ack->received && is_large(occupant))) return;
   if (skipped_announced(occupant->receiver))
-    last_receiver = occupant->receiver, last_precondition = skipped_announced(occupant->receiver);
-  large_occupants -= is_large(occupant);
-  occupied -= occupant->space;
-  table_remove(&occupants, &occupant->by_serial);
+    space->last_receiver = occupant->receiver, space->last_precondition = skipped_announced(occupant->receiver);
+  space->large_occupants -= is_large(occupant);
+  space->occupied -= occupant->space;
+  table_remove(&space->occupants, &occupant->by_serial);
   rs_private_free(occupant);
 }
 
-static Progress poll_space(Wait *wait __attribute__((unused))) {
-  return __atomic_load_n(&occupied, __ATOMIC_RELAXED) > capacity ? PROGRESS_HELD : PROGRESS_OVER;
+static Progress poll_space(Wait *wait) {
+  SendSpace *space = ((SpaceWait *)wait)->space;
+  return __atomic_load_n(&space->occupied, __ATOMIC_RELAXED) > space->capacity ? PROGRESS_HELD : PROGRESS_OVER;
 }
 
 static Dependency dependency_of(const Occupant *occupant, bool added) {
@@ -74,9 +96,10 @@ static Dependency dependency_of(const Occupant *occupant, bool added) {
                       .if_finished = FAULT_SEND_STRANDED};
 }
 
-static void describe_space(Wait *wait __attribute__((unused)), Dependencies *dependencies) {
+static void describe_space(Wait *wait, Dependencies *dependencies) {
+  SendSpace *space = ((SpaceWait *)wait)->space;
   dependencies_any(dependencies);
-  EACH_IN_TABLE(Occupant, occupant, &occupants) {
+  EACH_IN_TABLE(Occupant, occupant, &space->occupants) {
     Dependency dependency = dependency_of(occupant, true);
     dependencies_add(dependencies, &dependency);
   }
@@ -84,73 +107,110 @@ static void describe_space(Wait *wait __attribute__((unused)), Dependencies *dep
 
 static void report_overfull(Wait *wait, const Dependency *dependency __attribute__((unused)),
                             HiddenDeadlock *deadlock) {
+  SendSpace *space = ((SpaceWait *)wait)->space;
   hidden_deadlock_drop(deadlock);
-  RAISE(wait->call, BUFFER_OVERFULL, .numbers = {(int64_t)occupants.count, occupied, capacity},
-        .related = {{LABEL_BUFFER_ATTACHED, attached}});
+  RAISE(wait->call, BUFFER_OVERFULL, .numbers = {(int64_t)space->occupants.count, space->occupied, space->capacity},
+        .related = {{LABEL_BUFFER_ATTACHED, space->attached}});
 }
 
 void buffered_await_space(Call *call) {
   channel_lock();
-  bool holds = occupied > capacity && wait_may_hold(call_stack(call));
+  SendSpace *space = space_for(arg_handle(call, ARG_comm));
+  bool holds = space && space->occupied > space->capacity && wait_may_hold(call_stack(call));
   channel_unlock();
-  if (holds) wait_for(&(Wait){call, poll_space, describe_space, .defer = report_overfull});
+  if (holds) wait_for(&(SpaceWait){{call, poll_space, describe_space, .defer = report_overfull}, space}.wait);
 }
 
 // ---- Attaching and detaching ----
 
-void buffer_attached(Call *call) {
-#ifdef MPI_BUFFER_AUTOMATIC
-  if (arg_pointer(call, ARG_buffer) == MPI_BUFFER_AUTOMATIC) {
-    has_other_space = true;
-    return;
+// The one that an attach, a flush or a detach is about. Needs the lock.
+static SendSpace *space_named_by(const Call *call) {
+  Handle *comm = has_arg(call, ARG_comm) ? arg_handle(call, ARG_comm) : NULL;
+  if (comm && !comm->send_space) {
+    comm->send_space = NEW(SendSpace, 1);
+    *comm->send_space = (SendSpace){.next = of_process.next};
+    of_process.next = comm->send_space;
   }
+  return comm ? comm->send_space : &of_process;
+}
+
+static bool is_automatic(const Call *call __attribute__((unused))) {
+#ifdef MPI_BUFFER_AUTOMATIC
+  return arg_pointer(call, ARG_buffer) == MPI_BUFFER_AUTOMATIC;
+#else
+  return false;
 #endif
+}
+
+static bool check_attached_memory(Call *call, Buffer *memory) {
+  *memory = buffer_of_bytes(ARG_buffer, arg_pointer(call, ARG_buffer), (size_t)larger(arg(call, ARG_size), 0));
+  return !is_automatic(call) && memory->count > 0 && buffer_check(call, memory, ACCESS_WRITE);
+}
+
+// A communicator gives its buffer up when it is freed, which is not followed, so only the process's is owned.
+void buffer_attached(Call *call) {
+  Buffer memory;
   channel_lock();
-  capacity = arg(call, ARG_size);
-  attached = call_stack(call);
-  Buffer space = buffer_of_bytes(ARG_buffer, arg_pointer(call, ARG_buffer), (size_t)larger(capacity, 0));
-  if (space.count > 0 && buffer_check(call, &space, ACCESS_WRITE)) {
-    space.count = smaller(space.count, OWNED_BYTES);
-    ownership_take(&owned, call, &space, ACCESS_WRITE);
+  SendSpace *space = space_named_by(call);
+  space->capacity = is_automatic(call) ? INT64_MAX : arg(call, ARG_size);
+  space->attached = call_stack(call);
+  if (check_attached_memory(call, &memory) && space == &of_process) {
+    memory.count = smaller(memory.count, OWNED_BYTES);
+    ownership_take(&space->owned, call, &memory, ACCESS_WRITE);
   }
   channel_unlock();
 }
 
-static Progress poll_emptying(Wait *wait __attribute__((unused))) {
-  if (__atomic_load_n(&large_occupants, __ATOMIC_RELAXED)) return PROGRESS_BLOCKED;
-  return __atomic_load_n(&occupants.count, __ATOMIC_RELAXED) ? PROGRESS_HELD : PROGRESS_OVER;
+void session_buffer_attached(Call *call) {
+  Buffer memory;
+  channel_lock();
+  has_session_space = true;
+  check_attached_memory(call, &memory);
+  channel_unlock();
 }
 
-static void describe_emptying(Wait *wait __attribute__((unused)), Dependencies *dependencies) {
-  EACH_IN_TABLE(Occupant, occupant, &occupants) {
+static Progress poll_emptying(Wait *wait) {
+  SendSpace *space = ((SpaceWait *)wait)->space;
+  if (__atomic_load_n(&space->large_occupants, __ATOMIC_RELAXED)) return PROGRESS_BLOCKED;
+  return __atomic_load_n(&space->occupants.count, __ATOMIC_RELAXED) ? PROGRESS_HELD : PROGRESS_OVER;
+}
+
+static void describe_emptying(Wait *wait, Dependencies *dependencies) {
+  SendSpace *space = ((SpaceWait *)wait)->space;
+  EACH_IN_TABLE(Occupant, occupant, &space->occupants) {
     Dependency dependency = dependency_of(occupant, !is_large(occupant));
     dependencies_add(dependencies, &dependency);
   }
 }
 
-static void forget_buffer(Call *call) {
+static void forget_messages(SendSpace *space) {
+  space->occupied = 0;
+  space->large_occupants = 0;
+  space->last_precondition = 0;
+  table_free(&space->occupants);
+}
+
+static void forget_buffer(Call *call, SendSpace *space) {
   channel_lock();
-  attached = 0;
-  occupied = 0;
-  last_precondition = 0;
-  table_free(&occupants);
-  if (owned) ownership_release(&owned, call);
+  space->attached = 0;
+  forget_messages(space);
+  if (space->owned) ownership_release(&space->owned, call);
   channel_unlock();
 }
 
-static void await_confirmation(Wait *wait __attribute__((unused)), const Dependency *dependency,
-                               HiddenDeadlock *deadlock) {
+static void await_confirmation(Wait *wait, const Dependency *dependency, HiddenDeadlock *deadlock) {
+  SendSpace *space = ((SpaceWait *)wait)->space;
   uint64_t serial = serial_in(&dependency->question);
-  if (table_find(&occupants, serial, 0)) unconfirmed_keep(deadlock, dependency->rank, serial);
+  if (table_find(&space->occupants, serial, 0)) unconfirmed_keep(deadlock, dependency->rank, serial);
   else hidden_deadlock_raise(deadlock);
 }
 
-static void record_skipped_waits(Call *call) {
-  SkippedWait wait = {dependency_of(&(Occupant){.receiver = last_receiver}, true), last_precondition,
+static void record_skipped_waits(Call *call, SendSpace *space) {
+  SkippedWait wait = {dependency_of(&(Occupant){.receiver = space->last_receiver}, true), space->last_precondition,
                       .site = call_stack(call)};
   channel_lock();
-  if (last_precondition && budget_may_skip(wait.site, 1)) skipped_record(call, &wait);
-  EACH_IN_TABLE(Occupant, occupant, &occupants) {
+  if (space->last_precondition && budget_may_skip(wait.site, 1)) skipped_record(call, &wait);
+  EACH_IN_TABLE(Occupant, occupant, &space->occupants) {
     if (!budget_may_skip(wait.site, 1)) break;
     skipped_record(call,
                    &(SkippedWait){dependency_of(occupant, true), 0, serial_in(&occupant->question), wait.site, false});
@@ -158,24 +218,41 @@ static void record_skipped_waits(Call *call) {
   channel_unlock();
 }
 
-int detach_buffer(Call *call) {
+static SendSpace *await_emptying(Call *call) {
   channel_lock();
-  bool may_hold = occupants.count && wait_may_hold(call_stack(call));
+  SendSpace *space = space_named_by(call);
+  bool may_hold = space->occupants.count && wait_may_hold(call_stack(call));
   channel_unlock();
-  wait_for(&(Wait){call, poll_emptying, describe_emptying, .defer = await_confirmation, .released = !may_hold});
-  record_skipped_waits(call);
+  SpaceWait wait = {{call, poll_emptying, describe_emptying, .defer = await_confirmation, .released = !may_hold},
+                    space};
+  wait_for(&wait.wait);
+  record_skipped_waits(call, space);
+  return space;
+}
+
+int flush_buffer(Call *call) {
+  SendSpace *space = await_emptying(call);
   int code = call_real(call);
-  if (code == MPI_SUCCESS) forget_buffer(call);
+  channel_lock();
+  if (code == MPI_SUCCESS) forget_messages(space);
+  channel_unlock();
+  return code;
+}
+
+int detach_buffer(Call *call) {
+  SendSpace *space = await_emptying(call);
+  int code = call_real(call);
+  if (code == MPI_SUCCESS) forget_buffer(call, space);
   return code;
 }
 
 // By now the message has been reported as never received, and the library would wait for it for ever.
 void detach_buffer_at_finalize(Call *call) {
-  if (large_occupants) job_end();
-  forget_buffer(call);
+  for (SendSpace *space = &of_process; space; space = space->next) {
+    if (space->large_occupants) job_end();
+    forget_buffer(call, space);
+  }
 }
-
-void other_buffer_attached(Call *call __attribute__((unused))) { has_other_space = true; }
 
 static Range address_output(const Call *call) { return range_at(arg_pointer(call, ARG_buffer_addr), sizeof(void *)); }
 void check_address_output(Call *call) { call_check_output(call, ARG_buffer_addr, address_output(call)); }

@@ -5,16 +5,18 @@
 // These three need the lock.
 void buffered_check_space(Call *call, const Buffer *message, const Handle *comm); // before the library sees it
 // Counts the message's space as taken until its ack comes. False if no ack is wanted.
-bool buffered_occupy(Dependency receiver, const Buffer *message);
+bool buffered_occupy(Dependency receiver, const Buffer *message, const Handle *comm);
 void buffered_ack(const Ack *ack);
 
 void buffered_await_space(Call *call); // after MPI_Bsend
 
 // ---- For the rows ----
 
+// These three serve the process's buffer, and a communicator's.
 void buffer_attached(Call *call);
+int flush_buffer(Call *call);
 int detach_buffer(Call *call);
-void other_buffer_attached(Call *call); // to a communicator or a session
+void session_buffer_attached(Call *call);
 
 // ---- For the address that a detach returns through a void pointer ----
 

@@ -92,7 +92,7 @@ void send_announce(Send *send, Call *call, unsigned flags) {
     send->ack.awaited = true;
     table_add(&expectations, &send->ack.by_serial, send->serial, 0);
   }
-  if (send->mode == SEND_BUFFERED && buffered_occupy(dependency_of(send, true), &send->buffer))
+  if (send->mode == SEND_BUFFERED && buffered_occupy(dependency_of(send, true), &send->buffer, send->request.scope))
     flags |= HEADER_WANTS_ACK;
   Header header = {.envelope = send->envelope,
                    .serial = send->serial,

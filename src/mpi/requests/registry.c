@@ -108,6 +108,7 @@ static bool is_plausible(const Call *call, MPI_Request handle) {
   uintptr_t value = (uintptr_t)handle;
   if (sizeof handle == sizeof(int))
     return !((value ^ (uintptr_t)MPI_REQUEST_NULL) & MPICH_KIND_BITS) && (uint32_t)value >> MPICH_STORAGE_SHIFT;
+  if (LIBRARY_HAS_STANDARD_ABI) return false; // it has no extensions
   // Open MPI's requests lie in its own heap blocks, and begin with a pointer to their class, which is static.
   Range head = {value, sizeof(void *)};
   return value && rs_addressable_prefix(head, false, &call->site) == head.size &&

@@ -48,17 +48,29 @@ static bool find_layer(const char *abi, char path[PATH_MAX]) {
   return access(path, R_OK) == 0;
 }
 
+static void ask_for_layer(const char *abi, const char *library_path) {
+  char question[ABI_NAME_ROOM + PATH_MAX];
+  uint32_t verdict;
+  int length = snprintf(question, sizeof question, "%s%c%s", abi, '\0', library_path);
+  if (length < (int)sizeof question) rs_ask(RECORD_NO_LAYER, question, length + 1, &verdict, sizeof verdict);
+}
+
 static void load_layer(void) {
   static char version[LIBRARY_VERSION_ROOM], path[PATH_MAX];
   char abi[ABI_NAME_ROOM], why[MAX_TEXT];
   int (*get_version)(char *, int *) = hidden_definition("PMPI_Get_library_version"), length;
+  int (*get_standard)(int *, int *) = hidden_definition("PMPI_Get_version"), standard = 0, minor;
   if (!get_version) return;
   rs_library_claim(get_version);
   get_version(version, &length);
-  abi_name(version, abi);
+  if (get_standard) get_standard(&standard, &minor);
   library_module = module_of(get_version);
+  abi_name(library_module.dli_fname, version, standard, abi);
+  if (!find_layer(abi, path)) ask_for_layer(abi, library_module.dli_fname);
   if (!find_layer(abi, path)) {
-    snprintf(why, sizeof why, "there is no layer for this MPI (%s, %s); add one with: ranksan-add-mpi /path/to/mpicc",
+    snprintf(why, sizeof why,
+             "there is no layer for this MPI (%s, %s), and none could be built; add one with: ranksan-add-mpi "
+             "/path/to/mpicc",
              abi, library_module.dli_fname);
     rs_fail(why);
   }

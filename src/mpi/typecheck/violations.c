@@ -174,7 +174,7 @@ static bool check_undeclared_status(const BufferUse *use, CodeRef address) {
   if (!find_fortran_caller(use->call, &question.code, &question.callee)) return true;
   const VariableAnswer *answer = rs_query(question);
   if (!answer->yes) return true;
-  raise_violation(use, &(Violation){VIOLATION_OVERRUN, .view.name = answer->variables->name, .room = sizeof(MPI_Fint)},
+  raise_violation(use, &(Violation){VIOLATION_OVERRUN, .view.name = answer->variables->name, .room = sizeof(int)},
                   NULL);
   return false;
 }

@@ -7,7 +7,7 @@
 
 // Other nodes may mount these, under device numbers of their own. Those of the second line are not part of Linux.
 static const uint32_t network_types[] = {
-    NFS_SUPER_MAGIC,         CEPH_SUPER_MAGIC,      0xff534d42 /* CIFS */,   0xfe534d42 /* SMB2 */,
+    NFS_SUPER_MAGIC,         0x00c36400 /* Ceph */, 0xff534d42 /* CIFS */,   0xfe534d42 /* SMB2 */,
     0x0bd00bd0 /* Lustre */, 0x47504653 /* GPFS */, 0x19830326 /* BeeGFS */, 0xaad7aaea /* PanFS */,
 };
 

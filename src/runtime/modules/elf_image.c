@@ -40,6 +40,11 @@ bool image_measure(const struct link_map *map, Module *module) {
     Range segment = {map->l_addr + header->p_vaddr, header->p_memsz};
     if (header->p_type == PT_GNU_EH_FRAME) module->eh_frame_hdr = (const uint8_t *)segment.start;
     if (header->p_type != PT_LOAD) continue;
+    // The kernel maps the loader, and leaves the gap between its segments free. Older ones have room for a library
+    // there.
+    if (map->l_addr == _r_debug.r_ldbase && module->span.size &&
+        segment.start - range_end(module->span) > 2 * PAGE_BYTES)
+      continue;
     writable_seen |= header->p_flags & PF_W;
     extend(&module->span, segment);
     if (header->p_flags & PF_X) extend(&module->code, segment);

@@ -5,7 +5,7 @@
 #include <ucontext.h>
 
 // Called by the constructor, before libc's own has run. Starts every part, and ends with takeover_prepare().
-void process_start(int argc, char **argv, char **envp);
+void process_start(void);
 // The part of that which the allocator needs, for when another library's constructor comes first. Runs once.
 void process_start_memory(void);
 // Runs the exit hooks and the leak scan, and tells the supervisor. Only the first call does anything, and none in the

@@ -1,4 +1,5 @@
 // Divides the address space into the program's areas, their three maps, and gaps where nothing may be placed.
+#include "arch_cpu.h"
 #include "runtime/shadow/reclaim.h"
 #include "runtime/shadow/shadow.h"
 #include "runtime/shadow/templates.h"
@@ -27,7 +28,7 @@ static void claim(UnitUse *uses, Area area) {
 bool shadow_start(void) {
   UnitUse uses[UNITS] = {UNIT_GAP};
   for (size_t i = 0; i < COUNT_OF(AREAS); i++) claim(uses, AREAS[i]);
-  if ((uintptr_t)__builtin_thread_pointer() >> UNIT_BITS < LOW_MAPPINGS.end) claim(uses, LOW_MAPPINGS);
+  if (thread_pointer() >> UNIT_BITS < LOW_MAPPINGS.end) claim(uses, LOW_MAPPINGS);
   uses[(uintptr_t)shadow_of(area_ends[UNITS - 1]) >> UNIT_BITS] = UNIT_MAP;
   for (unsigned first = 0, end = 0; first < UNITS; first = end) {
     while (end < UNITS && uses[end] == uses[first]) end++;

@@ -1,5 +1,6 @@
 #include "runtime/shadow/templates.h"
 #include "runtime/base/mappings.h"
+#include "runtime/base/newer_kernels.h"
 #include "runtime/shadow/shadow.h"
 #include <sys/mman.h>
 #include <sys/resource.h>

@@ -2,6 +2,7 @@
 #include "supervisor/base/clean.h"
 #include "supervisor/base/memory.h"
 #include <libxml/entities.h>
+#include <libxml/xmlmemory.h>
 #include <stdarg.h>
 
 static void put_text(FILE *out, const char *text) {

@@ -1,14 +1,13 @@
 #include "supervisor/launch/installation.h"
 #include "supervisor/base/memory.h"
 #include "supervisor/base/system.h"
-#include "supervisor/base/words.h"
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #define RUNTIME "libranksan.so"
-#define LAYER "libranksan-mpi-"
 
 char *own_executable(void) {
   char *path = realpath("/proc/self/exe", NULL);
@@ -22,22 +21,21 @@ char *own_library(const char *name) {
   return reconcat(prefix, prefix, "/lib/ranksan/", name, NULL);
 }
 
-bool has_mpi_layer(const char *family) {
-  const char *data_home = getenv("XDG_DATA_HOME");
-  char *added = data_home && *data_home ? xstrdup(data_home) : concat(getenv("HOME") ?: "", "/.local/share", NULL);
-  char *directories[] = {own_library(""), reconcat(added, added, "/ranksan/" RANKSAN_VERSION, NULL)};
-  bool found = false;
-  for (size_t i = 0; i < COUNT_OF(directories); i++) {
-    DIR *listing = opendir(directories[i]);
-    for (const struct dirent *entry; listing && (entry = readdir(listing));) {
-      if (!starts_with(entry->d_name, LAYER)) continue;
-      const char *abi = entry->d_name + strlen(LAYER);
-      found |= family ? starts_with(abi, family) : i > 0 || !matches_any(abi, "openmpi* mpich*");
-    }
-    if (listing) closedir(listing);
-    free(directories[i]);
+void build_mpi_layer(const char *abi, const char *library) {
+  char *script = own_library("../../bin/ranksan-add-mpi");
+  pid_t builder = fork();
+  if (!builder) {
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    unsetenv("LD_PRELOAD"); // by now it names the runtime
+    dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
+    dup2(STDERR_FILENO, STDOUT_FILENO);
+    execl(script, script, "--first-use", abi, library, NULL);
+    _exit(1);
   }
-  return found;
+  if (builder > 0) waitpid(builder, NULL, 0);
+  free(script);
 }
 
 char *preload_list(void) {

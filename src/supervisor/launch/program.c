@@ -2,7 +2,6 @@
 #include "supervisor/base/memory.h"
 #include "supervisor/base/words.h"
 #include "supervisor/launch/child.h"
-#include "supervisor/launch/installation.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <gelf.h>
@@ -14,7 +13,10 @@
 enum { SCRIPT_LINE_BYTES = 256, NESTED_SCRIPTS = 4 }; // the kernel's limits
 
 #define GLIBC_LOADER "/lib64/ld-linux-x86-64.so.2"
-static const char mpi_libraries[] = "libmpi.so* libmpich.so* libmpi_abi.so* libmpi_cray.so* libmpi_ibm.so*";
+static const char mpi_libraries[] =
+    "libmpi.so* libmpich.so* libmpi_abi.so* libmpi_ibm.so* "
+    // Cray has one for each compiler.
+    "libmpi_cray.so* libmpi_gnu*.so* libmpi_intel.so* libmpi_nvidia.so* libmpi_amd.so* libmpi_aocc.so*";
 static const char sanitizer_libraries[] = "lib[almt]san.so* libhwasan.so* libclang_rt.[almt]san*";
 
 static bool is_executable(const char *path) {
@@ -122,16 +124,31 @@ static char *libraries_problem(Elf *elf, const char *path, bool has_mpi, bool ha
   return NULL;
 }
 
+static Elf *open_elf(const char *path) {
+  int file = open(path, O_RDONLY | O_CLOEXEC);
+  elf_version(EV_CURRENT);
+  Elf *elf = elf_begin(file, ELF_C_READ_MMAP, NULL);
+  elf_cntl(elf, ELF_C_FDREAD);
+  close(file);
+  return elf;
+}
+
+// A layer is chosen by a function that came with MPI 3.
+static bool is_older_than_mpi_3(const char *library) {
+  Elf *elf = open_elf(library);
+  bool older = !defines(elf, "PMPI_Get_library_version") && defines(elf, "PMPI_Init");
+  elf_end(elf);
+  return older;
+}
+
 static char *linking_problem(Program *program, Elf *elf, const char *path, const char *loader) {
   char *listing = libraries_of(loader, path), *sanitizer = library_among(listing, sanitizer_libraries);
   const char *mpi = program->mpi_library = library_among(listing, mpi_libraries);
   char *problem = libraries_problem(elf, path, mpi, sanitizer);
   free(sanitizer);
   free(listing);
-  if (problem || !mpi || has_mpi_layer(mpi_family(mpi))) return problem;
-  return xasprintf(
-      "%s uses %s, an MPI that this ranksan has no layer for; add one with 'ranksan-add-mpi /path/to/mpicc'", path,
-      mpi);
+  if (problem || !mpi || !is_older_than_mpi_3(mpi)) return problem;
+  return xasprintf("%s uses %s, which is older than MPI 3; ranksan cannot check it", path, mpi);
 }
 
 static char *binary_problem(Program *program, Elf *elf, const char *path, bool with_libraries) {
@@ -212,15 +229,6 @@ char *program_preload_problem(const char *path, bool *runs) {
   return NULL;
 }
 
-static Elf *open_elf(const char *path) {
-  int file = open(path, O_RDONLY | O_CLOEXEC);
-  elf_version(EV_CURRENT);
-  Elf *elf = elf_begin(file, ELF_C_READ_MMAP, NULL);
-  elf_cntl(elf, ELF_C_FDREAD);
-  close(file);
-  return elf;
-}
-
 bool program_is_stripped(const char *path) {
   Elf *elf = open_elf(path);
   GElf_Shdr header = {0};
@@ -244,7 +252,6 @@ static bool maps_library(pid_t pid, const char *patterns) {
 
 bool running_program_has_mpi(pid_t pid) { return maps_library(pid, mpi_libraries); }
 
-// The runtime itself says so if the MPI has no layer.
 char *running_program_problem(pid_t pid, const char *path, bool in_depth) {
   struct rlimit space;
   if (!prlimit(pid, RLIMIT_AS, NULL, &space) && space.rlim_cur != RLIM_INFINITY)

@@ -65,6 +65,7 @@ bool record_decode(Record *record, uint32_t type, const void *body, size_t size)
   switch (record->type) {
   case RECORD_HELLO: return TAKE(reader, record->hello) && take_text(reader, text) && take_text(reader, text + 1);
   case RECORD_EXEC: return TAKE(reader, record->exec) && take_text(reader, text) && take_text(reader, text + 1);
+  case RECORD_NO_LAYER:
   case RECORD_SPAWN: return take_text(reader, text) && take_text(reader, text + 1);
   case RECORD_MODULE:
     return TAKE(reader, record->module) && record->module.role <= MODULE_RANKSAN && take_text(reader, text);

@@ -1,4 +1,5 @@
 #include "supervisor/rank/intake.h"
+#include "supervisor/launch/installation.h"
 #include "supervisor/launch/system_files.h"
 #include "supervisor/rank/inner_job.h"
 #include "supervisor/rank/scheduled_rank.h"
@@ -277,6 +278,7 @@ static size_t take_record(Intake *intake, Process *process, const Record *record
   case RECORD_EXEC: return give(answer, processes_follow(&intake->processes, process, record));
   case RECORD_FRONT: return inner_job_front(intake->options, intake->member->job.path, process, answer);
   case RECORD_SPAWN: return inner_job_workers(intake->options, intake->member->job.path, process, record, answer);
+  case RECORD_NO_LAYER: build_mpi_layer(text, record->texts[1]); return give(answer, VERDICT_GO_ON);
   case RECORD_VARIABLE: return answer_question(intake, body, size, answer);
   case RECORD_POSITION:
   case RECORD_HEAP_SITE:

@@ -29,7 +29,7 @@ static const Reg ARGUMENT_REGISTERS[REGISTER_ARGUMENTS] = {RDI, RSI, RDX, RCX, R
 enum {
   SLOT_SIGNAL_PENDING = RSP,
   SLOT_FLAGS = 16,
-  SLOT_RACING, // no register either: the thread's accesses are tested for data races
+  SLOT_RACING,  // no register either: the thread's accesses are tested for data races
   SLOT_UNARMED, // no register either: the invalid-operation trap is masked, and traces that rely on it must not run
   SLOT_VECTOR,
   SLOT_MASK = SLOT_VECTOR + 32,
@@ -121,5 +121,9 @@ static inline void slots_define(SlotSet set) {
   dirty_remove(set);
 }
 
-static inline uintptr_t thread_pointer(void) { return (uintptr_t)__builtin_thread_pointer(); }
+static inline uintptr_t thread_pointer(void) {
+  uintptr_t pointer;
+  __asm__("mov %%fs:0, %0" : "=r"(pointer)); // GCC has the built-in only from version 11
+  return pointer;
+}
 #endif

@@ -1,11 +1,11 @@
 // System calls whose arguments depend on one of them.
+#include "runtime/base/newer_kernels.h"
 #include "runtime/process/effects/effects.h"
 #include <asm/termbits.h>
 #include <fcntl.h>
 #include <linux/fs.h>
 #include <linux/futex.h>
 #include <linux/keyctl.h>
-#include <linux/seccomp.h>
 #include <linux/sockios.h>
 #include <net/if.h>
 #include <signal.h>

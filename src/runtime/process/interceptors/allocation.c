@@ -96,6 +96,12 @@ EXPORT size_t malloc_usable_size(void *memory) {
   return !ready ? 0 : is_foreign_block(memory) ? foreign_size(memory) : heap_size_of(memory);
 }
 
+#if !__GLIBC_PREREQ(2, 33) // the program may have a newer one
+struct mallinfo2 {
+  size_t arena, ordblks, smblks, hblks, hblkhd, usmblks, fsmblks, uordblks, fordblks, keepcost;
+};
+#endif
+
 // A structure is returned through a hidden pointer, which is spelled out here so that its bytes can be defined.
 #define STATISTICS(name) \
   EXPORT struct name *fill_##name(struct name *result) __asm__(#name); \

@@ -33,6 +33,8 @@ extern uintptr_t *initial_stack __asm__("__libc_stack_end");
 
 static char executable[PATH_MAX];
 
+static char **first_environment(void) { return (char **)(initial_stack + 1) + *initial_stack + 1; }
+
 // When the loader itself was started as the command, the kernel knows no other.
 static const char *program_path(void) {
   bool known = RAW_SYSCALL(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", executable, sizeof executable - 1) > 0;
@@ -70,7 +72,7 @@ void process_start_memory(void) {
   static bool started;
   if (started) return;
   started = true;
-  char **argv = (char **)(initial_stack + 1), **envp = argv + *initial_stack + 1;
+  char **argv = (char **)(initial_stack + 1), **envp = first_environment();
   debug_start(environment_value(envp, "RANKSAN_DEBUG"));
   const char *program = program_path(), *socket = environment_value(envp, SOCKET_VARIABLE);
   const char *given = (const char *)getauxval(AT_EXECFN);
@@ -90,8 +92,8 @@ void process_start_memory(void) {
   pools_start();
 }
 
-void process_start(int argc, char **argv, char **envp) {
-  (void)argc, (void)argv;
+void process_start(void) {
+  char **envp = first_environment();
   process_start_memory();
   environment_start(envp);
   files_start();

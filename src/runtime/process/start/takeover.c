@@ -31,8 +31,8 @@ void takeover_prepare(void) {
   own_stacks = stacks;
 }
 
-bool takeover(int argc, char **argv, char **envp, const Site *caller) {
-  process_start(argc, argv, envp);
+bool takeover(const Site *caller) {
+  process_start();
   if (!own_stacks) return false;
   translator_adopt_thread(own_stacks, caller->sp);
   cpu.target = caller->pc + 1;

@@ -7,4 +7,4 @@ void takeover_prepare(void);
 
 // The processor's constructor calls this. Returns whether the thread is now a translated one, which must then return
 // to `caller` through the code cache.
-bool takeover(int argc, char **argv, char **envp, const Site *caller);
+bool takeover(const Site *caller);

@@ -1,5 +1,6 @@
 #include "runtime/process/syscalls/syscalls.h"
 #include "arch_syscalls.h"
+#include "runtime/base/newer_kernels.h"
 #include "runtime/base/thread.h"
 #include "runtime/check/check.h"
 #include "runtime/check/origins.h"

@@ -1,6 +1,7 @@
 #include "runtime/process/syscalls/threads.h"
 #include "arch_syscalls.h"
 #include "runtime/base/mappings.h"
+#include "runtime/base/newer_kernels.h"
 #include "runtime/base/thread.h"
 #include "runtime/check/outside.h"
 #include "runtime/heap/heap.h"
@@ -9,7 +10,6 @@
 #include "runtime/shadow/shadow.h"
 #include "runtime/sync/lifetimes.h"
 #include <errno.h>
-#include <linux/sched.h>
 
 // What a child that shares our memory finds at the top of its stack.
 typedef struct {

@@ -13,7 +13,7 @@ static MemoryOperand memory_operand(const ZydisDecodedInstruction *instruction, 
                       value_of(operand->mem.index, context) * operand->mem.scale;
   if (operand->mem.base == ZYDIS_REGISTER_RIP) address += context->uc_mcontext.gregs[REG_RIP] + instruction->length;
   if (instruction->address_width == 32) address = (uint32_t)address;
-  if (operand->mem.segment == ZYDIS_REGISTER_FS) address += (uintptr_t)__builtin_thread_pointer();
+  if (operand->mem.segment == ZYDIS_REGISTER_FS) address += thread_pointer();
   size_t size = max_size(operand->size / 8, 1);
   // The areas of fxsave and xsave are the only operands above 64 bytes.
   size_t alignment = size == 512 ? 16 : min_size(size & -size, 64);

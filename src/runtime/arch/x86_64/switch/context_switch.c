@@ -3,8 +3,9 @@
 #include "arch_layout.h"
 #include "runtime/arch/x86_64/cache/chunks.h"
 #include "runtime/translator/dispatch.h"
-#include <asm/hwcap2.h>
 #include <sys/auxv.h>
+
+enum { HWCAP2_FSGSBASE = 1 << 1 }; // RHEL 8's <asm/hwcap2.h> does not compile
 
 enum { RARE_FLAGS = TF | DF | 0x40000, OF_TO_BYTE = OF >> 8 }; // the last is the alignment check
 
