@@ -65,6 +65,41 @@ int main(void) {
 }
 """
 
+HELPERS = """\
+#include <mpi.h>
+#include <stdlib.h>
+volatile int sink;
+void *xmalloc(int bytes) { return malloc(bytes); }
+void forget(void) {
+  int *cells = xmalloc(8);
+}
+int *make(void) {
+  int *cells = xmalloc(16);
+  return cells;
+}
+int main(void) {
+  MPI_Request requests[2];
+  static int left, right;
+  MPI_Init(0, 0);
+  MPI_Irecv(&left, 1, MPI_INT, 0, 0, MPI_COMM_SELF, &requests[0]);
+  MPI_Irecv(&right, 1, MPI_INT, 0, 1, MPI_COMM_SELF, &requests[1]);
+  for (int tag = 0; tag < 2; tag++) MPI_Send(&tag, 1, MPI_INT, 0, tag, MPI_COMM_SELF);
+  sink = left;
+  sink = right;
+  int *small = calloc(2, 4);
+  MPI_Bcast(small, 3, MPI_INT, 0, MPI_COMM_SELF);
+  sink = small[2];
+  free(small);
+  sink = small[0];
+  free(small);
+  forget();
+  forget();
+  make();
+  make();
+  MPI_Finalize();
+}
+"""
+
 FIXED_FORM = """\
       program fixed
       include 'mpif.h'
@@ -147,3 +182,10 @@ class Causes(EndToEnd):
     def test_a_stripped_program_gets_advice(self) -> None:
         result = self.check(self.built("a.cpp", MEMORY, "g++", "-s"))
         self.assertEqual(result.stderr.count("app has no symbols: build it with -g"), 1, result.stderr)
+
+    def test_helpers_and_requests(self) -> None:
+        result = self.check("-n", "1", self.built("a.c", HELPERS, "mpicc.mpich"))
+        self.assertEqual([(finding["kind"], len(finding["consequences"])) for finding in result.findings[:3]],
+                         [("mpi-buffer-in-use", 3), ("mpi-buffer", 1), ("invalid-read", 1)], result.stderr)
+        self.assertEqual(sorted(len(leak["consequences"]) for leak in result.findings[3:]), [0, 0, 1], result.stderr)
+        self.assertRegex(result.stderr, r"at forget \(a.c:6\), through xmalloc \(a.c:4\) +int \*cells = xmalloc")

@@ -14,6 +14,7 @@ typedef enum {
   CAUSE_SIZE,      // a block or variable that is too small
   CAUSE_SPARE,     // a loop that runs through the unset end of a block, as of a vector, and then out of it
   CAUSE_FREE,      // a block that is freed too early
+  CAUSE_GARBAGE,   // an invalid access, and the NaN that its function makes of it
   CAUSE_LOCAL,     // a function that does not free its own block
   CAUSE_DATATYPE,  // a call with the wrong datatype
   CAUSE_REQUEST,   // a wait that is missing, or comes too late
@@ -30,8 +31,9 @@ typedef struct {
 // An error never hides behind a warning.
 static void add_cause(Causes *list, CauseKind kind, uint64_t key, CauseUse use) {
   if (list->keys.count == MAX_CAUSES) return;
+  Severity severity = kind == CAUSE_GARBAGE ? SEVERITY_ERROR : list->finding->severity;
   list->keys.items[list->keys.count].key =
-      hash_number(hash_number(key, kind), list->finding->in_library << 1 | list->finding->severity);
+      hash_number(hash_number(key, kind), list->finding->in_library << 1 | severity);
   list->keys.items[list->keys.count++].use = use;
 }
 
@@ -94,6 +96,11 @@ static void add_block_causes(Causes *list, bool is_run) {
   add_cause(list, CAUSE_SIZE, hash_number(key, side), is_run ? CAUSE_MUTUAL : CAUSE_SOUGHT);
 }
 
+static void add_garbage_cause(Causes *list, CauseUse use) {
+  const SourceFrame *frame = stack_user(&list->finding->stack);
+  if (frame && frame->name) add_cause(list, CAUSE_GARBAGE, hash_text(hash_text(0, frame->file), frame->name), use);
+}
+
 static void add_access_causes(Causes *list) {
   const ReportFinding *finding = list->finding;
   const Stack *stack = &finding->stack;
@@ -106,6 +113,7 @@ static void add_access_causes(Causes *list) {
   if (loop) add_cause(list, CAUSE_LOOP, hash_number(key_with_line(stack, loop), side_of(finding)), CAUSE_MUTUAL);
   if (side_of(finding) == SIDE_AFTER) add_spare_cause(list, related_find(finding, LABEL_ALLOCATED), CAUSE_MUTUAL);
   add_block_causes(list, loop);
+  add_garbage_cause(list, CAUSE_OFFERED);
 }
 
 // Where a function hands its block on, each caller may be at fault for itself.
@@ -198,6 +206,7 @@ CauseKeys cause_keys_of(Symbols *symbols, const ReportFinding *finding) {
   case KIND_MPI_DEADLOCK: break;
   default: add_line_cause(&list); break;
   }
+  if (finding->kind == KIND_INVALID_FLOAT) add_garbage_cause(&list, CAUSE_SOUGHT);
   if (finding->fault == FAULT_DOUBLE_FREE || finding->kind == KIND_MPI_BUFFER) add_block_causes(&list, true);
   if (finding->kind == KIND_MPI_BUFFER_TYPE || finding->kind == KIND_MPI_TYPE_MISMATCH) add_datatype_causes(&list);
   if (finding->kind == KIND_MPI_BUFFER_IN_USE && started) add_request_causes(&list, &started->stack);
