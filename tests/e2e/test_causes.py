@@ -189,3 +189,10 @@ class Causes(EndToEnd):
                          [("mpi-buffer-in-use", 3), ("mpi-buffer", 1), ("invalid-read", 1)], result.stderr)
         self.assertEqual(sorted(len(leak["consequences"]) for leak in result.findings[3:]), [0, 0, 1], result.stderr)
         self.assertRegex(result.stderr, r"at forget \(a.c:6\), through xmalloc \(a.c:4\) +int \*cells = xmalloc")
+
+    def test_a_nan_joins_the_overrun_that_fed_it(self) -> None:
+        text = ("#include <stdio.h>\n#include <stdlib.h>\nint main(void) {\n  double *a = calloc(2, 8);\n"
+                '  double beyond = a[2] * 0;\n  printf("%f\\n", beyond / beyond);\n  free(a);\n}\n')
+        result = self.check(self.built("a.c", text, "gcc"))
+        self.assertEqual([(finding["kind"], [each["kind"] for each in finding["consequences"]])
+                          for finding in result.findings], [("invalid-read", ["invalid-float"])], result.stderr)
