@@ -46,8 +46,9 @@ typedef struct {
 
 typedef struct {
   int32_t pid;
-  int32_t parent;     // of a new image; otherwise the process that loaded the image, which may be this one
-  uint32_t new_image; // an exec has just loaded it
+  int32_t parent;        // of a new image; otherwise the process that loaded the image, which may be this one
+  uint32_t new_image;    // an exec has just loaded it
+  uint64_t status_board; // its address: record/status.h
 } HelloRecord;
 
 typedef struct {

@@ -4,6 +4,7 @@
 #include "supervisor/job/clashes.h"
 #include "supervisor/job/files.h"
 #include "supervisor/job/front.h"
+#include "supervisor/job/status.h"
 #include "supervisor/launch/installation.h"
 #include "supervisor/launch/launcher.h"
 #include "supervisor/rank/rank.h"
@@ -65,6 +66,7 @@ int main(int argc, char **argv) {
   if (problem) refuse("%s", problem);
   if (options.help) options_print_help(stdout);
   else if (options.version) puts("ranksan " RANKSAN_VERSION);
+  else if (options.status) return status_show(&options);
   else return check(&options);
   return fflush(stdout) ? EXIT_TOOL_FAILURE : 0;
 }

@@ -1,4 +1,5 @@
 #include "mpi/deadlock/edges.h"
+#include "runtime/api/status.h"
 #include <string.h>
 
 enum { MAX_OPEN_QUERIES = 8, WILDCARDS_PER_WAIT = 4 };
@@ -136,6 +137,21 @@ static void free_dependencies(Dependencies *dependencies) {
   rs_private_free(dependencies->dependencies);
   rs_private_free(dependencies->candidates);
   rs_private_free(dependencies->clauses);
+}
+
+void edges_post_status(Wait *wait) {
+  _Static_assert((int)DEPENDENCY_TEXT == (int)STATUS_TEXT, "the text is copied whole");
+  Dependencies all = {.wait = wait};
+  if (wait->describe) wait->describe(wait, &all);
+  StatusCall call = {.wait_count = all.dependency_count, .ends_with_any = all.any};
+  strncpy(call.name, call_name(wait->call), sizeof call.name - 1);
+  for (size_t i = 0; i < min_size(all.dependency_count, STATUS_WAITS); i++) {
+    call.waits[i].rank = all.dependencies[i].any_of ? ONE_OF_SEVERAL : all.dependencies[i].rank;
+    memcpy(call.waits[i].what, all.dependencies[i].what, STATUS_TEXT);
+  }
+  rs_status_post(call_stack(wait->call), &call);
+  table_free(&all.named);
+  free_dependencies(&all);
 }
 
 // ---- Queries ----

@@ -10,6 +10,8 @@
 void edges_review(void);
 const WaitEdges *edges_now(void); // no waits and no edges if nothing is proved
 
+void edges_post_status(Wait *wait); // tells `ranksan --status` whom it waits for, proved or not
+
 // What a clause of the present edges is about. Without such a clause, the first dependency of a blocked thread.
 typedef struct {
   Wait *wait; // NULL if no thread is blocked

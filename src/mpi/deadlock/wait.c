@@ -7,6 +7,7 @@
 #include "mpi/deadlock/skipped.h"
 #include "mpi/transport/connection.h"
 #include "mpi/transport/node.h"
+#include "runtime/api/status.h"
 #include <sched.h>
 
 // A wait spins for a few microseconds, which is all that most need. After that it yields at every turn if the rank
@@ -58,6 +59,7 @@ static Progress wait_long(Wait *wait) {
       if (!blocked.wait) blocked_enter(&blocked, wait);
       if (held && !wait->released && (expired = held >= budget_hold_limit(wait))) blocked_release(wait);
       skipped_watch(now);
+      if (rs_status_wants_waits()) edges_post_status(wait);
       if (now >= next_event && !deadlock_is_being_reported()) {
         on_long_wait(now, now - began);
         next_event = now + TIME_BETWEEN_EVENTS;

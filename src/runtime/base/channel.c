@@ -1,4 +1,5 @@
 #include "runtime/base/channel.h"
+#include "runtime/base/status.h"
 #include <errno.h>
 #include <sys/socket.h>
 #include <sys/un.h>
@@ -41,7 +42,7 @@ static Descriptor connect_and_greet(Settings *answer, bool new_image) {
   if (socket < 0) return (Descriptor){0};
   Descriptor opened = descriptor_hide((int)socket);
   HelloRecord hello = {(int32_t)RAW_SYSCALL(SYS_getpid), (int32_t)(new_image ? RAW_SYSCALL(SYS_getppid) : loading_pid),
-                       new_image};
+                       new_image, (uintptr_t)&status_board};
   struct iovec pieces[] = {{&hello, sizeof hello},
                            {(void *)program_path, strlen(program_path) + 1},
                            {(void *)given_name, strlen(given_name) + 1}};

@@ -1,4 +1,5 @@
 #include "runtime/base/thread.h"
+#include "runtime/base/status.h"
 
 enum { MAX_HOOKS = 16 };
 
@@ -23,6 +24,7 @@ void threads_start(void) { lock_enrol(&lock, ORDER_THREADS); }
 void thread_began(Range stack) {
   this_thread.stack = stack;
   if (own_record) return;
+  status_thread_began();
   ThreadRecord *thread = own_record = rs_private_alloc(sizeof *thread);
   lock_acquire(&lock);
   *thread = (ThreadRecord){threads, &threads, (int)RAW_SYSCALL(SYS_gettid), this_thread.of_library};
@@ -44,6 +46,7 @@ void thread_on_ending(void (*hook)(void)) {
 }
 
 void thread_ending(void) {
+  status_thread_ending();
   if (own_record) {
     lock_acquire(&lock);
     *own_record->link = own_record->next;
@@ -67,6 +70,7 @@ size_t rs_program_threads(int *tids, size_t room) {
 }
 
 void threads_forked(void) {
+  status_forked();
   threads = own_record = NULL;
   expected = 0;
   thread_began(this_thread.stack);

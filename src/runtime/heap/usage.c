@@ -3,6 +3,7 @@
 #include "runtime/base/channel.h"
 #include "runtime/base/thread.h"
 #include "runtime/heap/by_stack.h"
+#include "runtime/heap/growth.h"
 #include "runtime/heap/owners.h"
 #include <stdlib.h>
 #include <time.h>
@@ -36,8 +37,9 @@ void usage_start(void) {
 }
 
 void usage_settle(void) {
-  __atomic_fetch_add(&usage.bytes, unsettled_bytes, __ATOMIC_RELAXED);
+  int64_t bytes = __atomic_add_fetch(&usage.bytes, unsettled_bytes, __ATOMIC_RELAXED);
   unsettled_bytes = 0;
+  growth_note(bytes);
 }
 
 static Share share_at_peak(const SiteUsage *site) {
@@ -79,6 +81,7 @@ void usage_add_to_site(StackId stack, int64_t bytes, int blocks) {
   if (usage.bytes > usage.peak) usage.peak = usage.bytes, peak_number++;
   note_change(bytes);
   lock_release(&lock);
+  if (usage.bytes / MAX_UNSETTLED != (usage.bytes - bytes) / MAX_UNSETTLED) growth_note(usage.bytes);
 }
 
 static void send_site(void *entry) {

@@ -7,6 +7,7 @@ typedef struct {
   bool by_site;
 } Usage;
 extern Usage usage;
+enum { MAX_UNSETTLED = 64 * KIB };
 extern THREAD_LOCAL int64_t unsettled_bytes;
 
 void usage_start(void);
@@ -15,7 +16,6 @@ void usage_add_to_site(StackId stack, int64_t bytes, int blocks);
 void usage_send_profile(void);
 
 static inline void usage_add(StackId stack, int64_t bytes, int blocks) {
-  enum { MAX_UNSETTLED = 64 * KIB };
   if (UNLIKELY(usage.by_site)) {
     usage_add_to_site(stack, bytes, blocks);
     return;

@@ -196,6 +196,9 @@ static void put_finding(const TextLog *log, const Report *report, const ReportFi
   fflush(log->out); // one write for each finding, so that the program's output cannot cut into it
 }
 
+int text_put_frame(const TextLog *log, const SourceFrame *frame) { return put_frame(log, frame, PLAIN); }
+void text_put_stack(const TextLog *log, const Stack *stack) { put_stack(log, stack, NULL); }
+
 TextLog text_open(FILE *out, const Options *options) {
   const char *no_colour = getenv("NO_COLOR"), *terminal = getenv("TERM");
   bool suits = isatty(fileno(out)) && !(no_colour && *no_colour) && !(terminal && !strcmp(terminal, "dumb"));

@@ -22,3 +22,6 @@ TextLog text_open(FILE *out, const Options *options);
 // Prints the findings that came since the last call. Leaks wait for the end, when all ranks have sent theirs.
 void text_update(TextLog *log, const Report *report);
 void text_finish(TextLog *log, const Report *report);
+
+int text_put_frame(const TextLog *log, const SourceFrame *frame); // returns its width
+void text_put_stack(const TextLog *log, const Stack *stack);

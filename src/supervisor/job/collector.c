@@ -6,6 +6,7 @@
 #include "supervisor/job/outer_job.h"
 #include "supervisor/job/roster.h"
 #include "supervisor/job/sources.h"
+#include "supervisor/job/status.h"
 #include "supervisor/report/baseline.h"
 #include "supervisor/report/merge.h"
 #include "supervisor/report/ranks.h"
@@ -30,6 +31,7 @@ typedef struct {
   RankSet in_world; // those that got through MPI_Init, where each waits for the ranksan in every other
   Merger *merger;
   Analyses analyses;
+  Questions questions;
   TextLog log;
   int64_t print_at_ms, draft_at_ms;
   bool has_draft;
@@ -47,6 +49,7 @@ static Source *end_of_sources(const Collector *collector) {
 static void add_entry(Collector *collector, const Source *source, const Entry *entry) {
   uint32_t number = source - collector->sources.items;
   if (!(entry = analyses_take(&collector->analyses, entry))) return;
+  if (snapshot_add(&collector->questions.snapshot, collector->merger->report.symbols, entry)) return;
   outer_job_pass(&collector->outer, number, entry);
   merger_add(collector->merger, number, entry);
   if (entry_text(entry, ENTRY_SYMBOL_PROBLEM))
@@ -289,7 +292,7 @@ static void collect(Collector *collector, int state_file) {
   // Until rank 0 is heard of, the plain names may be another node's.
   if (!collector->placement->many_nodes || collector->placement->rank <= 0) write_draft(collector);
   collector->draft_at_ms = 0;
-  JobPhase published = JOB_RUNNING;
+  JobState published = {.phase = JOB_RUNNING};
   for (int wait_ms = 0;; doorbell_wait(doorbell, wait_ms)) {
     bool grew = merge_sources(collector);
     if (collector->options->spawn && outer_job_phase(&collector->outer) >= JOB_STOPPING)
@@ -297,8 +300,12 @@ static void collect(Collector *collector, int state_file) {
     JobState state = roster_state(&collector->roster, steady_ms());
     if (state.phase == JOB_REPORTED && !grew) break;
     wait_ms = state.phase == JOB_REPORTED ? 0 : TICK_MS; // a journal may have appeared while the others were read
-    if (state.phase > published && state.phase != JOB_REPORTED && state_publish(state_file, state))
-      published = state.phase;
+    questions_serve(&collector->questions, collector->dir, collector->options, &collector->merger->report,
+                    &collector->roster);
+    state.status_round = collector->questions.round;
+    bool is_news = state.phase > published.phase ||
+                   (state.phase == published.phase && state.status_round > published.status_round);
+    if (is_news && state.phase != JOB_REPORTED && state_publish(state_file, state)) published = state;
     show_news(collector);
     if (collector->dir->shared) pause_ms(shared_pause_ms(collector->ranks));
   }

@@ -34,7 +34,7 @@ static bool enter(Joining *joining, RunDir *dir, const char *parent, uint64_t na
                   bool (*start)(Joining *, int state_file)) {
   if (!parent || *parent != '/') return false;
   for (int attempt = 0, failures = 0; attempt < JOIN_ATTEMPTS && failures < 2; attempt++) {
-    char *path = xasprintf("%s/.ranksan-%u-%016" PRIx64 "%s", parent, geteuid(), name, suffix);
+    char *path = xasprintf("%s/" RUN_DIR_PREFIX "%016" PRIx64 "%s", parent, geteuid(), name, suffix);
     bool opened = run_dir_open(dir, path, true);
     free(path);
     int state_file = opened ? run_dir_claim(dir) : COLLECTOR_FAILED;

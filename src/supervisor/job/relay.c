@@ -72,7 +72,7 @@ static void copy_state(Relay *relay) {
     state.phase = JOB_ORPHANED;
     run_dir_remove(relay->job);
   }
-  if (state.phase > relay->state.phase) publish(relay, state);
+  if (state.phase > relay->state.phase || state.status_round > relay->state.status_round) publish(relay, state);
 }
 
 // A supervisor locks its journal and then reads the state, so either it sees `closing` or it is seen here.

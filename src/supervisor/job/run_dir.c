@@ -17,6 +17,9 @@
 #define DOORBELL "doorbell"
 #define JOB_LINK "job"
 #define NODE_FILE "node-"
+#define QUESTIONS "questions"
+#define ANSWER "answer"
+#define NEW_ANSWER "answer.new"
 #define JOURNAL "journal-"
 
 // These locks belong to the open file, so they pass through fork.
@@ -78,9 +81,8 @@ static void remove_file(void *dir, const char *name) { unlinkat(((const RunDir *
 void run_dir_remove(const RunDir *dir) {
   journals_visit(dir, remove_file, (void *)dir);
   files_visit(dir, NODE_FILE, remove_file, (void *)dir);
-  remove_file((void *)dir, DOORBELL);
-  remove_file((void *)dir, JOB_LINK);
-  remove_file((void *)dir, STATE);
+  static const char *const names[] = {DOORBELL, JOB_LINK, QUESTIONS, NEW_ANSWER, ANSWER, STATE};
+  for (size_t i = 0; i < COUNT_OF(names); i++) remove_file((void *)dir, names[i]);
   rmdir(dir->path);
 }
 
@@ -112,6 +114,8 @@ int run_dir_claim(const RunDir *dir) {
   int state_file = dir->shared ? claim_by_creating(dir) : claim_by_lock(dir);
   if (state_file < 0) return state_file;
   mkfifoat(dir->descriptor, DOORBELL, S_IRUSR | S_IWUSR);
+  remove_file((void *)dir, ANSWER);
+  close(openat(dir->descriptor, QUESTIONS, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, S_IRUSR | S_IWUSR));
   // Writing the state now reserves its room on the disk.
   if (state_publish(state_file, (JobState){.phase = JOB_RUNNING})) return state_file;
   close(state_file);
@@ -161,6 +165,41 @@ void doorbell_wait(int doorbell, int timeout_ms) {
   char rings[4096];
   poll(&(struct pollfd){doorbell, POLLIN, 0}, 1, timeout_ms);
   while (read(doorbell, rings, sizeof rings) == sizeof rings) continue;
+}
+
+uint32_t question_ask(const RunDir *dir) {
+  int file = openat(dir->descriptor, QUESTIONS, O_WRONLY | O_APPEND | O_CLOEXEC), doorbell = doorbell_open(dir);
+  off_t round = write(file, "?", 1) == 1 ? lseek(file, 0, SEEK_CUR) : 0;
+  close(file);
+  doorbell_ring(doorbell);
+  close(doorbell);
+  return round > 0 ? round : 0;
+}
+
+uint32_t questions_asked(const RunDir *dir) {
+  int file = openat(dir->descriptor, QUESTIONS, O_RDONLY | O_CLOEXEC);
+  off_t size = lseek(file, 0, SEEK_END);
+  close(file);
+  return size > 0 ? size : 0;
+}
+
+FILE *answer_begin(const RunDir *dir, uint32_t round) {
+  int file = openat(dir->descriptor, NEW_ANSWER, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, S_IRUSR | S_IWUSR);
+  FILE *answer = file >= 0 ? fdopen(file, "w") : NULL;
+  if (answer) fwrite(&round, sizeof round, 1, answer);
+  return answer;
+}
+
+void answer_end(const RunDir *dir, FILE *answer) {
+  if (!fclose(answer)) renameat(dir->descriptor, NEW_ANSWER, dir->descriptor, ANSWER);
+}
+
+FILE *answer_open(const RunDir *dir, uint32_t round) {
+  int file = openat(dir->descriptor, ANSWER, O_RDONLY | O_CLOEXEC);
+  uint32_t answered;
+  if (read(file, &answered, sizeof answered) == sizeof answered && answered >= round) return fdopen(file, "r");
+  close(file);
+  return NULL;
 }
 
 int journal_create(const RunDir *dir) {

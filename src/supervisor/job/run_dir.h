@@ -9,7 +9,9 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <stdio.h>
 
+#define RUN_DIR_PREFIX ".ranksan-%u-" // with the user's id
 #define SHARED_SUFFIX "-shared"
 
 typedef struct {
@@ -30,6 +32,7 @@ typedef struct {
   uint32_t phase;
   int32_t status;           // the job's exit status, once it is reported
   int32_t interrupt;        // the signal that ended the launcher, which programs get before they are killed
+  uint32_t status_round;    // rises when `ranksan --status` asks
   bool status_from_program; // one of the ranks exits with it anyway
   bool partial;             // other nodes may still be checking
   bool closing;             // the relay is about to exit, so nobody may join
@@ -61,6 +64,13 @@ void doorbell_wait(int doorbell, int timeout_ms);
 
 // A file in memory that the supervisors of one node share, and that goes with the last of them; -1 on failure.
 int node_file_open(const RunDir *dir, uint64_t node);
+
+// For `ranksan --status`. Each question adds a byte to one file, whose size is the number of the round.
+uint32_t question_ask(const RunDir *dir); // 0 on failure
+uint32_t questions_asked(const RunDir *dir);
+FILE *answer_begin(const RunDir *dir, uint32_t round); // NULL on failure
+void answer_end(const RunDir *dir, FILE *answer);
+FILE *answer_open(const RunDir *dir, uint32_t round); // NULL until that round or a later one has been answered
 
 int journal_create(const RunDir *dir); // -1 on failure
 void journals_visit(const RunDir *dir, void (*visit)(void *context, const char *name), void *context);

@@ -26,7 +26,7 @@ typedef struct {
   int64_t start_ms;        // of the outermost job, since the epoch
 
   int level, on_error, frames, undefined_values, bounds, data_races, mismatched_frees, mpi_internals;
-  int float_errors;
+  int float_errors, status;
   int leak_check, leaks_shown;
   int leaks_as_errors; // LeakKind bits, or -1 to go by the fault table
   int trace_children, child_silent;

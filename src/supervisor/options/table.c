@@ -85,6 +85,7 @@ const OptionRow option_rows[] = {
       .most = 255),
 
   HEADING("Other"),
+  ROW("--status", FLAG, status, NULL, "show what your running jobs are doing"),
   ROW("--help -h --help-debug", FLAG, help, NULL, "print this text"),
   ROW("--version", FLAG, version, NULL, "print the version"),
 };

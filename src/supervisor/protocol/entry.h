@@ -1,6 +1,8 @@
 // entry.h: what a rank's supervisor passes on towards the report: records that it accepted, and its own remarks.
 #pragma once
 #include "record/record.h"
+#include "record/status.h"
+#include "supervisor/protocol/decode.h"
 #include <stdio.h>
 
 // A RecordType is an entry's type too, with the record's body. In entries, a finding's serial is unique for
@@ -17,6 +19,9 @@ typedef enum {
   ENTRY_SOURCE_ENDED,   // no body: that supervisor is gone
   ENTRY_PROGRAM,        // a text: the checksum of a rank's program, under --schedules
   ENTRY_OUTPUT,         // likewise: bytes of its standard output
+  ENTRY_THREAD,         // ThreadEntry: for `ranksan --status`, as are the next two
+  ENTRY_GROWTH,         // GrowthEntry
+  ENTRY_INSPECTED,      // the round, a uint32_t: the rank's answer is whole
 } EntryType;
 
 enum { MOST_OUTPUT_COMPARED = 16 << 20 }; // of each rank
@@ -69,6 +74,19 @@ typedef struct {
 typedef struct {
   uint64_t suppressed, left_out;
 } OmittedEntry;
+
+typedef struct {
+  uint32_t round;
+  enum { THREAD_RUNNING, THREAD_ASLEEP, THREAD_STOPPED } activity;
+  StatusCall call;
+  RawStack stack; // empty if it did not answer
+} ThreadEntry;
+
+typedef struct {
+  uint32_t round;
+  Growth growth;
+  RawStack stack;
+} GrowthEntry;
 
 typedef enum {
   ENDED_BY_EXIT,

@@ -138,6 +138,7 @@ Process *processes_greet(Processes *processes, pid_t pid, const Record *hello) {
   if (!is_same_process(processes, process, &hello->hello))
     process = add_child(processes, pid, processes_find(processes, hello->hello.parent));
   if (hello->hello.new_image) load_image(processes, process, hello->texts[0], hello->texts[1]);
+  process->image.status_board = hello->hello.status_board;
   return process;
 }
 

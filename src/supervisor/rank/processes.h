@@ -21,6 +21,7 @@ typedef struct {
   int rank;
   const char *path; // of the program that it runs
   size_t number;    // among the subjects
+  uint64_t status_board;
   bool below_shell, below_program;
 } Image;
 

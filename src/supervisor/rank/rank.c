@@ -5,6 +5,7 @@
 #include "supervisor/launch/mpiexec.h"
 #include "supervisor/launch/program.h"
 #include "supervisor/rank/children.h"
+#include "supervisor/rank/inspection.h"
 #include "supervisor/rank/scheduled_rank.h"
 #include "supervisor/rank/server.h"
 #include <errno.h>
@@ -25,7 +26,8 @@ typedef struct {
   Server server;
   Child program;
   OutputCapture output;
-  bool stopped; // by us, since the job ended elsewhere
+  uint32_t status_round; // the last that it has answered
+  bool stopped;          // by us, since the job ended elsewhere
 } Rank;
 
 // Returns NULL, or why the program could not be started.
@@ -78,6 +80,10 @@ static void stop_program(Rank *rank, int interrupt) {
   rank->stopped = rank->program.killed_by == SIGKILL;
 }
 
+static void serve_for(void *rank, int milliseconds) {
+  for (int64_t limit = steady_ms() + milliseconds; steady_ms() < limit;) serve(rank, milliseconds);
+}
+
 // Until the program has ended, or has ended the job.
 static void supervise(Rank *rank) {
   for (int64_t looked_ms = steady_ms(); !rank->program.ended && !rank->intake.job_ended;) {
@@ -87,6 +93,8 @@ static void supervise(Rank *rank) {
     intake_pass_time(&rank->intake, TICK_MS); // not by the clock, which runs on while a job is suspended
     JobState job = member_state(&rank->member);
     if (job.phase == JOB_STOPPING || job.phase == JOB_RELEASED) stop_program(rank, job.interrupt);
+    else if (job.status_round > rank->status_round)
+      inspect_rank(&rank->intake, rank->status_round = job.status_round, serve_for, rank);
   }
 }
 

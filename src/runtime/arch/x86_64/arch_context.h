@@ -80,6 +80,8 @@ static inline bool context_fault_was_write(const ucontext_t *context) {
 void return_from_signal(void);
 // As sigaltstack, but also works while the thread runs on the old stack, which the kernel would refuse.
 void force_signal_stack(const stack_t *wanted, stack_t *old);
+// If the signal has made a system call fail with EINTR, has it made again, provided that its number can be told.
+void context_repeat_interrupted_syscall(ucontext_t *context);
 // The kernel refuses a debugger's writes of registers while the translator's own hold no address of the program.
 uintptr_t translator_registers_hide(void);
 void translator_registers_restore(uintptr_t hidden);

@@ -1,4 +1,5 @@
 // actions.c: keeps the program's view of signal actions and of its alternate stack, and installs ours beneath it.
+#include "record/status.h"
 #include "runtime/base/thread.h"
 #include "runtime/modules/modules.h"
 #include "runtime/process/lifecycle.h"
@@ -10,6 +11,7 @@ enum { LAST_SIGNAL = 64, HAS_RESTORER = 0x04000000, LOCK_ORDER = -20, SMALLEST_S
 // Their default action ends the process, and the report should say why.
 #define EXPLAINED_SIGNALS \
   (FAULT_SIGNALS | SIGNAL_BIT(SIGABRT) | SIGNAL_BIT(SIGSYS) | SIGNAL_BIT(SIGINT) | SIGNAL_BIT(SIGTERM))
+#define WATCHED_SIGNALS (EXPLAINED_SIGNALS | SIGNAL_BIT(STATUS_SIGNAL))
 
 THREAD_LOCAL stack_t program_signal_stack = {.ss_flags = SS_DISABLE};
 static SignalAction actions[LAST_SIGNAL + 1]; // for the signals in `ours`
@@ -27,7 +29,7 @@ static bool is_handler(const SignalAction *action) { return (uintptr_t)action->h
 static bool must_intercept(int signal, const SignalAction *action) {
   bool full = rs_settings()->level == LEVEL_FULL;
   if ((uintptr_t)action->handler == (uintptr_t)SIG_IGN) return full && SIGNAL_BIT(signal) & FAULT_SIGNALS;
-  return SIGNAL_BIT(signal) & EXPLAINED_SIGNALS || (full && is_handler(action));
+  return SIGNAL_BIT(signal) & WATCHED_SIGNALS || (full && is_handler(action));
 }
 
 static long install(int signal, const SignalAction *action) {
@@ -98,7 +100,7 @@ void signals_start(void) {
   real_sigaction(SIGSYS, &(struct sigaction){0}, NULL);
   kernel_action(SIGSYS, &inherited, &libcs);
   libc_restorer = libcs.restorer;
-  FOR_EACH_SLOT(bit, EXPLAINED_SIGNALS) {
+  FOR_EACH_SLOT(bit, WATCHED_SIGNALS) {
     kernel_action((int)bit + 1, NULL, &inherited);
     install((int)bit + 1, &inherited);
   }

@@ -134,7 +134,8 @@ static void receive_fault(siginfo_t *info, ucontext_t *context) {
 
 void signal_received(int signal, siginfo_t *info, void *argument) {
   ucontext_t *context = argument;
-  if (float_trap_taken(info, context) || signal_waits_for_unblocking(info)) return;
+  if (float_trap_taken(info, context) || status_signal_taken(info, context) || signal_waits_for_unblocking(info))
+    return;
   uintptr_t *pc = context_pc(context);
   bool in_translator = this_thread.translated && translator_is_running(context);
   bool raised_by_itself = signal == SIGABRT && info->si_code == SI_TKILL;

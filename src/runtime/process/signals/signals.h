@@ -35,7 +35,7 @@ long signal_action_change(int signal, const SignalAction *given, SignalAction *o
 long signal_stack_change(const stack_t *given, stack_t *old, uintptr_t sp);
 // The handler to run, if any; resets one that runs only once.
 bool signal_take_action(int signal, SignalAction *action);
-bool signal_has_default_action(int signal); // for FAULT_SIGNALS
+bool signal_has_default_action(int signal); // for those that are always intercepted
 extern THREAD_LOCAL stack_t program_signal_stack;
 
 // ---- blocked.c: FAULT_SIGNALS that the program believes to be blocked ----
@@ -66,6 +66,10 @@ typedef struct {
 extern THREAD_LOCAL PendingSignal pending_signal;
 void signal_raise_fault(int signal, int code, uintptr_t address);                            // from the dispatcher
 void signal_note_handled(const siginfo_t *info, const ucontext_t *context, uintptr_t frame); // NULL: it has returned
+
+// ---- status_signal.c ----
+
+bool status_signal_taken(const siginfo_t *info, ucontext_t *context); // if so, the program is not to see it
 
 // ---- saved_shadows.c: the shadows of the interrupted registers ----
 

@@ -1,6 +1,7 @@
 #include "runtime/process/syscalls/syscalls.h"
 #include "arch_syscalls.h"
 #include "runtime/base/newer_kernels.h"
+#include "runtime/base/status.h"
 #include "runtime/base/thread.h"
 #include "runtime/check/check.h"
 #include "runtime/check/origins.h"
@@ -280,7 +281,10 @@ void syscalls_perform(Registers *registers, uintptr_t next_pc) {
   if (UNLIKELY(rs_nans_exist)) nans_check_syscall(call.number, call.arguments, &site);
   compiler_checks_watch(call.number, call.arguments, &site);
 
+  if (call.number != SYS_rt_sigreturn) status_enter_syscall(&site); // that one does not come back here
   long result = perform(&call);
+  status_leave_syscall();
+  if (UNLIKELY(result == -EINTR) && status_is_unanswered() && !pending_signal.waiting) result = SYSCALL_NOT_MADE;
   if (result != SYSCALL_NOT_MADE) {
     syscall_note_after(call.number, call.arguments, result, &offered, &site);
     files_note_syscall(call.number, call.arguments, result, &site);

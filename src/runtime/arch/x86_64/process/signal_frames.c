@@ -1,5 +1,6 @@
 // signal_frames.c: builds the frame of a signal for a translated handler, and returns from it. The layout is the
 // kernel's (arch/x86/kernel/signal_64.c), since handlers read and change it and the kernel's sigreturn loads it.
+#include "runtime/base/status.h"
 #include "runtime/base/thread.h"
 #include "runtime/process/signals/signals.h"
 #include "runtime/shadow/shadow.h"
@@ -119,6 +120,8 @@ static bool enter_handler(Registers *registers, const PendingSignal *signal, con
 
 void signal_deliver(Registers *registers) {
   dirty_remove(SLOT(SLOT_SIGNAL_PENDING));
+  Site site = site_of(registers);
+  status_answer(&site);
   if (!pending_signal.waiting) return;
   PendingSignal signal = pending_signal;
   pending_signal.waiting = false;
