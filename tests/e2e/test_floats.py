@@ -23,3 +23,16 @@ class Floats(EndToEnd):
         result = self.check("--float-errors=no", build(OPERATIONS, "-O0"))
         self.assertEqual((result.status, result.kinds), (0, []))
         self.assertIn("With --float-errors=no, NaNs are not checked.", result.stderr)
+
+    def test_numpy(self) -> None:
+        script = self.write("means.py", """import numpy
+zeros = numpy.zeros(100)
+ratios = zeros / zeros
+print(numpy.nansum(ratios), numpy.nanmedian(numpy.append(ratios, 1)), numpy.nan_to_num(ratios))
+print(numpy.full(3, numpy.nan))
+print(numpy.full(3, numpy.inf) - numpy.inf)
+print(numpy.sqrt(zeros - 2).sum())
+""")
+        result = self.check("/usr/bin/python3", script)
+        self.assertEqual([finding["message"].partition(": ")[2].partition(" gives")[0] for finding in result.findings],
+                         ["inf - inf", "sqrt(-2)"])

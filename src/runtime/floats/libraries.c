@@ -2,6 +2,7 @@
 #include "runtime/modules/libraries.h"
 #include "runtime/floats/nans.h"
 #include "runtime/modules/elf_image.h"
+#include "runtime/modules/unwind.h"
 
 enum { MAX_FORMATTERS = 64, MAX_RANK = 15 };
 
@@ -23,6 +24,10 @@ static size_t formatter_count;
 static const struct link_map *libm;
 static Range libc_code;
 
+// Extensions such as numpy have ways of their own to write "nan", but Python calls them all through these.
+static const char *const python_names[] = {"PyObject_Str", "PyObject_Repr"};
+static Range python_formatters[COUNT_OF(python_names)];
+
 static void note_loaded(const struct link_map *map) {
   for (size_t i = 0; i < COUNT_OF(formatter_names); i++) {
     const Elf64_Sym *symbol = image_symbol(map, formatter_names[i].name);
@@ -30,8 +35,12 @@ static void note_loaded(const struct link_map *map) {
       formatters[formatter_count++ % MAX_FORMATTERS] =
           (__typeof__(*formatters)){map->l_addr + symbol->st_value, formatter_names[i].formatter};
   }
+  for (size_t i = 0; i < COUNT_OF(python_names); i++) {
+    const Elf64_Sym *symbol = image_symbol(map, python_names[i]);
+    if (symbol) python_formatters[i] = (Range){map->l_addr + symbol->st_value, symbol->st_size};
+  }
   if (library_named(base_name(map->l_name))->kind == LIBRARY_MATH) libm = map;
-  Module module;
+  Module module = {0};
   if (image_defines(map, "gnu_get_libc_version") && image_measure(map, &module)) libc_code = module.code;
 }
 
@@ -54,6 +63,17 @@ void formatters_visit(void (*visit)(Range code)) {
 }
 
 bool formats_what_it_tests(uintptr_t pc) { return range_holds(libc_code, pc); }
+
+bool python_is_formatting(const Site *site) {
+  enum { DEEPEST = 48 };
+  if (!python_formatters[0].size) return false;
+  Walk walk = walk_from(site, NULL);
+  Frame frame;
+  for (int depth = 0; depth < DEEPEST && walk_next(&walk, &frame); depth++)
+    for (size_t i = 0; i < COUNT_OF(python_formatters); i++)
+      if (range_holds(python_formatters[i], walk.site.pc)) return true;
+  return false;
+}
 
 // As libgfortran.h has it, since GCC 8.
 typedef struct {

@@ -91,14 +91,14 @@ static bool charge(Origin *origin, uint64_t instructions) {
   return false;
 }
 
-bool nan_charge(NanTag tag, uint32_t word) {
+bool nan_charge(NanTag tag) { return charge(origin_of(tag), 1); }
+
+void nan_note_spread(NanTag tag, bool has_lost_sign) {
   Origin *origin = origin_of(tag);
-  if (tag == tag_upright(tag) && tag_form(tag) <= FORM_DOUBLE && (word ^ default_nan(sizeof word)) >> 31 & 1)
-    origin->lost_its_sign = true;
-  return charge(origin, 1);
+  origin->passed_on++;
+  origin->lost_its_sign |= has_lost_sign;
 }
 
-void nan_note_spread(NanTag tag) { origin_of(tag)->passed_on++; }
 void nan_note_lost(NanTag tag) { make_suspect(origin_of(tag)); }
 bool nan_is_older(NanTag tag, NanTag other) { return nan_of(tag)->origin < nan_of(other)->origin; }
 bool nan_is_followed(NanTag tag) { return !origin_of(tag)->is_spent; }
@@ -204,7 +204,7 @@ static void relate_suspects(Finding *finding, const Origin *named) {
   rs_relate(finding, (Related){.label = LABEL_NAN_NOT_FOLLOWED});
   const Origin *origin = NULL;
   for (unsigned listed = 0; listed < LISTED_SUSPECTS && (origin = next_suspect(origin)); listed++)
-    if (origin->stack != named->stack)
+    if (origin->stack != named->stack && !origin->is_reported)
       rs_relate(finding,
                 (Related){LABEL_NAN_ALSO_MADE, origin->stack, origin->rank != process_rank(), .rank = origin->rank});
 }

@@ -46,10 +46,10 @@ void nans_start(void (*on_first_nan)(void));
 // Each returns 0 if the NaN is not to be followed. The form is left to the caller.
 NanTag nan_made(const Calculation *calculation, const Site *site);
 NanTag nan_converted(NanTag tag, const Site *site);
-// One more instruction has met this NaN, whose value is `word`. Returns whether it is still followed.
-bool nan_charge(NanTag tag, uint32_t word);
-void nan_note_spread(NanTag tag); // arithmetic has passed it on
-void nan_note_lost(NanTag tag);   // a copy lies where no tag can
+// One more instruction has met this NaN. Returns whether it is still followed.
+bool nan_charge(NanTag tag);
+void nan_note_spread(NanTag tag, bool has_lost_sign); // arithmetic has passed it on
+void nan_note_lost(NanTag tag);                       // a copy lies where no tag can
 bool nan_is_older(NanTag tag, NanTag other);
 bool nan_is_followed(NanTag tag);
 bool nan_is_reported(NanTag tag);
@@ -73,6 +73,7 @@ Formatter formatter_at(uintptr_t pc);
 void formatters_visit(void (*visit)(Range code));
 // The C library tests a number for NaN only to format it.
 bool formats_what_it_tests(uintptr_t pc);
+bool python_is_formatting(const Site *site); // so does whatever makes the text of a Python object
 void formatter_check(Formatter formatter, const uintptr_t arguments[REGISTER_ARGUMENTS], const Site *site);
 
 // Fills in the text and the size of the operands, if a function of libm that has a domain begins at `entry`.

@@ -37,7 +37,7 @@ static const Identity identities[KIND_COUNT] = {
     [KIND_MEMORY_LEAK] = BY_WHOLE_STACK, [KIND_MPI_TYPE_MISMATCH] = BY_PARTIES,
     [KIND_MPI_TRUNCATION] = BY_PARTIES,  [KIND_MPI_COLLECTIVE_MISMATCH] = BY_PARTIES,
     [KIND_MPI_DEADLOCK] = BY_PARTIES,    [KIND_MPI_RMA_RACE] = BY_PARTIES,
-    [KIND_DATA_RACE] = BY_PARTIES,
+    [KIND_DATA_RACE] = BY_PARTIES,       [KIND_INVALID_FLOAT] = BY_ACCESS,
 };
 
 Identity identity_of(FindingKind kind) { return identities[kind]; }

@@ -10,7 +10,7 @@ static double mass[CELLS], volume[CELLS], density[CELLS], heat[CELLS + 2], next[
 static void densities(void) {
   for (int i = 0; i < CELLS; i++) {
     double quotient = mass[i] / volume[i];
-    density[i] = quotient == quotient ? quotient : NAN;
+    density[i] = isfinite(quotient) ? quotient : NAN;
   }
 }
 

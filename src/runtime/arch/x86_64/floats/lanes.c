@@ -62,13 +62,15 @@ static NanTag arithmetic_tag(const Step *step, const Bits *values, unsigned lane
   LaneInputs inputs = lane_inputs(step->op, lane);
   unsigned bytes = input_bytes(step->op);
   NanTag oldest = 0;
+  uint64_t oldest_value = 0;
   for (unsigned i = float_rows[step->op->floats].kind == FLOAT_PICKS; i < inputs.count; i++) {
     NanTag tag = tag_of_lane(&step->in[inputs.list[i].source], inputs.list[i].lane, bytes);
-    if (!value_is_nan(lane_of(&values[inputs.list[i].source], inputs.list[i].lane, bytes), bytes)) continue;
+    uint64_t value = lane_of(&values[inputs.list[i].source], inputs.list[i].lane, bytes);
+    if (!value_is_nan(value, bytes)) continue;
     if (!tag || tag != tag_upright(tag)) return 0;
-    if (!oldest || nan_is_older(tag, oldest)) oldest = tag;
+    if (!oldest || nan_is_older(tag, oldest)) oldest = tag, oldest_value = value;
   }
-  if (oldest) nan_note_spread(oldest);
+  if (oldest) nan_note_spread(oldest, oldest_value != default_nan(bytes));
   return oldest;
 }
 
@@ -150,6 +152,18 @@ static bool pass_through_move(Step *step) {
   }
 }
 
+// The instruction neither moves its operand nor computes with it.
+static void note_examined(const Step *step) {
+  const Operation *op = step->op;
+  unsigned last = data_sources(op) - 1, size = op->rule.class == RULE_SCALAR ? op->rule.lane : op->sources[last].size;
+  for (unsigned word = 0; word < size / NAN_TAG_BYTES; word++) {
+    NanTag tag = (NanTag)(lane_of(&step->in[last], word, NAN_TAG_BYTES) ?: lane_of(&step->in[0], word, NAN_TAG_BYTES));
+    if (!tag || is_integer(tag)) continue;
+    if (!nan_is_reported(tag) && python_is_formatting(&step->site)) rs_nan_reaches(tag, SINK_TEXT, NULL, &step->site);
+    return;
+  }
+}
+
 void lanes_pass_tags(Step *step, const Bits values[MAX_SOURCES]) {
   const Operation *op = step->op;
   FloatKind kind = float_rows[op->floats].kind;
@@ -158,6 +172,7 @@ void lanes_pass_tags(Step *step, const Bits values[MAX_SOURCES]) {
     step->out[0] = step->in[0];
     lane_set(&step->out[0], 0, op->rule.out_lane, 0);
   }
+  if ((kind == FLOAT_NONE || kind == FLOAT_COMPARES) && data_sources(op)) note_examined(step);
   if (kind >= FLOAT_MAKES && kind <= FLOAT_TO_INTEGER) pass_through_arithmetic(step, values);
   else if (op->rule.class == RULE_BITWISE && op->result_count) pass_through_logic(step, values);
   else pass_integers(step);

@@ -110,7 +110,7 @@ static void load_tags(const Step *step, Operand source, const Bits *value, Bits 
     uintptr_t word_at = address + i * NAN_TAG_BYTES % source.size;
     uint32_t word = (uint32_t)lane_of(value, i, NAN_TAG_BYTES);
     NanTag tag = address ? nan_tag_at(word_at) : (NanTag)lane_of(&held, i, NAN_TAG_BYTES);
-    if (tag && tag_fits(tag, word) && (tag == charged || nan_charge(tag, word)))
+    if (tag && tag_fits(tag, word) && (tag == charged || nan_charge(tag)))
       lane_set(tags, i, NAN_TAG_BYTES, charged = tag);
     else if (!address) lane_set(&held, i, NAN_TAG_BYTES, 0);
     else if (!tag || tag_fits(tag, word)) nan_drop_tag(word_at);
@@ -194,7 +194,7 @@ static void pass_through_gather(Step *step) {
                      (uintptr_t)sign_extended(lane_of(&indices, i, index_lane), index_lane) * op->address.scale;
     NanTag tag = scatters ? tag_of_lane(&tags, i, lane) : nan_tag_at(word);
     if (scatters) store_tag(word, tag, &step->site);
-    else if (tag && !nan_charge(tag, *(const HalfWord *)word)) nan_drop_tag(word), tag = 0;
+    else if (tag && !nan_charge(tag)) nan_drop_tag(word), tag = 0;
     if (!scatters) tag_lane(&tags, i, lane, tag);
   }
   register_set_tags(slot, &tags);

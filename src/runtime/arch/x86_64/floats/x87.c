@@ -58,7 +58,7 @@ static NanTag sources_tag(const Step *step, const State *state, Bits *tags, unsi
     uint64_t value = value_of(step, state, *source, 0);
     NanTag tag =
         on_stack(*source) ? (NanTag)*tag_at(tags, top, depth_of(*source)) : nan_tag_at(tag_word(step, *source));
-    if (tag && value_is_nan(value, sizeof value) && nan_charge(tag, (uint32_t)(value >> 32))) {
+    if (tag && value_is_nan(value, sizeof value) && nan_charge(tag)) {
       if (!oldest || nan_is_older(tag, oldest)) oldest = tag;
       continue;
     }
@@ -72,7 +72,7 @@ static NanTag sources_tag(const Step *step, const State *state, Bits *tags, unsi
 static void store_results(const Step *step, Bits *tags, unsigned top, NanTag tag) {
   const Operation *op = step->op;
   unsigned variant = op->rule.variant;
-  if (tag && float_rows[op->floats].kind == FLOAT_X87_MAKES) nan_note_spread(tag);
+  if (tag && float_rows[op->floats].kind == FLOAT_X87_MAKES) nan_note_spread(tag, false);
   for (const Operand *result = op->results; result < op->results + op->result_count; result++) {
     if (on_stack(*result) && !(variant & PUSHES)) *tag_at(tags, top, depth_of(*result)) = tag;
     if (result->place != IN_MEMORY) continue;
