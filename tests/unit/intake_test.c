@@ -59,7 +59,7 @@ int main(void) {
     RecordHeader header;
     HelloRecord hello;
     char path[4], name[4];
-  } hello = {{RECORD_HELLO, sizeof hello}, {PID, 1, true}, "app", "app"};
+  } hello = {{RECORD_HELLO, sizeof hello}, {PID, 1, true, 0}, "app", "app"};
   EXPECT_EQUAL(send_packet(&hello, sizeof hello), sizeof(Settings));
   FindingPacket sound = finding_packet(FAULT_INVALID_WRITE, 0, 1, 2);
   EXPECT_EQUAL(send_packet(&sound, sizeof sound), sizeof(uint32_t));
