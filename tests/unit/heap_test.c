@@ -147,7 +147,7 @@ int main(void) {
   if (!shadow_start()) return EXIT_SKIPPED;
   check_start();
   heap_start();
-  heap_observers = (HeapObservers){check_release, check_copy_definedness, NULL};
+  heap_observers = (HeapObservers){.releasing = check_release, .moved = check_copy_definedness};
   each_size_gets_the_smallest_class_that_holds_it();
   untouched_blocks_cost_little(2 * MIB, 20 * KIB, &SITE_OF_CALLER());
   untouched_blocks_cost_little(60 * KIB, 90 * KIB, &SITE_OF_CALLER());
