@@ -5,7 +5,7 @@ from fnmatch import fnmatch
 
 from .measure import Tool, measure, tools
 from .tables import Row, print_memory, print_times
-from .workloads import COMPARED, GROUPS, Workload
+from .workloads import GROUPS, RIVALS, Workload
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -23,7 +23,8 @@ def _parser() -> argparse.ArgumentParser:
 
 def _tools_for(group: str, arguments: argparse.Namespace) -> dict[str, Tool]:
     known = tools(arguments.valgrind)
-    asked = arguments.tool or [name for name, tool in known.items() if group in COMPARED or not tool.is_rival]
+    asked = arguments.tool or [name for name, tool in known.items()
+                               if name in RIVALS.get(group, ()) or not tool.is_rival]
     has_source = any(workload.has_source for workload in GROUPS[group])
     return {name: tool for name, tool in known.items() if name in ["native", *asked] and (has_source or not tool.flags)}
 

@@ -29,6 +29,7 @@ def tools(valgrind: str) -> dict[str, Tool]:
         "calls": Tool("--level=calls", (*ranksan, "--level=calls")),
         "memcheck": Tool("Memcheck", (valgrind, "-q", "--leak-check=full"), is_rival=True),
         "asan": Tool("ASan", flags=("-fsanitize=address",), is_rival=True),
+        "archer": Tool("Archer", flags=("-fsanitize=thread",), is_rival=True),
     }
 
 
@@ -45,11 +46,13 @@ def measure(workload: Workload, tool: Tool, scale: float, cpu_time: bool) -> Mea
     size = max(2, round(workload.size * scale))
     program = workload.program
     if workload.has_source:
-        program = build(program, *workload.flags.split(), *tool.flags, mpi=workload.mpi if workload.ranks else None)
+        program = build(program, *workload.flags.split(), *tool.flags, compiler=workload.compiler,
+                        mpi=workload.mpi if workload.ranks else None)
     start = launcher(workload.mpi, workload.ranks) if workload.ranks else []
     arguments = [word.format(size=size) for word in workload.arguments.split()]
     # The MPI library's own leaks would fail the run.
-    env = {**workload.env, "ASAN_OPTIONS": f"detect_leaks={int(not workload.ranks)}"}
+    env = {**workload.env, "ASAN_OPTIONS": f"detect_leaks={int(not workload.ranks)}",
+           "TSAN_OPTIONS": "ignore_noninstrumented_modules=1"}
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         if workload.prepare:

@@ -23,6 +23,7 @@ class Workload:
     env: dict[str, str] = field(default_factory=dict)
     prepare: Callable[[Path, int], None] | None = None
     answer: str = r"^ *result.*"  # matches the part of the output that every tool must reproduce
+    compiler: str = "gcc"
     output: str = ""  # the file that holds it, if not standard output
     runs: int = 1  # the fastest counts
 
@@ -60,6 +61,11 @@ KERNELS = [
     _kernel("fftw", "spectral.c", 4000, "-O2 -lfftw3"),
     replace(_kernel("messages", "messages.c", 800000, "-O2"), ranks=2),
 ]
+
+# Archer needs clang and LLVM's OpenMP library, so every tool gets those.
+THREADS = [Workload(kind, BENCH / "kernels/threaded.c", rounds, f"{kind} {{size}}", "-O2 -fopenmp", compiler="clang",
+                    env={"OMP_NUM_THREADS": "2"})
+           for kind, rounds in {"dense": 150, "grid": 600, "irregular": 60, "atomics": 80, "locks": 40}.items()]
 
 APPLICATIONS = [
     _lammps("melt", 1500, ranks=2),
@@ -105,7 +111,8 @@ SCALE = [
     Workload("10M-blocks", BENCH / "scale/heap.c", 10_000_000, "{size} 32 32"),
 ]
 
-GROUPS = {"kernels": KERNELS, "applications": APPLICATIONS, "communication": COMMUNICATION,
+GROUPS = {"kernels": KERNELS, "threads": THREADS,
+          "applications": APPLICATIONS, "communication": COMMUNICATION,
           "between-nodes": BETWEEN_NODES, "scale": SCALE}
-# The groups in which ranksan is set beside other tools, and for which a mean says something.
-COMPARED = ("kernels", "applications")
+# The other tools that ranksan is set beside.
+RIVALS = {"kernels": ("memcheck", "asan"), "applications": ("memcheck", "asan"), "threads": ("archer",)}

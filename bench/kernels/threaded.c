@@ -27,7 +27,8 @@ static double dense(int rounds) {
   return result;
 }
 
-static double stencil(int rounds) {
+// A five-point stencil.
+static double grid(int rounds) {
   enum { N = 1024, CELLS = N * N };
   double *from = filled(CELLS), *to = filled(CELLS);
   for (int round = 0; round < rounds; round++) {
@@ -114,10 +115,9 @@ int main(int argc, char **argv) {
   static const struct {
     const char *name;
     double (*run)(int);
-  } kernels[] = {
-      {"dense", dense}, {"stencil", stencil}, {"irregular", irregular}, {"atomics", atomics}, {"locks", locks}};
+  } kernels[] = {{"dense", dense}, {"grid", grid}, {"irregular", irregular}, {"atomics", atomics}, {"locks", locks}};
   for (size_t i = 0; argc == 3 && i < sizeof kernels / sizeof *kernels; i++)
     if (!strcmp(argv[1], kernels[i].name)) return printf("result %.9g\n", kernels[i].run(atoi(argv[2]))) < 0;
-  fputs("usage: threaded dense|stencil|irregular|atomics|locks ROUNDS\n", stderr);
+  fputs("usage: threaded dense|grid|irregular|atomics|locks ROUNDS\n", stderr);
   return 2;
 }

@@ -48,6 +48,8 @@ typedef enum {
   ACCESS_SETS_SAVED_LOCAL = 64,
   ACCESS_ACCUMULATES = 128, // the new value depends on the old
   ACCESS_MAY_POLL = 256,    // in the condition of any while, or near MPI_Win_sync in a loop that does not count
+  ACCESS_IS_RELAXED = 512,  // its unit has only OpenMP's atomics, with no memory order and no flush
+  ACCESS_NEAR_SIMD = 1024,  // its function has a simd loop
 } AccessFacts;
 
 typedef enum { LANGUAGE_C, LANGUAGE_FORTRAN, LANGUAGE_OTHER } Language;

@@ -12,8 +12,9 @@ typedef struct CollectiveContext {
   int size, flat_rank;
   int local_first, peers_first; // the flat ranks of rank 0 of its own group, and of the group that calls name
   StackId in_progress;          // the call that a thread is in
-  bool edges_differ;            // its ranks disagree on its topology, which has been reported
-  bool made_edges_differ;       // likewise for what its latest call made
+  LatestCall latest;
+  bool edges_differ;      // its ranks disagree on its topology, which has been reported
+  bool made_edges_differ; // likewise for what its latest call made
   struct CollectiveContext *next, **link;
 } CollectiveContext;
 

@@ -189,6 +189,9 @@ int perform_collective(Call *call) {
   if (!context) return perform_laid_out(call);
   StackId other = __atomic_exchange_n(&context->in_progress, call_stack(call), __ATOMIC_RELAXED);
   if (other) RAISE(call, COLLECTIVES_AT_ONCE, .related = {{.label = LABEL_OTHER_COLLECTIVE, .stack = other}});
+  StackId unordered = threads_overlap ? rs_follow_call(&context->latest) : 0;
+  if (unordered && !other)
+    RAISE(call, COLLECTIVES_AT_ONCE, .related = {{.label = LABEL_UNORDERED_CALL, .stack = unordered}});
   int code = perform_laid_out(call);
   __atomic_store_n(&context->in_progress, 0, __ATOMIC_RELAXED);
   return code;

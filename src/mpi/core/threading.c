@@ -35,14 +35,26 @@ void threading_allow_all(void) {
 
 bool threading_is_exclusive(void) { return granted <= MPI_THREAD_FUNNELED && is_main_thread; }
 
+static bool is_exempt(const Call *call) {
+  return call_is(call, TRAIT_ANY_THREAD) || call_is(call, TRAIT_CONVERSION) || call->outer;
+}
+
+static bool may_order_threads(const Call *call) {
+  return UNLIKELY(threads_overlap) && granted >= MPI_THREAD_SERIALIZED && !is_exempt(call) &&
+         !call_is(call, TRAIT_PURE) && !call_is(call, TRAIT_NO_CODE);
+}
+
 static void occupy(Call *call) {
+  static LatestCall latest;
   Related other = {.label = LABEL_OTHER_THREAD};
   call_stack(call);
   lock_acquire(&lock);
   if (occupant) other.stack = occupant->stack, other.text = call_name(occupant);
   else occupant = call;
   lock_release(&lock);
-  if (other.text) RAISE(call, CONCURRENT_CALLS, .related = {other, started});
+  StackId unordered = may_order_threads(call) ? rs_follow_call(&latest) : 0;
+  if (!other.text && unordered) other = (Related){LABEL_UNORDERED_CALL, .stack = unordered};
+  if (other.stack || other.text) RAISE(call, CONCURRENT_CALLS, .related = {other, started});
 }
 
 __attribute__((noinline)) static void vacate(void) {
@@ -67,15 +79,6 @@ static void show_presence(Call *call) {
   job_end();
 }
 
-static bool is_exempt(const Call *call) {
-  return call_is(call, TRAIT_ANY_THREAD) || call_is(call, TRAIT_CONVERSION) || call->outer;
-}
-
-static bool may_order_threads(const Call *call) {
-  return UNLIKELY(threads_overlap) && granted >= MPI_THREAD_SERIALIZED && !is_exempt(call) &&
-         !call_is(call, TRAIT_PURE) && !call_is(call, TRAIT_NO_CODE);
-}
-
 __attribute__((noinline)) static void check_thread(Call *call) {
   if (is_exempt(call)) return;
   if (may_order_threads(call)) rs_communication_begins();
@@ -96,9 +99,19 @@ inline void threading_enter(Call *call) {
   if (UNLIKELY(granted > MPI_THREAD_FUNNELED || !is_main_thread || in_parallel_region)) check_thread(call);
 }
 
+// Handles that the call has made or freed are written where the program keeps them.
+__attribute__((noinline)) static void end_among_threads(const Call *call) {
+  const Contract *contract = call->contract;
+  for (const Parameter *each = contract->parameters; each < contract->parameters + contract->parameter_count; each++)
+    if ((each->role == ROLE_NEW || each->role == ROLE_NEW_REQUEST || each->role == ROLE_FREE) && !call->rejected &&
+        !(call->insignificant >> each->position & 1))
+      rs_buffer_touched((Range){(uintptr_t)call->args[each->position], each->element}, true);
+  if (may_order_threads(call)) rs_communication_ends();
+}
+
 inline void threading_leave(const Call *call) {
   if (LIKELY(granted <= MPI_THREAD_FUNNELED)) return;
-  if (may_order_threads(call)) rs_communication_ends();
+  if (UNLIKELY(threads_overlap)) end_among_threads(call);
   if (own_presence && !call->outer) __atomic_store_n(&own_presence->function, NULL, __ATOMIC_RELAXED);
   if (__atomic_load_n(&occupant, __ATOMIC_RELAXED) == call) vacate();
 }

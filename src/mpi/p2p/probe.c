@@ -88,6 +88,24 @@ static void end_as_scheduled(Probe *probe, Call *call, bool has_found) {
   wildcard_end(call, &probe->posting, probe->posting.arrival ?: has_found ? &found : NULL, true);
 }
 
+// A blocking probe is followed by a receive, which another thread may beat to the message.
+static void check_other_probers(Call *call) {
+  enum { ENVELOPES = 64 };
+  static struct {
+    uint64_t envelope;
+    LatestCall latest;
+  } probes[ENVELOPES];
+  uint64_t envelope = hash_words(hash_words((uintptr_t)call->scope, arg(call, ARG_source)), arg(call, ARG_tag));
+  StackId other = rs_follow_call(&probes[envelope % ENVELOPES].latest);
+  if (__atomic_exchange_n(&probes[envelope % ENVELOPES].envelope, envelope, __ATOMIC_RELAXED) != envelope || !other)
+    return;
+  Finding finding = {.fault = FAULT_PROBES_IN_NO_ORDER,
+                     .stack = call_stack(call),
+                     .texts = {call_name(call)},
+                     .related = {{.label = LABEL_UNORDERED_CALL, .stack = other}}};
+  rs_raise(&finding);
+}
+
 int probe_for_message(Call *call) {
   if (arg(call, ARG_source) == MPI_PROC_NULL) return call_real(call);
   MPI_Status own_status, *given = arg_pointer(call, ARG_status);
@@ -101,6 +119,7 @@ int probe_for_message(Call *call) {
     wait_tested(poll_probe(&probe.wait) == PROGRESS_OVER);
     *ARG_AS(int *, call, ARG_flag) = probe.found;
   } else {
+    if (UNLIKELY(threads_overlap) && !probe.message) check_other_probers(call);
     wait_for(&probe.wait);
   }
   bool has_found = probe.code == MPI_SUCCESS && probe.found;

@@ -187,6 +187,13 @@ void rs_communication_ends(void);
 // `size` is that of the touch, which may be a string routine's. It needs the vector state saved.
 typedef enum { SYNCHRONISES_NOT, SYNCHRONISES_PERHAPS, SYNCHRONISES_BOTH_WAYS } Synchronising;
 Synchronising rs_synchronising_of(uintptr_t pc, size_t size);
+// The latest of some calls that threads must make in a known order. Zeroed, there has been none.
+typedef struct {
+  uint64_t stamp;
+  StackId stack;
+} LatestCall;
+// Makes the current call the latest. Returns the stack of the one before if nothing orders the two; else 0.
+StackId rs_follow_call(LatestCall *latest);
 
 // ---- The heap ----
 

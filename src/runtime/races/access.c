@@ -226,9 +226,10 @@ INLINE bool is_ready(Range range) {
 }
 
 void race_check_instruction(uintptr_t address, unsigned number, uintptr_t sp, uintptr_t bp) {
-  const AccessSite *site = &access_sites[number];
+  AccessSite *site = &access_sites[number];
   Range range = {address, site->size};
   if (!is_ready(range)) return;
+  if (UNLIKELY(site->action == SITE_ATOMIC && !site->is_examined)) site_examine_update(site);
   if (site->action >= SITE_ATOMIC || site->synchronises) synchronise(address, site->action);
   else touch(&(ThreadAccess){range, number, site->action == SITE_STORE, .site = {site->pc, sp, bp}});
 }
@@ -270,6 +271,15 @@ void rs_buffer_touched(Range range, bool writes) {
 
 void rs_communication_begins(void) { order_within_call(order_release, KEY_MESSAGES); }
 void rs_communication_ends(void) { order_within_call(order_acquire, KEY_MESSAGES); }
+
+StackId rs_follow_call(LatestCall *latest) {
+  if (!thread_is_tested() || !is_ready((Range){0})) return 0;
+  uint64_t own = strand_time(own_strand) << CELL_STRAND_BITS | own_strand->number;
+  uint64_t before = __atomic_exchange_n(&latest->stamp, own, __ATOMIC_ACQ_REL), time = before >> CELL_STRAND_BITS;
+  StackId stack = __atomic_exchange_n(&latest->stack, rs_stack_at(&this_thread.mpi_site), __ATOMIC_ACQ_REL);
+  order_settle();
+  return time >= past.floor && time > own_strand->known[before & NO_STRAND] ? stack : 0;
+}
 
 // ---- The heap ----
 

@@ -52,10 +52,20 @@ static bool belongs_to_runtime(uintptr_t address) {
 // Between two parts of libraries that show no source, the order that we have had to guess is too weak to report on.
 static bool is_users(const AccessSite *site) { return site->stack || has_source(site) || site_is_in_executable(site); }
 
+// After a simd loop the compiler has every thread store the same last index in the variable of the enclosing frame.
+// A program that reads it there has a conflict between two other sites.
+static bool stores_last_index(const Conflict *conflict) {
+  const AccessSite *site = later_site(conflict);
+  return site == earlier_site(conflict) && !site->routine && !site->uses_vectors && !site->updates &&
+         !range_holds(HEAP_SPACE, conflict->address) && !module_at(conflict->address) &&
+         source_of_access(site->code)->yes & ACCESS_NEAR_SIMD;
+}
+
 // ---- The finding ----
 
-static const char *name_thread(char name[NAME_ROOM], const Strand *strand) {
-  if (this_thread.team_place && strand->team_place)
+// In nested regions two threads may have the same number.
+static const char *name_thread(char name[NAME_ROOM], const Strand *strand, const Strand *other) {
+  if (this_thread.team_place && strand->team_place && strand->team_place != other->team_place)
     format_text(name, NAME_ROOM, "OpenMP thread %u", strand->team_place - 1);
   else if (strand->ordinal) format_text(name, NAME_ROOM, "thread %u", strand->ordinal);
   else return "the main thread";
@@ -107,9 +117,9 @@ static void raise_race(const Conflict *conflict) {
   if (!*store->type.name && access->writes) store = source_of_access(later->code);
   char on[NAME_ROOM] = "", threads[2][NAME_ROOM], actions[2][NAME_ROOM], label[3 * NAME_ROOM];
   Finding finding = {.stack = rs_stack_at(&access->site),
-                     .texts = {on, name_thread(threads[0], own_strand),
+                     .texts = {on, name_thread(threads[0], own_strand, other),
                                name_action(actions[0], later, access->writes ? "write" : "read"),
-                               name_thread(threads[1], other),
+                               name_thread(threads[1], other, own_strand),
                                name_action(actions[1], earlier, conflict->earlier_writes ? "write" : "read")}};
   format_text(label, sizeof label, "%s by %s", finding.texts[4], finding.texts[3]);
   rs_relate(&finding,
@@ -134,7 +144,7 @@ void conflict_report(const Conflict *conflict) {
       !settle(sites_key(conflict)))
     return;
   const AccessSite *later = later_site(conflict), *earlier = earlier_site(conflict);
-  if (!is_users(later) && !is_users(earlier)) return;
+  if ((!is_users(later) && !is_users(earlier)) || stores_last_index(conflict)) return;
   uint64_t lines = pair_key(later->stack ?: (uint64_t)source_of_access(later->code)->type.size,
                             earlier->stack ?: (uint64_t)source_of_access(earlier->code)->type.size);
   bool has_new_lines = settle(lines),

@@ -6,6 +6,7 @@
 
 void races_start(void);
 void races_forked(void);
+void fortran_output_wrap(void); // once there are threads
 
 static inline bool thread_is_tested(void) { return UNLIKELY(cpu.dirty & SLOT(SLOT_RACING)); }
 

@@ -1,5 +1,6 @@
 #include "runtime/races/sites.h"
 #include "runtime/base/intern.h"
+#include "runtime/base/thread.h"
 #include "runtime/modules/modules.h"
 #include "runtime/sync/strands.h"
 
@@ -39,4 +40,12 @@ bool site_may_synchronise(const AccessSite *site) {
 // Two inline tests may overwrite each other's record, and then miss that their threads met. A call-out cannot.
 void site_found_to_synchronise(AccessSite *site) {
   if (!__atomic_exchange_n(&site->synchronises, true, __ATOMIC_RELAXED)) translator_forget(site->pc);
+}
+
+void site_examine_update(AccessSite *site) {
+  if (this_thread.team_place && source_of_access(site->code)->yes & ACCESS_IS_RELAXED) {
+    site->action = SITE_COUNTER;
+    translator_forget(site->pc);
+  }
+  site->is_examined = true;
 }

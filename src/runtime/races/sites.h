@@ -20,6 +20,7 @@ typedef struct {
   bool uses_vectors, updates;
   bool names_variable; // its address is fixed, so a neighbour in the cell is another variable
   bool synchronises;   // it looks plain, but has been found to be atomic
+  bool is_examined;
 } AccessSite;
 
 enum { UNKNOWN_SITE };
@@ -36,4 +37,6 @@ static inline const VariableAnswer *source_of_access(CodeRef code) {
 bool site_may_synchronise(const AccessSite *site);
 bool site_is_in_executable(const AccessSite *site);
 void site_found_to_synchronise(AccessSite *site);
+// For SITE_ATOMIC: makes it a counter, if the source shows that it orders nothing.
+void site_examine_update(AccessSite *site);
 void translator_forget(uintptr_t pc); // the translator defines it

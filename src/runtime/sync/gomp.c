@@ -6,7 +6,7 @@
 #include "runtime/sync/wrappers.h"
 
 // clang-format off
-#define LOOP(X, schedule) X(GOMP_parallel_loop_##schedule, run_region)
+#define LOOP(X, schedule) X(GOMP_parallel_loop_##schedule, run_loop)
 #define OMP_LOCK(X, action, how) \
   X(omp_##action##_lock, how) X(omp_##action##_lock_, how) X(omp_##action##_nest_lock, how) X(omp_##action##_nest_lock_, how)
 #define LONG_FUNCTIONS(X) \
@@ -140,13 +140,16 @@ GUEST static void run_member(const Region *region) {
 
 static Function *real_GOMP_parallel_reductions;
 
-KIND(run_region) {
+// Each kind passes on only what the program may have passed, since copying an undefined word is slow.
+KIND(run_loop) {
   Region region = {real == real_GOMP_parallel_reductions ? *(const uintptr_t *)b : 0, (void (*)(void *))a, (void *)b,
                    NATIVELY(begin_team)(__builtin_frame_address(0))};
-  long result = real((long)run_member, &region, c, d, e, LATER_ARGUMENTS);
+  long result = real((long)run_member, &region, c, d, e, f, g, h);
   NATIVELY(team_end)(region.team);
-  return result;
+  return (void)i, (void)j, (void)k, result;
 }
+
+KIND(run_region) { return (void)g, (void)h, run_loop(real, a, b, c, d, e, f, 0, 0, i, j, k); }
 
 // The first five arguments are the function, its data, what copies that, and the data's size and alignment.
 INLINE void run_as_task(Function *real, const uintptr_t *depend, size_t words_written, PARAMETERS) {
@@ -154,6 +157,7 @@ INLINE void run_as_task(Function *real, const uintptr_t *depend, size_t words_wr
   size_t offset = (sizeof(TaskHeader) + alignment - 1) & -alignment;
   uintptr_t room = (uintptr_t)__builtin_alloca(offset + (c ? 0 : size) + alignment);
   TaskHeader *header = (TaskHeader *)((room + alignment - 1) & -alignment);
+  header->words[0] = header->words[1] = header->words[2] = 0;
   header->function = (void (*)(void *))a;
   header->copy = (void (*)(void *, void *))c;
   header->original = (void *)b;
@@ -168,6 +172,7 @@ INLINE void run_as_task(Function *real, const uintptr_t *depend, size_t words_wr
 }
 
 KIND(create_task) {
+  k = 0;
   if (!order_is_followed()) return real(ARGUMENTS);
   run_as_task(real, g & HAS_DEPENDENCES ? (const uintptr_t *)h : NULL, g & DETACHES && b, ARGUMENTS);
   return 0;
@@ -182,9 +187,8 @@ KIND(run_taskloop) {
 }
 
 KIND(enter_doacross) {
-  real(ARGUMENTS);
-  IF_FOLLOWED(team_acquire);
-  return 0;
+  IF_FOLLOWED(team_acquire_ahead);
+  return real(ARGUMENTS);
 }
 
 LONG_FUNCTIONS(DEFINE_WRAPPER)
@@ -200,13 +204,15 @@ KIND(next_section) {
   long section = real(ARGUMENTS);
   if (!(unsigned)section) return NATIVELY(sections_end)(), section;
   IF_FOLLOWED(section_begin);
-  IF_FOLLOWED(let_others_take_work, (uintptr_t)__builtin_return_address(0));
+  IF_FOLLOWED(work_taken, (uintptr_t)__builtin_return_address(0));
   return section;
 }
 
+// Thread 0 tends to come first, and has the first part of each loop and all that is for `master` anyway.
 KIND(take_single) {
+  if (this_thread.team_place == 1) IF_FOLLOWED(work_offered, (uintptr_t)__builtin_return_address(0));
   long is_taken = real(ARGUMENTS);
-  if ((uint8_t)is_taken) IF_FOLLOWED(let_others_take_work, (uintptr_t)__builtin_return_address(0));
+  if ((uint8_t)is_taken) IF_FOLLOWED(work_taken, (uintptr_t)__builtin_return_address(0));
   return is_taken;
 }
 

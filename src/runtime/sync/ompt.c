@@ -97,7 +97,7 @@ static void on_reduction(int kind, int endpoint) {
 
 static void on_work(int kind, int endpoint, void *parallel, void *task, uint64_t count, uintptr_t code) {
   (void)parallel, (void)task, (void)count;
-  if (kind == WORK_SINGLE_EXECUTOR && endpoint == SCOPE_BEGIN) let_others_take_work(code);
+  if (kind == WORK_SINGLE_EXECUTOR && endpoint == SCOPE_BEGIN) work_taken(code);
 }
 
 static void on_task_create(void *parent, void *frame, ToolTask **data, int flags, int has_dependences, uintptr_t code) {

@@ -1,7 +1,8 @@
 #include "runtime/sync/openmp.h"
 #include <time.h>
 
-enum { NAPS_FOR_EACH_CONSTRUCT = 6, CONSTRUCT_BITS = 12, NAP_NS = 500 * 1000, NAPS_FOR_TEAM = 20 };
+enum { WAITS_FOR_EACH_CONSTRUCT = 3, CONSTRUCT_BITS = 12 };
+enum { NAP_NS = 250 * 1000, NAPS_FOR_TEAM = 40, NAPS_FOR_OFFER = 12, NAPS_FOR_TAKING = 24 };
 enum { TEAM_ORDERED = 2, CHILDREN, DEPENDENCE_WRITTEN, DEPENDENCE_READ }; // keys within others; 0 and 1 are barriers
 
 struct Team {
@@ -42,6 +43,11 @@ static Task *running_task(void) {
 
 // ---- Sharing out the work ----
 
+static struct {
+  unsigned takings, waiting;
+  bool holding; // a thread waits with the work that it has taken
+} sharing;
+
 static void nap(void) { RAW_SYSCALL(SYS_nanosleep, (&(struct timespec){0, NAP_NS}), NULL); }
 
 static bool is_early_at(uintptr_t code, unsigned times) {
@@ -50,8 +56,28 @@ static bool is_early_at(uintptr_t code, unsigned times) {
   return *count < times && ++*count;
 }
 
-void let_others_take_work(uintptr_t code) {
-  if (threads_overlap && is_early_at(code, NAPS_FOR_EACH_CONSTRUCT)) nap();
+static void await_taking(unsigned takings_before, int naps) {
+  __atomic_add_fetch(&sharing.waiting, 1, __ATOMIC_SEQ_CST);
+  while (naps-- && __atomic_load_n(&sharing.takings, __ATOMIC_RELAXED) == takings_before) nap();
+  __atomic_sub_fetch(&sharing.waiting, 1, __ATOMIC_SEQ_CST);
+}
+
+static bool shares_work_at(uintptr_t code) {
+  const Team *team = running_task()->team;
+  return team && team->is_counted && threads_overlap && is_early_at(code, WAITS_FOR_EACH_CONSTRUCT);
+}
+
+void work_offered(uintptr_t code) {
+  if (shares_work_at(~code) && !sharing.holding) await_taking(sharing.takings, NAPS_FOR_OFFER);
+}
+
+void work_taken(uintptr_t code) {
+  bool is_early = shares_work_at(code);
+  if (!is_early && !sharing.waiting) return;
+  unsigned takings = __atomic_add_fetch(&sharing.takings, 1, __ATOMIC_SEQ_CST);
+  if (!is_early || __atomic_exchange_n(&sharing.holding, true, __ATOMIC_SEQ_CST)) return;
+  await_taking(takings, NAPS_FOR_TAKING);
+  __atomic_store_n(&sharing.holding, false, __ATOMIC_SEQ_CST);
 }
 
 // ---- Barriers ----
@@ -79,6 +105,10 @@ void team_release(void) {
 
 void team_acquire(void) {
   if (running_task()->team) order_acquire(key_within(running->team->key, TEAM_ORDERED));
+}
+
+void team_acquire_ahead(void) {
+  if (running_task()->team) order_acquire_ahead(key_within(running->team->key, TEAM_ORDERED));
 }
 
 // ---- Sections ----
@@ -215,14 +245,14 @@ Task task_create(uintptr_t code) {
 }
 
 void task_release_start(const Task *task) { order_release(task->start); }
-void task_created(const Task *task) { let_others_take_work(~task->code); }
+void task_created(const Task *task) { work_offered(task->code); }
 
 Interrupted task_begin(Task *task) {
   Interrupted outer = {running_task(), switched_to, strand_pause(false)};
   if (task->team && task->team->has_logical_threads) thread_switch(all_tasks);
   if (!task->id) task->id = new_key();
   running = task;
-  let_others_take_work(task->code);
+  work_taken(task->code);
   order_acquire(task->start);
   for (unsigned i = 0; i < task->dependence_count; i++) follow(task->parent, task->dependences[i]);
   return outer;

@@ -23,6 +23,7 @@ void sections_end(void);
 // For `ordered`, doacross loops and copyprivate.
 void team_release(void);
 void team_acquire(void);
+void team_acquire_ahead(void); // before the wait
 
 // ---- Tasks ----
 
@@ -62,5 +63,6 @@ void taskgroup_end(void);
 void taskgroup_begin(void);
 
 // Work that one thread happens to do all by itself counts as ordered. So the first few times that a thread takes or
-// offers work at `code`, it naps, and others get their share.
-void let_others_take_work(uintptr_t code);
+// offers work at `code`, it waits a few milliseconds for another to take some.
+void work_offered(uintptr_t code);
+void work_taken(uintptr_t code);

@@ -13,6 +13,8 @@ typedef enum {
   DIRECTIVE,
   ATOMIC_DIRECTIVE,
   MOVE_DIRECTIVE,
+  SIMD_DIRECTIVE,
+  ORDERING,
   WAIT,
   WAITING,
   WINDOW_SYNC,
@@ -28,6 +30,8 @@ static bool matches(Pattern pattern, const char *text) {
       [DIRECTIVE] = "^[ \t]*(#[ \t]*pragma[ \t]+|[!c*]\\$)omp",
       [ATOMIC_DIRECTIVE] = "omp[ \t]+atomic",
       [MOVE_DIRECTIVE] = "omp[ \t]+atomic.*(read|write)",
+      [SIMD_DIRECTIVE] = "omp.*simd",
+      [ORDERING] = "omp.*(flush|seq_cst|acq|release|mem_order)|_atomic|atomic_|atomic *<|__sync_|asm",
       [WAIT] = "(^|[^a-z0-9_])while[ \t]*\\(",
       [WAITING] = "\\)[ \t]*(;|\\{[ \t]*\\})[ \t]*$|^[ \t]*(;|\\}|end[ \t]*do)|flush|yield|sleep|pause|relax",
       [WINDOW_SYNC] = "win_sync|\\.sync *\\(",
@@ -54,13 +58,13 @@ static const char *line_of(const Statement *statement, int line) {
   return symbols_source_line(statement->symbols, statement->file, line);
 }
 
-// Without comments and literals.
+// Without comments and literals, but for that of _Pragma.
 static void append_line(Statement *statement, const char *line) {
   size_t length = strlen(statement->text);
   bool is_directive = matches(DIRECTIVE, line);
   for (const char *at = line; at && *at && length + 2 < MAX_STATEMENT; at = at ? at + 1 : NULL) {
     if (statement->is_fortran ? *at == '!' && !is_directive : starts_with(at, "//")) break;
-    if (*at == '"') at = strchr(at + 1, '"');
+    if (*at == '"' && !strstr(line, "_Pragma")) at = strchr(at + 1, '"');
     else if (!statement->is_fortran && starts_with(at, "/*"))
       at = strstr(at + 2, "*/") ? strstr(at + 2, "*/") + 1 : NULL;
     else statement->text[length++] = (char)(statement->is_fortran ? tolower((unsigned char)*at) : *at);
@@ -104,6 +108,12 @@ static void add_atomic_variables(Symbols *symbols, Dwarf_Die *scope, int depth, 
   }
 }
 
+static bool may_ask_for_order(const Statement *in_file) {
+  for (int line = 1; line_of(in_file, line); line++)
+    if (matches(ORDERING, line_of(in_file, line))) return true;
+  return false;
+}
+
 static void add_atomic_macros(Statement *in_file, Words *names) {
   for (int line = 1; line_of(in_file, line); line++) {
     if (!strstr(line_of(in_file, line), "define") || !matches(MACRO, line_of(in_file, line))) continue;
@@ -127,7 +137,9 @@ static const Words *atomic_names(Symbols *symbols, Unit *unit) {
   for (size_t i = dwarf_getsrcfiles(&unit->lines, &files, &count) ? 0 : count; i-- > 0;) {
     Statement in_file = {.symbols = symbols,
                          .file = unit_path(symbols, &unit->lines, dwarf_filesrc(files, i, NULL, NULL))};
-    if (in_file.file && !starts_with(in_file.file, "/usr/")) add_atomic_macros(&in_file, &names);
+    if (!in_file.file || starts_with(in_file.file, "/usr/")) continue;
+    add_atomic_macros(&in_file, &names);
+    unit->may_ask_for_order = unit->may_ask_for_order || may_ask_for_order(&in_file);
   }
   unit->atomic_names = symbols_alloc(symbols, sizeof names);
   *unit->atomic_names =
@@ -148,8 +160,8 @@ static bool follows_atomic_directive(const Statement *statement, int line) {
   return false;
 }
 
-// Once optimised, the move may have any line of its function.
-static bool has_atomic_move(const Statement *statement, Unit *unit, Dwarf_Die *function) {
+// Once optimised, an instruction may have any line of its function.
+static bool function_has(Pattern directive, const Statement *statement, Unit *unit, Dwarf_Die *function) {
   Dwarf_Lines *rows;
   size_t count;
   if (dwarf_getsrclines(&unit->lines, &rows, &count)) return false;
@@ -159,7 +171,7 @@ static bool has_atomic_move(const Statement *statement, Unit *unit, Dwarf_Die *f
     int line;
     if (dwarf_lineaddr(row, &address) || dwarf_haspc(function, address) != 1 || dwarf_lineno(row, &line)) continue;
     for (int near = line - 1; near <= line + 1; near++)
-      if (matches(MOVE_DIRECTIVE, line_of(statement, near))) return true;
+      if (matches(directive, line_of(statement, near))) return true;
   }
   return false;
 }
@@ -242,10 +254,11 @@ unsigned access_describe(Symbols *symbols, CodeRef code, TypeFacts *facts) {
   for (int line = first; line <= last; line++) append_line(&statement, line_of(&statement, line));
 
   unsigned result = ACCESS_HAS_SOURCE | (statement.is_fortran ? ACCESS_IN_FORTRAN : 0);
-  if (matches(ATOMIC_WORD, statement.text) || follows_atomic_directive(&statement, first) ||
-      has_name(atomic_names(symbols, scopes.unit), statement.text))
-    result |= ACCESS_IS_ATOMIC;
-  else if (has_atomic_move(&statement, scopes.unit, scopes.chain)) result |= ACCESS_NEAR_ATOMIC;
+  if (has_name(atomic_names(symbols, scopes.unit), statement.text) || matches(ATOMIC_WORD, statement.text) ||
+      follows_atomic_directive(&statement, first))
+    result |= ACCESS_IS_ATOMIC | (scopes.unit->may_ask_for_order ? 0 : ACCESS_IS_RELAXED);
+  else if (function_has(MOVE_DIRECTIVE, &statement, scopes.unit, scopes.chain)) result |= ACCESS_NEAR_ATOMIC;
+  if (function_has(SIMD_DIRECTIVE, &statement, scopes.unit, scopes.chain)) result |= ACCESS_NEAR_SIMD;
   const char *line = line_of(&statement, frame->line);
   if (matches(WAIT, line) && (matches(WAITING, line) || matches(WAITING, line_of(&statement, frame->line + 1))))
     result |= ACCESS_SPINS;

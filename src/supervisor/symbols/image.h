@@ -24,7 +24,8 @@ typedef struct {
   Dwarf_Die lines; // has the line table; under -gsplit-dwarf it is a skeleton
   Dwarf_Die tree;  // has the children
   Spans functions;
-  Words *atomic_names; // see accesses.c
+  Words *atomic_names; // accesses.c fills in these two
+  bool may_ask_for_order;
 } Unit;
 
 struct Symbols {

@@ -7,6 +7,7 @@
 #include "runtime/heap/heap.h"
 #include "runtime/process/process.h"
 #include "runtime/process/signals/signals.h"
+#include "runtime/races/races.h"
 #include "runtime/shadow/shadow.h"
 #include "runtime/sync/lifetimes.h"
 #include <errno.h>
@@ -59,6 +60,7 @@ static long clone_sharing_memory(long number, const long given[6], struct clone_
   if (range_holds(HEAP_SPACE, sp) && !request->stack_size) child->stack.size = 0; // the mapping is the whole heap
   threads_expect(own_variables);
   if (own_variables) child->strand = lifetime_prepare(site);
+  if (child->strand) fortran_output_wrap();
   this_thread.translated = own_variables;
   enum { NEAREST_FRAMES = 64 << 10 }; // where the child may leave word of a failure
   bool shares_stack = !own_variables && range_holds(this_thread.stack, sp);
