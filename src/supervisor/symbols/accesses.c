@@ -13,6 +13,7 @@ typedef enum {
   DIRECTIVE,
   ATOMIC_DIRECTIVE,
   MOVE_DIRECTIVE,
+  FLUSH_DIRECTIVE,
   SIMD_DIRECTIVE,
   ORDERING,
   WAIT,
@@ -30,6 +31,7 @@ static bool matches(Pattern pattern, const char *text) {
       [DIRECTIVE] = "^[ \t]*(#[ \t]*pragma[ \t]+|[!c*]\\$)omp",
       [ATOMIC_DIRECTIVE] = "omp[ \t]+atomic",
       [MOVE_DIRECTIVE] = "omp[ \t]+atomic.*(read|write)",
+      [FLUSH_DIRECTIVE] = "omp[ \t]+flush",
       [SIMD_DIRECTIVE] = "omp.*simd",
       [ORDERING] = "omp.*(flush|seq_cst|acq|release|mem_order)|_atomic|atomic_|atomic *<|__sync_|asm",
       [WAIT] = "(^|[^a-z0-9_])while[ \t]*\\(",
@@ -183,6 +185,13 @@ static bool is_near(const Statement *statement, int line, Pattern pattern) {
   return false;
 }
 
+// Older codes wait for a plain variable in a loop that flushes.
+static bool may_pass_flags(const Statement *statement, Scopes *scopes) {
+  return function_has(MOVE_DIRECTIVE, statement, scopes->unit, scopes->chain) ||
+         (function_has(FLUSH_DIRECTIVE, statement, scopes->unit, scopes->chain) &&
+          function_has(WAIT, statement, scopes->unit, scopes->chain));
+}
+
 // ---- The variable that is set ----
 
 static const char *skip_subscripts_back(const char *start, const char *at) {
@@ -257,7 +266,7 @@ unsigned access_describe(Symbols *symbols, CodeRef code, TypeFacts *facts) {
   if (has_name(atomic_names(symbols, scopes.unit), statement.text) || matches(ATOMIC_WORD, statement.text) ||
       follows_atomic_directive(&statement, first))
     result |= ACCESS_IS_ATOMIC | (scopes.unit->may_ask_for_order ? 0 : ACCESS_IS_RELAXED);
-  else if (function_has(MOVE_DIRECTIVE, &statement, scopes.unit, scopes.chain)) result |= ACCESS_NEAR_ATOMIC;
+  else if (may_pass_flags(&statement, &scopes)) result |= ACCESS_NEAR_ATOMIC;
   if (function_has(SIMD_DIRECTIVE, &statement, scopes.unit, scopes.chain)) result |= ACCESS_NEAR_SIMD;
   const char *line = line_of(&statement, frame->line);
   if (matches(WAIT, line) && (matches(WAITING, line) || matches(WAITING, line_of(&statement, frame->line + 1))))
