@@ -30,7 +30,7 @@ bool conflict_is_synchronisation(const Conflict *conflict) {
     synchronises = true;
     bool is_certain = source_of_access(sites[i]->code)->yes & (ACCESS_IS_ATOMIC | ACCESS_SPINS);
     if (is_certain || !has_source(sites[!i])) site_found_to_synchronise(sites[i]);
-    if (!is_certain && this_thread.team_place && site_is_in_executable(sites[i]) && settle(1))
+    if (!is_certain && !has_source(sites[i]) && this_thread.team_place && site_is_in_executable(sites[i]) && settle(1))
       rs_incomplete("threads share variables in code whose source is unknown, so races on them were taken for atomic "
                     "accesses; compile with -g, and keep the source in place");
   }
