@@ -3,10 +3,11 @@
 #include "runtime/races/races.h"
 #include "runtime/sync/wrappers.h"
 
+// clang-format off
 #define FUNCTIONS(X) \
-  X(_gfortran_transfer_integer_write, output) \
-  X(_gfortran_transfer_logical_write, output) X(_gfortran_transfer_real_write, output) \
-      X(_gfortran_transfer_complex_write, output)
+  X(_gfortran_transfer_integer_write, output) X(_gfortran_transfer_logical_write, output) \
+  X(_gfortran_transfer_real_write, output) X(_gfortran_transfer_complex_write, output)
+// clang-format on
 
 #define PARAMETERS void *statement, const void *item, int kind
 #define ARGUMENTS statement, item, kind
