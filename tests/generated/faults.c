@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { TAG = MOST_THREADS * MOST_STEPS * TAG_USES * MOST_RANKS, FEW = 4 };
 #define WORLD MPI_COMM_WORLD
@@ -45,6 +46,7 @@ static void lost_message(const Site *s) {
 
 static void both_send_first(const Site *s) {
   if (s->me != s->a && s->me != s->b) return;
+  if (s->me == s->a && s->count % 2) usleep(100000);
   FAULT(MPI_Send(s->ints, 1, MPI_INT, s->a + s->b - s->me, TAG, WORLD));
   MPI_Recv(s->more, 1, MPI_INT, s->a + s->b - s->me, TAG, WORLD, MPI_STATUS_IGNORE);
 }
@@ -53,6 +55,14 @@ static void both_receive_first(const Site *s) {
   if (s->me != s->a && s->me != s->b) return;
   FAULT(MPI_Recv(s->more, s->count, MPI_INT, s->a + s->b - s->me, TAG, WORLD, MPI_STATUS_IGNORE));
   MPI_Send(s->ints, s->count, MPI_INT, s->a + s->b - s->me, TAG, WORLD);
+}
+
+static void endless_test(const Site *s) {
+  if (s->me != s->a) return;
+  MPI_Request request;
+  MPI_Irecv(s->more, s->count, MPI_INT, s->b, TAG, WORLD, &request);
+  int done = 0;
+  for (announce(s, __LINE__); !done;) MPI_Test(&request, &done, MPI_STATUS_IGNORE);
 }
 
 static void touch_pending(const Site *s, bool writes) {
@@ -175,6 +185,7 @@ static const Fault faults[] = {
     ROW(lost_message, "mpi-unmatched", 1),
     ROW(both_send_first, "mpi-deadlock", 2),
     ROW(both_receive_first, "mpi-deadlock", 1),
+    ROW(endless_test, "mpi-deadlock", 1),
     ROW(write_while_sending, "mpi-buffer-in-use", 1),
     ROW(read_while_receiving, "mpi-buffer-in-use", 1),
     ROW(leaked_request, "mpi-handle-leak", 1),
