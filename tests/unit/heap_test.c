@@ -12,6 +12,10 @@
 
 static const Routine FREE = {"free", FAMILY_MALLOC};
 
+// The test is no Python interpreter.
+bool python_is_present;
+StackId python_extend_allocation(StackId stack) { return stack; }
+
 static void each_size_gets_the_smallest_class_that_holds_it(void) {
   for (size_t bytes = 32; bytes <= MAX_SLOT; bytes++) {
     unsigned size_class = class_of_bytes(bytes);
