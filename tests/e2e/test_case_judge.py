@@ -18,7 +18,9 @@ READ, FREE = finding("invalid-read", 2), finding("invalid-free", 3)
 
 class Judge(EndToEnd):
     def judge(self, source: str, findings: list[Finding], status: int = 66, complete: bool = True) -> None:
-        Case(self.write("case.c", source)).judge(Result(status, "", "", {"findings": findings, "complete": complete}))
+        gaps = [] if complete else [{"reason": "an unknown system call"}]
+        report = {"findings": findings, "complete": complete, "incomplete": gaps}
+        Case(self.write("case.c", source)).judge(Result(status, "", "", report))
 
     def test_faulty_case(self) -> None:
         source = SOURCE.format(keys="")
@@ -33,6 +35,7 @@ class Judge(EndToEnd):
         ]:
             self.assertRaisesRegex(AssertionError, complaint, self.judge, source, findings)
         self.assertRaisesRegex(AssertionError, "exit status is 0", self.judge, source, [READ, FREE], 0)
+        self.assertRaisesRegex(AssertionError, "incomplete", self.judge, source, [READ, FREE], 66, False)
 
     def test_alternative_marks(self) -> None:
         self.judge(SOURCE.format(keys="lines=any"), [READ, finding("invalid-free", 2)])

@@ -145,7 +145,8 @@ static void test_every_row_is_filled_in(void) {
     packet.related.label = 1 + row % (LABEL_COUNT - 1);
     add_packet(merger, 0, packet);
     const ReportFinding *finding = merger->report.findings[0];
-    const char *words = concat(finding->message, " / ", finding->hint, " / ", finding->related->label, NULL);
+    const char *words =
+        concat(finding->message, " / ", finding->hint, " / ", finding->related ? finding->related->label : "", NULL);
     EXPECT_THAT(!strchr(words, '{'), "unknown field in: %s", words);
   }
 }

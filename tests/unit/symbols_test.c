@@ -50,8 +50,8 @@ static void ask_at_random(Symbols *asked, uint64_t module, int questions) {
   static _Alignas(16) char answer[MAX_RECORD];
   while (questions--) {
     const char *near = random() % 2 ? (const char *)test_variables : (const char *)samples;
-    VariableQuestion question = {random() % ASK_TOPICS, random() % 40, random() % 2, code_in(module, near + random() % 200),
-                                 random()};
+    VariableQuestion question = {random() % ASK_TOPICS, random() % 40, random() % 2,
+                                 code_in(module, near + random() % 200), random()};
     size_t size = symbols_answer(asked, &question, sizeof question - (random() % 20 == 0), answer);
     EXPECT_EQUAL(size, sizeof(VariableAnswer) + ((VariableAnswer *)answer)->count * sizeof(Variable));
     const SourceFrame *frames;

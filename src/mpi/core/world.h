@@ -17,7 +17,8 @@ extern World world;
 
 // For a count that only MPI calls change. A locked instruction would be a good part of a short call's cost.
 static inline int count_add(int *count, int more) {
-  return __builtin_expect(world.concurrent, false) ? __atomic_add_fetch(count, more, __ATOMIC_ACQ_REL) : (*count += more);
+  return __builtin_expect(world.concurrent, false) ? __atomic_add_fetch(count, more, __ATOMIC_ACQ_REL)
+                                                   : (*count += more);
 }
 
 static inline bool library_is_usable(void) { return world.phase == PHASE_RUNNING || world.sessions > 0; }

@@ -31,7 +31,7 @@ typedef struct {
 extern const RequestKind send_kind;
 
 // Fills in all but `request` from the call's arguments. The tag is ARG_tag or ARG_sendtag.
-void send_prepare(Send *send, Call *call, SendMode mode); // all but its request and its buffer
+void send_prepare(Send *send, Call *call, SendMode mode);   // all but its request and its buffer
 void send_announce(Send *send, Call *call, unsigned flags); // posts its header; needs the lock
 // Announces it, and gives the library `data` to send, with the handle going to send->request. Needs the lock.
 int send_begin(Send *send, Call *call, const void *data, Word count, MPI_Datatype datatype);

@@ -68,7 +68,8 @@ Progress requests_poll_first(Wait *base) {
 bool requests_have_succeeded(Request *const *requests, int count) {
   for (int i = 0; i < count; i++) {
     Request *request = requests[i];
-    if (request_is_pending(request) && (!request->done || request->status.MPI_ERROR != MPI_SUCCESS || holds(request))) return false;
+    if (request_is_pending(request) && (!request->done || request->status.MPI_ERROR != MPI_SUCCESS || holds(request)))
+      return false;
   }
   return true;
 }

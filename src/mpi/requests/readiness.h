@@ -9,7 +9,7 @@ typedef struct {
   bool any; // one of them is enough
   int first_unfinished, first_held;
   int first_opaque; // that the library has yet to complete; the caller moves it
-  int first_count; // for requests_poll_first
+  int first_count;  // for requests_poll_first
 } RequestWait;
 
 void request_wait_init(RequestWait *wait, Call *call, Request *const *requests, int count);

@@ -56,9 +56,9 @@ struct Request {
   MPI_Status status;
   // Private to src/mpi/requests.
   uint8_t size_class;
-  bool delivered;      // `completed` has run, though the program still holds it
-  bool in_library;     // a call that may free the handle is in progress
-  MPI_Request alias;   // the program's handle
+  bool delivered;             // `completed` has run, though the program still holds it
+  bool in_library;            // a call that may free the handle is in progress
+  MPI_Request alias;          // the program's handle
   struct RequestEntry *entry; // of that handle
   const void *variable;
   StackId overwritten;

@@ -69,5 +69,5 @@ bool channel_is_open(void);
 bool channel_serve(void);
 // Likewise for a call that need not wait. It asks the library only now and then or, if urgent, whenever that is cheap.
 void channel_serve_briefly(bool is_urgent);
-void channel_flush(void);         // before the rank may block in the library, where it serves nothing
+void channel_flush(void); // before the rank may block in the library, where it serves nothing
 Handler take_shared_stack;

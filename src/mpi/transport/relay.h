@@ -9,4 +9,4 @@ Packet *relay_reserve(int rank, size_t body);
 void relay_send(int rank);
 void relay_flush(void);                   // hands the library all that was kept back
 bool relay_drain(PacketHandler *handler); // returns whether anything had arrived
-bool relay_is_pausing(void); // it is best not drained by a call that need not wait; needs no lock
+bool relay_is_pausing(void);              // it is best not drained by a call that need not wait; needs no lock

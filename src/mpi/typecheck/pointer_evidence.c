@@ -31,13 +31,14 @@ static bool holds_pointer(const Search *search, uintptr_t address) {
 }
 
 // In C, what malloc returns takes any type that is stored there, and a cast leaves no trace. So a pointer settles the
-// type only in Fortran, after `new`, if the memory really holds pointers, if a datatype describes its structs, or if the
-// source shows that the block is used through that pointer alone.
+// type only in Fortran, after `new`, if the memory really holds pointers, if a datatype describes its structs, or if
+// the source shows that the block is used through that pointer alone.
 static bool is_type_fixed(const Search *search, const View *view, const TypeFacts *target, const Mismatch *mismatch) {
   if (target->language == LANGUAGE_FORTRAN || rs_block_has_type(search->memory.start)) return true;
   if (mismatch->declared->kind == TYPE_POINTER) return holds_pointer(search, mismatch->address);
   if (is_aggregate(target)) return target->kind == TYPE_STRUCT && !search->buffer->type->uniform;
-  return search->frame && view->name == search->variable->name && query_local(ASK_GIVES_TYPE, search->frame, search->variable);
+  return search->frame && view->name == search->variable->name &&
+         query_local(ASK_GIVES_TYPE, search->frame, search->variable);
 }
 
 static void weigh_pointer(Search *search, uintptr_t value, TypeId target_id, const char *name, bool may_contradict) {

@@ -1,10 +1,12 @@
 #include "runtime/heap/roots.h"
+#include "arch_cpu.h"
 #include "runtime/base/mappings.h"
 #include "runtime/base/thread.h"
 #include "runtime/heap/block.h"
 #include "runtime/heap/stop_the_world.h"
 #include "runtime/modules/modules.h"
 #include <fcntl.h>
+#include <link.h>
 #include <sys/mman.h>
 
 enum {
@@ -72,6 +74,28 @@ static void ignore_own_module(const Module *module, void *unused) {
   if (module->role == MODULE_RANKSAN) append(&ignored, module->span);
 }
 
+static Range own_tls; // the runtime's thread-local variables, counted from `cpu`
+
+static int find_own_tls(struct dl_phdr_info *module, size_t size, void *unused) {
+  (void)size, (void)unused;
+  for (const Elf64_Phdr *segment = module->dlpi_phdr; segment < module->dlpi_phdr + module->dlpi_phnum; segment++) {
+    Range block = range_at(module->dlpi_tls_data, segment->p_memsz);
+    if (segment->p_type == PT_TLS && range_holds(block, (uintptr_t)&cpu))
+      own_tls = (Range){block.start - (uintptr_t)&cpu, block.size};
+  }
+  return own_tls.size != 0;
+}
+
+void roots_start(void) { dl_iterate_phdr(find_own_tls, NULL); }
+
+// The checks remember addresses there. Only `cpu` may hold the program's own registers.
+static void ignore_own_tls(void) {
+  if (!own_tls.size) return;
+  uintptr_t start = (uintptr_t)&cpu + own_tls.start, after_cpu = (uintptr_t)(&cpu + 1);
+  append(&ignored, (Range){start, (uintptr_t)&cpu - start});
+  append(&ignored, (Range){after_cpu, start + own_tls.size - after_cpu});
+}
+
 void heap_clear_dead_stack(uintptr_t sp) {
   enum { KEPT_PAGES = 6, OWN_FRAME = 256 }; // glibc gives back all below these
   Range stack = this_thread.stack;
@@ -95,6 +119,7 @@ static uintptr_t lowest_live_word(const Site *site) {
 bool roots_open(const Site *site) {
   mapped.count = ignored.count = protected_heap.count = 0;
   modules_visit(ignore_own_module, NULL);
+  ignore_own_tls();
   for (Range own = pages_own_after(0); own.size; own = pages_own_after(range_end(own))) append(&ignored, own);
   uintptr_t lowest = lowest_live_word(site);
   Range stack = this_thread.stack;

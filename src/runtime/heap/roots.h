@@ -10,3 +10,5 @@ void roots_visit(RangeVisitor *visit);
 // Visits the parts of a heap block that can be read and have been written to.
 void roots_visit_touched(Range range, RangeVisitor *visit);
 void roots_close(bool exiting);
+
+void roots_start(void);

@@ -3,6 +3,7 @@
 #include "arch_switch.h"
 #include "runtime/base/thread.h"
 #include "runtime/shadow/shadow.h"
+#include "runtime/sync/strands.h"
 #include "runtime/translator/dispatch.h"
 #include "runtime/translator/trampoline.h"
 
@@ -112,8 +113,11 @@ uintptr_t entry_run(unsigned number, const uintptr_t *arguments) {
     this_thread.of_library = false;
     this_thread.in_reduction = callback->kind == ENTRY_REDUCTION;
   }
+  // Any thread that is in the library may run another's reduction, in an order that only the library knows.
+  bool was_paused = callback->kind == ENTRY_REDUCTION && strand_pause(true);
   uintptr_t result =
       (rs_settings()->level == LEVEL_FULL ? run_translated : call_natively)(callback->function, arguments);
+  if (callback->kind == ENTRY_REDUCTION) strand_pause(was_paused);
   this_thread.mpi_call = outer.mpi_call;
   this_thread.mpi_site = outer.mpi_site;
   this_thread.of_library = outer.of_library;

@@ -31,7 +31,7 @@ static Use use_before(const Scan *scan, const char *rest) {
   rest += strspn(rest, " \t");
   if (rest[0] == '=' && rest[1] != '=' && (!scan->is_declared || scan->previous[0] != '*'))
     return after_word(rest, "malloc") || after_word(rest, "calloc") || after_word(rest, "realloc") ? USE_HARMLESS
-                                                                                                  : USE_ESCAPE;
+                                                                                                   : USE_ESCAPE;
   if (!scan->is_declared) return USE_HARMLESS;
   if (scan->previous[0] == ')' && scan->previous[1] == '*') return USE_ESCAPE; // a cast
   bool is_element = rest[0] == '[' || scan->previous[0] == '*';

@@ -1,6 +1,6 @@
 // check: ranks=4 flags=-O0 expect=mpi-collective-mismatch
-// Rank 3 polls, with a deadline, for what the root sends only after its broadcast, and ranks 1 and 2 wait for rank 3. Holding the root
-// would hang the job. It must go on, and the calls that were not held must still be compared.
+// Rank 3 polls, with a deadline, for what the root sends only after its broadcast, and ranks 1 and 2 wait for rank 3.
+// Holding the root would hang the job. It must go on, and the calls that were not held must still be compared.
 #include <mpi.h>
 
 int main(int argc, char **argv) {
@@ -11,7 +11,8 @@ int main(int argc, char **argv) {
   double deadline = MPI_Wtime() + 1000;
   for (int i = 0; i < 9; i++) MPI_Bcast(&steps, 1, MPI_INT, 0, comm); // MPICH 5 synchronises in one of the first
   for (int round = 0; round < 12; round++) {
-    for (int found = 0; rank == 3 && !found && MPI_Wtime() < deadline;) MPI_Iprobe(0, 0, comm, &found, MPI_STATUS_IGNORE);
+    for (int found = 0; rank == 3 && !found && MPI_Wtime() < deadline;)
+      MPI_Iprobe(0, 0, comm, &found, MPI_STATUS_IGNORE);
     if (rank > 0) MPI_Recv(&token, 1, MPI_INT, (rank + 1) % 4, 0, comm, MPI_STATUS_IGNORE);
     if (rank > 1) MPI_Send(&token, 1, MPI_INT, rank - 1, 0, comm);
     int differs = rank == 2 && round == 11;

@@ -11,7 +11,8 @@ static void receive(int *values) {
   MPI_Status statuses[COUNT];
   for (int i = 0; i < COUNT; i++) {
     if (i == NULL_AT) requests[i] = MPI_REQUEST_NULL;
-    else if (i == INACTIVE_AT || i == PERSISTENT_AT) MPI_Recv_init(&values[i], 1, MPI_INT, 1, i, MPI_COMM_WORLD, &requests[i]);
+    else if (i == INACTIVE_AT || i == PERSISTENT_AT)
+      MPI_Recv_init(&values[i], 1, MPI_INT, 1, i, MPI_COMM_WORLD, &requests[i]);
     else MPI_Irecv(&values[i], 1, MPI_INT, i % 7 ? 1 : MPI_ANY_SOURCE, i, MPI_COMM_WORLD, &requests[i]);
   }
   MPI_Start(&requests[PERSISTENT_AT]);

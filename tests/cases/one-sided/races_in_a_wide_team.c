@@ -50,8 +50,7 @@ int main(int argc, char **argv) {
     wait_to_be_told();
     sum += cells[0];
     break;
-  case 2:
-    usleep(20000);
+  case 2: usleep(20000);
 #pragma omp critical(another)
     sum += cells[1]; // <- here
     break;

@@ -1,9 +1,9 @@
 // check: ranks=0 flags=-O2,-fopenmp compiler=gcc,clang expect=clean
 // Tables are built on first use. A thread that comes late sees only a plain load of the guard, and makes no call.
-#include <omp.h>
 #include <chrono>
 #include <cmath>
 #include <mutex>
+#include <omp.h>
 #include <thread>
 #include <vector>
 

@@ -1,8 +1,8 @@
 // Seeded random datatypes: their trees must name the bytes that MPI_Pack reads, in its order, and their signatures
 // must match exactly when the lists of their basic types do. Built with src/mpi/datatypes, and runs without ranksan.
 #include "../../unit/expect.h"
-#include "mpi/core/world.h"
 #include "mpi/core/handles.h"
+#include "mpi/core/world.h"
 #include "mpi/datatypes/signature.h"
 
 enum { ROUNDS = 1500, DEPTH = 3, MOST = 3, SPACE = 1 << 22, MAX_ELEMENTS = 1 << 16 };

@@ -8,6 +8,7 @@
 #include "runtime/findings/findings.h"
 #include "runtime/heap/heap.h"
 #include "runtime/heap/limits.h"
+#include "runtime/heap/roots.h"
 #include "runtime/languages/script_lines.h"
 #include "runtime/modules/modules.h"
 #include "runtime/modules/stacks.h"
@@ -89,6 +90,7 @@ void process_start_memory(void) {
   check_start();
   terms_start(program_register);
   heap_start();
+  roots_start();
   pools_start();
 }
 
