@@ -3,6 +3,7 @@
 // sources: src/runtime/modules/*.c src/runtime/findings/*.c src/runtime/arch/x86_64/*.c
 // sources: src/runtime/regions/*.c src/runtime/languages/main_frame.c src/runtime/languages/runtimes.c
 // libraries: runtime_options pthread
+#include "arch_cpu.h"
 #include "runtime/check/check.h"
 #include "runtime/heap/allocator.h"
 #include "runtime/heap/custom.h"
@@ -12,7 +13,8 @@
 
 static const Routine FREE = {"free", FAMILY_MALLOC};
 
-// The test is no Python interpreter.
+// The test has no translator, and is no Python interpreter.
+THREAD_LOCAL Cpu cpu;
 bool python_is_present;
 StackId python_extend_allocation(StackId stack) { return stack; }
 

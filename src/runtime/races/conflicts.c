@@ -50,7 +50,11 @@ static bool belongs_to_runtime(uintptr_t address) {
 }
 
 // Between two parts of libraries that show no source, the order that we have had to guess is too weak to report on.
-static bool is_users(const AccessSite *site) { return site->stack || has_source(site) || site_is_in_executable(site); }
+// Nor is it enough for a language such as Go, which moves its own threads between the system's. Its code has no
+// unwinding tables.
+static bool is_users(const AccessSite *site) {
+  return site->stack || ((has_source(site) || site_is_in_executable(site)) && function_around(site->pc).size);
+}
 
 // After a simd loop the compiler has every thread store the same last index in the variable of the enclosing frame.
 // A program that reads it there has a conflict between two other sites.

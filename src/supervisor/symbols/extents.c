@@ -96,11 +96,20 @@ bool may_be_nested(Image *image, Dwarf_Die *function, uint64_t address) {
          (die_language(function) == LANGUAGE_FORTRAN && (!symbol || strchr(symbol->detail, '.')));
 }
 
+// Only C, C++ and Fortran forbid reaching one variable from the address of another.
+static bool keeps_to_objects(Dwarf_Die *function) {
+  enum { CXX_17 = 0x2a, CXX_20, C_17, FORTRAN_18 }; // newer than some releases of dwarf.h
+  Dwarf_Die unit;
+  int language = dwarf_srclang(dwarf_diecu(function, &unit, NULL, NULL));
+  return die_language(function) != LANGUAGE_OTHER || language == DW_LANG_C_plus_plus || language == DW_LANG_C_plus_plus_03 ||
+         language == DW_LANG_C_plus_plus_11 || language == DW_LANG_C_plus_plus_14 || (language >= CXX_17 && language <= FORTRAN_18);
+}
+
 FunctionKind function_describe(Symbols *symbols, CodeRef code, TypeFacts *facts, VariableSink *sink, void *context) {
   Image *image = image_of(symbols, code);
   Scopes scopes = {0};
   if (image) scopes_at(symbols, image, code_offset(code), &scopes);
-  if (!scopes.depth || dwarf_srclang(&scopes.unit->tree) == DW_LANG_Mips_Assembler) return FUNCTION_UNDESCRIBED;
+  if (!scopes.depth || !keeps_to_objects(scopes.chain)) return FUNCTION_UNDESCRIBED;
   Dwarf_Die *function = scopes.chain;
   Dwarf_Addr base, start, end;
   uint32_t flags = VARIABLE_CODE | (may_be_nested(image, function, code_offset(code)) ? VARIABLE_NESTED : 0);

@@ -27,5 +27,5 @@ int main(void) {
       }
     for (int t = 1; t <= TILES; t++) checked += grid[STEPS % 2][t][TILE - 1];
   }
-  return checked != TILES * (TILES + 1) / 2;
+  return checked != TILES * (TILES + 1) / 2.0;
 }

@@ -20,7 +20,7 @@ typedef struct {
 
 bool has_racing_copy(uintptr_t pc) {
   const Module *module = module_at(pc);
-  return rs_settings()->data_races && (!module || !is_opaque(module));
+  return rs_settings()->data_races && module && !is_opaque(module) && module->kind != LIBRARY_VIRTUAL_MACHINE;
 }
 
 const uint8_t *emit_way_to_racing_copy(Trace *trace, const Spill *spill, const uint8_t *otherwise) {
