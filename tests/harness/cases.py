@@ -8,7 +8,8 @@ from .programs import MPIS
 
 KEYS = {"ranks", "flags", "expect", "options", "mpi", "compiler", "needs", "lines", "complete"}
 # Why a report may be incomplete when a case's own fault ends the job.
-ENDED_BY_FAULT = re.compile("because the job ended|after a (fatal|reported) fault|killed by signal|at its first finding")
+ENDED_BY_FAULT = re.compile(
+    "because the job ended|after a (fatal|reported) fault|killed by signal|at its first finding")
 MARK = re.compile(r'<- here(?::\s*(?P<kinds>[a-z|-]+)?\s*(?:"(?P<text>[^"]*)")?)?')
 
 

@@ -23,8 +23,7 @@ char *own_library(const char *name) {
 
 void build_mpi_layer(const char *abi, const char *library) {
   // Both come from the checked process, which may be damaged.
-  if (!*abi || abi[strspn(abi, "abcdefghijklmnopqrstuvwxyz0123456789-_")] || access(library, R_OK))
-    return;
+  if (!*abi || abi[strspn(abi, "abcdefghijklmnopqrstuvwxyz0123456789-_")] || access(library, R_OK)) return;
   char *script = own_library("../../bin/ranksan-add-mpi");
   pid_t builder = fork();
   if (!builder) {

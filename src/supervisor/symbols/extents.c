@@ -101,8 +101,9 @@ static bool keeps_to_objects(Dwarf_Die *function) {
   enum { CXX_17 = 0x2a, CXX_20, C_17, FORTRAN_18 }; // newer than some releases of dwarf.h
   Dwarf_Die unit;
   int language = dwarf_srclang(dwarf_diecu(function, &unit, NULL, NULL));
-  return die_language(function) != LANGUAGE_OTHER || language == DW_LANG_C_plus_plus || language == DW_LANG_C_plus_plus_03 ||
-         language == DW_LANG_C_plus_plus_11 || language == DW_LANG_C_plus_plus_14 || (language >= CXX_17 && language <= FORTRAN_18);
+  return die_language(function) != LANGUAGE_OTHER || language == DW_LANG_C_plus_plus ||
+         language == DW_LANG_C_plus_plus_03 || language == DW_LANG_C_plus_plus_11 ||
+         language == DW_LANG_C_plus_plus_14 || (language >= CXX_17 && language <= FORTRAN_18);
 }
 
 FunctionKind function_describe(Symbols *symbols, CodeRef code, TypeFacts *facts, VariableSink *sink, void *context) {
