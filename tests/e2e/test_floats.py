@@ -24,6 +24,12 @@ class Floats(EndToEnd):
         self.assertEqual((result.status, result.kinds), (0, []))
         self.assertIn("With --float-errors=no, NaNs are not checked.", result.stderr)
 
+    def test_ways_through_a_window(self) -> None:
+        source = CASES / "floats/windows.c"
+        for way in "before", "copied", "stored", "shared":
+            with self.subTest(way=way):
+                Case(source).judge(self.check("-n", "2", build(source, "-O1", mpi="mpich"), way))
+
     def test_numpy(self) -> None:
         script = self.write("means.py", """import numpy
 zeros = numpy.zeros(100)

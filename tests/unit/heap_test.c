@@ -13,9 +13,10 @@
 
 static const Routine FREE = {"free", FAMILY_MALLOC};
 
-// The test has no translator, and is no Python interpreter.
+// The test has no translator, makes no NaN, and is no Python interpreter.
 THREAD_LOCAL Cpu cpu;
-bool python_is_present;
+bool python_is_present, rs_nans_exist;
+void rs_nans_lose(Range range) { EXPECT(!range.size); }
 StackId python_extend_allocation(StackId stack) { return stack; }
 
 static void each_size_gets_the_smallest_class_that_holds_it(void) {

@@ -35,6 +35,16 @@ void buffer_nans_reduced(const Buffer *result) {
   if (rs_nans_unfollowed && search_buffer(result, rs_nan_unfollowed_in)) rs_nans_explained();
 }
 
+static bool lose_bytes(Range bytes, void *context __attribute__((unused))) {
+  rs_nans_lose(bytes);
+  return true;
+}
+
+void buffer_nans_lose(const Buffer *buffer) {
+  if (buffer_bytes(buffer) && !buffer_lacks(buffer, FOUND_UNDEFINED))
+    datatype_each_run(buffer->type, buffer->count, buffer->address, lose_bytes, NULL);
+}
+
 // ---- Messages ----
 
 // Copies of one NaN at equal distances. With none, the NaN lies somewhere in the data and has no tag.
@@ -107,12 +117,13 @@ static bool unpack_bytes(Range bytes, void *context) {
   NanRun *run = &unpacker->run;
   int64_t end = smaller(unpacker->offset + (int64_t)bytes.size, unpacker->limit);
   for (; have_copy(unpacker) && run->last_byte < end; run->copies--, run->last_byte += run->stride)
-    rs_nan_put_tag(bytes.start + (uintptr_t)(run->last_byte - unpacker->offset), unpacker->tag);
+    if (run->last_byte >= unpacker->offset)
+      rs_nan_put_tag(bytes.start + (uintptr_t)(run->last_byte - unpacker->offset), unpacker->tag);
   unpacker->offset = end;
   return end < unpacker->limit && run->copies;
 }
 
-void buffer_nans_unpack(const Buffer *buffer, int64_t bytes, Range packed) {
+void buffer_nans_unpack(const Buffer *buffer, int64_t first, int64_t bytes, Range packed) {
   datatype_each_run(buffer->type, buffer->count, buffer->address, unpack_bytes,
-                    &(Unpacker){.rest = packed, .limit = bytes});
+                    &(Unpacker){.rest = packed, .offset = first, .limit = first + bytes});
 }

@@ -159,7 +159,7 @@ __attribute__((noinline)) static void unpack(const Buffer *buffer, int64_t bytes
       .next = undefined.bytes, .end = (const uint8_t *)undefined.bytes + undefined.size, .limit = bytes};
   Range nans = take_nans(&unpacker);
   datatype_each_run(buffer->type, buffer->count, buffer->address, unpack_run, &unpacker);
-  if (nans.size) buffer_nans_unpack(buffer, bytes, nans);
+  if (nans.size) buffer_nans_unpack(buffer, 0, bytes, nans);
 }
 
 inline void buffer_received(const Buffer *buffer, int64_t bytes, Undefined undefined) {

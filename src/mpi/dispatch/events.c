@@ -21,6 +21,7 @@
 #include "mpi/requests/completion.h"
 #include "mpi/requests/registry.h"
 #include "mpi/rma/forwarding.h"
+#include "mpi/rma/suspects.h"
 #include "mpi/schedules/choices.h"
 #include "mpi/typecheck/variables.h"
 
@@ -117,6 +118,10 @@ const TopicRow topics[TOPIC_COUNT] = {
     [TOPIC_RMA_ACCESSES] = {take_rma_accesses, .unblocks = true},
     [TOPIC_RMA_ACK] = {take_rma_ack, .unblocks = true},
     [TOPIC_RMA_NOTIFICATION] = {take_rma_notification, .unblocks = true},
+    [TOPIC_RMA_SUSPECT] = {take_rma_suspect},
+#if LIBRARY_HAS_SESSIONS
+    [TOPIC_PARTITION_NANS] = {take_partition_nans},
+#endif
 };
 
 Answerer *const answerers[QUESTION_COUNT] = {

@@ -3,10 +3,13 @@
 #include "mpi/p2p/partitioned.h"
 
 #if LIBRARY_HAS_SESSIONS // the two came together
+#include "mpi/buffers/nans.h"
 #include "mpi/p2p/receive.h"
 #include "mpi/p2p/send.h"
 #include "mpi/requests/registry.h"
+#include "mpi/transport/packet.h"
 #include <stdio.h>
+#include <string.h>
 
 static const uint64_t OWN_CONTEXT = 1; // flips a bit of the id, since they match no other kind of message
 
@@ -64,6 +67,61 @@ static Buffer slice(const Partitioned *whole, int partition) {
   return buffer_slice(&whole->receive.buffer, partition * elements, elements);
 }
 
+// The two sides may cut the data differently. The NaNs of one of the sender's partitions follow this.
+typedef struct {
+  uint64_t serial, round;
+  int64_t partition, partitions, bytes; // of each
+} PartitionNans;
+
+typedef struct {
+  Keyed by_transfer_and_round;
+  int64_t partitions, bytes;
+  Range packed[];
+} RoundNans;
+static Table round_nans;
+
+static uint64_t transfer_key(int sender, uint64_t serial) { return serial * MAX_RANKS + (uint64_t)sender; }
+
+static void post_nans(const Partitioned *whole, int partition) {
+  Buffer part = slice(whole, partition);
+  Range nans = whole->serial && whole->partitions[partition].owned ? buffer_nans_pack(&part) : (Range){0};
+  if (!nans.size) return;
+  PartitionNans head = {whole->serial, whole->rounds, partition, whole->count, buffer_bytes(&part)};
+  channel_post_parts(whole->peer, TOPIC_PARTITION_NANS, (Range[]){range_at(&head, sizeof head), nans}, 2);
+  rs_private_free((void *)nans.start);
+}
+
+void take_partition_nans(int from, const void *bytes, size_t size) {
+  const PartitionNans *head = bytes;
+  uint64_t key = transfer_key(from, head->serial);
+  RoundNans *nans = table_find(&round_nans, key, head->round);
+  if (!nans)
+    nans = table_add_new(&round_nans, sizeof *nans + (size_t)head->partitions * sizeof(Range), key, head->round);
+  nans->partitions = head->partitions, nans->bytes = head->bytes;
+  size -= sizeof *head;
+  nans->packed[head->partition] = range_at(memcpy(rs_private_alloc(size), head + 1, size), size);
+}
+
+static RoundNans *nans_of(const Partitioned *whole) {
+  return table_find(&round_nans, transfer_key(whole->peer, whole->serial), whole->rounds);
+}
+
+static void tag_nans(const Partitioned *whole, int partition) {
+  const RoundNans *nans = nans_of(whole);
+  Buffer part = slice(whole, partition);
+  int64_t bytes = buffer_bytes(&part), first = partition * bytes;
+  for (int64_t i = nans ? first / nans->bytes : 0; nans && i < nans->partitions && i * nans->bytes < first + bytes; i++)
+    if (nans->packed[i].size) buffer_nans_unpack(&part, first - i * nans->bytes, bytes, nans->packed[i]);
+}
+
+static void forget_nans(const Partitioned *whole) {
+  RoundNans *nans = nans_of(whole);
+  if (!nans) return;
+  for (int64_t i = 0; i < nans->partitions; i++) rs_private_free((void *)nans->packed[i].start);
+  table_remove(&round_nans, &nans->by_transfer_and_round);
+  rs_private_free(nans);
+}
+
 static void own(Partitioned *whole, Call *call, int partition) {
   Buffer part = slice(whole, partition);
   Access access = whole->sends ? ACCESS_READ : ACCESS_WRITE;
@@ -74,7 +132,9 @@ static void own(Partitioned *whole, Call *call, int partition) {
 static void give_back(Partitioned *whole, Call *call, int partition) {
   Owned **owned = &whole->partitions[partition].owned;
   Buffer part = slice(whole, partition);
-  if (*owned && ownership_release(owned, call) && !whole->sends && part.type) buffer_mark_defined(&part);
+  if (!*owned || !ownership_release(owned, call) || whole->sends || !part.type) return;
+  buffer_mark_defined(&part);
+  tag_nans(whole, partition);
 }
 
 // ---- As a request ----
@@ -119,7 +179,11 @@ static void describe(Request *request, Dependencies *dependencies, bool added __
 static void completed(Request *request, Call *call, const MPI_Status *status __attribute__((unused)),
                       bool intact __attribute__((unused))) {
   Partitioned *whole = (Partitioned *)request;
+  channel_serve(); // word of any NaNs was posted ahead of the data
+  channel_lock();
   for (int i = 0; i < whole->count; i++) give_back(whole, call, i);
+  if (!whole->sends) forget_nans(whole);
+  channel_unlock();
   call->reported |= whole->receive.truncated;
 }
 
@@ -221,6 +285,7 @@ static void mark_ready(Partitioned *whole, Call *call, Word number) {
   partition->passed = call_stack(call);
   if (++whole->passed == whole->count) note_reach(whole);
   own(whole, call, (int)number);
+  if (UNLIKELY(rs_nans_exist)) post_nans(whole, (int)number);
 }
 
 int mark_partitions_ready(Call *call) {
@@ -243,6 +308,7 @@ int test_partition(Call *call) {
   channel_unlock();
   int code = call_real(call);
   bool arrived = code == MPI_SUCCESS && *ARG_AS(int *, call, ARG_flag);
+  if (arrived) channel_serve();
   channel_lock();
   if (arrived && tracked) give_back(whole, call, (int)partition);
   channel_unlock();

@@ -3,6 +3,7 @@
 #include "mpi/deadlock/wait.h"
 
 Answerer has_reached_round;
+Handler take_partition_nans;
 
 // ---- BY functions ----
 

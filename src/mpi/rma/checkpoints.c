@@ -2,6 +2,7 @@
 // way at such a collective, each target may forget the accesses that came before it.
 #include "mpi/ordering/flags.h"
 #include "mpi/rma/forwarding.h"
+#include "mpi/rma/suspects.h"
 
 enum { DRAIN_ONE_IN = 32 }; // checkpoints; each such costs a round trip
 
@@ -24,6 +25,7 @@ void windows_before_release(void) {
   shared_windows_forward();
   target_clocks_note_access();
   forward_what_is_due();
+  if (UNLIKELY(rs_nans_unfollowed)) suspects_tell();
   channel_unlock();
 }
 

@@ -5,6 +5,7 @@
 #include "mpi/ordering/flags.h"
 #include "mpi/rma/calls.h"
 #include "mpi/rma/epochs.h"
+#include "mpi/rma/suspects.h"
 
 // A lock on MPI_PROC_NULL is passed on as it is.
 static Window *window_to_check(const Call *call) {
@@ -166,6 +167,7 @@ int sync_window(Call *call) {
   // A flag that this rank has reset must be watched again. If flags are not seen, this call stands for reading one.
   if (is_shared(window)) watch_end_segment();
   if (flags.shown && !flags_are_seen()) flags_note_read();
+  if (UNLIKELY(rs_nans_unfollowed)) suspects_tell();
   channel_unlock();
   channel_serve();
   return code;

@@ -5,6 +5,7 @@
 #include "mpi/rma/calls.h"
 #include "mpi/rma/epochs.h"
 #include "mpi/rma/operands.h"
+#include "mpi/rma/suspects.h"
 
 // Whichever comes first completes it locally: its request, or a flush.
 struct Operation {
@@ -156,6 +157,8 @@ static void begin_access(Call *call, const Operands *operands, Window *window, P
   PendingAtOrigin *pending = operation ? &operation->pending : &peer->pending;
   take_buffers(call, operands, pending);
   if (!operands->bytes) return;
+  if (UNLIKELY(rs_nans_exist)) buffer_nans_lose(&operands->source);
+  if (UNLIKELY(rs_nans_unfollowed)) suspects_tell();
 
   flags_catch_up();
   // This rank's earlier loads and stores come before it, and the later ones do not.

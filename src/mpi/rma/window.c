@@ -4,11 +4,18 @@
 #include "mpi/rma/calls.h"
 #include "mpi/rma/epochs.h"
 #include "mpi/rma/forwarding.h"
+#include "mpi/rma/suspects.h"
 
 static Table windows_by_id;
 static List windows; // oldest first
+uint64_t windows_made;
 
 Window *window_find(uint64_t id) { return table_find(&windows_by_id, id, 0); }
+
+Window *window_after(const Window *window) {
+  Link *link = window ? window->in_all.later : windows.first;
+  return link ? RECORD_OF(link, Window, in_all) : NULL;
+}
 
 Peer *window_add_peer(Window *window, int rank) {
   Peer *peer = NEW(Peer, 1);
@@ -107,6 +114,8 @@ void open_window(Call *call) {
   channel_lock();
   table_add(&windows_by_id, &window->by_id, window->context->id, 0);
   list_append(&windows, &window->in_all);
+  windows_made++;
+  if (rs_nans_unfollowed) suspects_tell();
   if (is_shared(window)) shared_window_open(window, call);
   handle->window = window;
   channel_unlock();

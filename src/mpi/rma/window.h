@@ -94,11 +94,14 @@ struct Window {
   uint32_t fences;
   StackId last_fence, first_in_fence; // the first call of the present fence epoch
   NoPutFence *no_put_fences;          // NULL until the first
+  uint32_t suspects_told;             // how many of this rank's the others know (suspects.h)
 };
 
 // NULL for a window whose ranks are not all checked.
 static inline Window *window_of(const Handle *handle) { return handle ? handle->window : NULL; }
 Window *window_find(uint64_t id);
+Window *window_after(const Window *window); // the oldest for NULL
+extern uint64_t windows_made;
 Peer *window_add_peer(Window *window, int rank);
 static inline Peer *window_peer(Window *window, int rank) {
   CHECK(rank >= 0 && rank < window->size);

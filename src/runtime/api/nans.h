@@ -14,6 +14,11 @@ extern bool rs_nans_unfollowed; // some of them have no tag any more
 // The next tag in `rest` that is still followed, or 0. `rest` is advanced to just past its bytes.
 NanTag rs_nan_next_followed(Range *rest);
 void rs_nan_put_tag(uintptr_t last_byte, NanTag tag);
+void rs_nans_lose(Range range); // copies of its NaNs go where no tag can lie
+
+// Suspects are the origins that have NaNs with no tag. They are numbered from 0, and stay.
+uint32_t rs_nan_suspect_count(void);
+NanTag rs_nan_of_suspect(uint32_t number); // stands for any of those NaNs
 
 // `element` is the size of the real numbers in a range, or 0 if its type is not known.
 // The oldest NaN that has not been reported, or else one that is told by its bits; 0 if there is none.

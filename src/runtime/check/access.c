@@ -1,4 +1,5 @@
 // Judges loads, stores and copies, and keeps the shadow in step with them.
+#include "runtime/api/nans.h"
 #include "runtime/base/thread.h"
 #include "runtime/check/check.h"
 #include "runtime/check/outside.h"
@@ -232,6 +233,7 @@ void check_copy_definedness(uintptr_t to, uintptr_t from, size_t size, const Sit
   if (UNLIKELY(source.size >= HUGE_RANGE))
     source.size = mapped_prefix((Range){from, mapped_prefix((Range){to, source.size}, false)}, false);
   size_t plain = shadow_plain_prefix(source);
+  if (UNLIKELY(plain < source.size && rs_nans_exist) && !keeps_undefined(to)) rs_nans_lose(source);
   if (plain == source.size || outside_wrote_bytes((Range){from + plain, source.size - plain}, site) ||
       scope_of(site) != SCOPE_ALL || !keeps_undefined(to) || (from < site->sp && is_dead_stack(from, site)))
     rs_mark_defined((Range){to, source.size});

@@ -49,6 +49,10 @@ NanTag rs_nan_next_followed(Range *rest) {
   return tag;
 }
 
+void rs_nans_lose(Range range) {
+  for (NanTag tag; (tag = next_tag(&range));) nan_note_lost(tag);
+}
+
 // In bytes of no known type, four may look like a NaN by chance. Eight hardly do.
 NanTag rs_nan_unfollowed_in(Range range, size_t element) {
   enum { EXPONENT_AT = 8, EXTENDED_NAN = 0xffff };

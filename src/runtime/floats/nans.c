@@ -166,6 +166,9 @@ NanTag nan_by_bits(uint64_t value, size_t bytes) {
   return tag_in_form(example_of(origin, NAN_BY_BITS), form_of_size(bytes));
 }
 
+uint32_t rs_nan_suspect_count(void) { return __atomic_load_n(&suspect_count, __ATOMIC_RELAXED); }
+NanTag rs_nan_of_suspect(uint32_t number) { return example_of(&origins[suspects[number % MAX_SUSPECTS]], NAN_BY_BITS); }
+
 void rs_nans_explained(void) { untagged_are_explained = true; }
 
 // ---- Other ranks ----

@@ -1,5 +1,6 @@
 #include "runtime/regions/windows.h"
 #include "base/intervals.h"
+#include "runtime/api/nans.h"
 
 enum { REMEMBERED_PAGES = 16 };
 
@@ -23,6 +24,7 @@ void windows_start(void) { lock_enrol(&lock, ORDER_WINDOWS); }
 
 void rs_window_made(Range range, StackId made, const char *call) {
   CHECK(range.size);
+  if (rs_nans_exist) rs_nans_lose(range);
   rs_mark_defined(range);
   WindowEntry *entry = NEW(WindowEntry, 1);
   *entry = (WindowEntry){{.start = range.start, .end = range_end(range)}, {range, made, call}};
