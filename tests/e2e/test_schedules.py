@@ -26,9 +26,12 @@ class Schedules(EndToEnd):
     def test_output_that_depends_on_an_index(self) -> None:
         self.require_race("testsome", "mpich")
 
+    def test_output_that_depends_on_a_persistent_receive(self) -> None:
+        self.require_race("persistent", "mpich")
+
     @large
     def test_every_way_to_choose(self) -> None:
-        for way in ("receives", "requests", "probes", "matched-probes", "waitany", "testsome"):
+        for way in ("receives", "requests", "persistent", "probes", "matched-probes", "waitany", "testsome"):
             for mpi in ("mpich", "openmpi"):
                 with self.subTest(way=way, mpi=mpi):
                     self.require_race(way, mpi)

@@ -18,7 +18,8 @@ inline void receive_prepare(Receive *receive, Call *call, Name buffer) {
   call_copy_buffer(call, buffer, &receive->buffer);
   receive->posting.envelope = receive_envelope(call, &receive->senders);
   receive->posting.paired = receive_judge;
-  if (UNLIKELY(schedule.is_on)) wildcard_begin(call, &receive->posting, receive->senders);
+  if (UNLIKELY(schedule.is_on) && !call_is(call, TRAIT_PERSISTENT))
+    wildcard_begin(call, &receive->posting, receive->senders);
 }
 
 // ---- Signatures ----
@@ -186,10 +187,13 @@ static void restart(Request *request, Call *call) {
   Receive *receive = (Receive *)request;
   if (receive->buffer.count > 0 && buffer_check(call, &receive->buffer, ACCESS_WRITE))
     ownership_take(&request->owned, call, &receive->buffer, ACCESS_WRITE);
+  if (UNLIKELY(receive->kept)) wildcard_restart(call, &receive->posting, receive->senders, receive->kept);
 }
 
-static void restarted(Request *request, Call *call __attribute__((unused)), int code) {
-  if (code == MPI_SUCCESS) receive_post((Receive *)request);
+static void restarted(Request *request, Call *call, int code) {
+  Receive *receive = (Receive *)request;
+  if (code == MPI_SUCCESS) receive_post(receive);
+  else if (receive->posting.wildcard) wildcard_end(call, &receive->posting, NULL, false);
 }
 
 // A receive that has its header is sure to get the message, which might otherwise lose the race against the cancel.
@@ -212,6 +216,7 @@ static void destroy(Request *request) {
   matching_withdraw(&receive->posting);
   if (UNLIKELY(receive->posting.wildcard)) wildcard_end(NULL, &receive->posting, NULL, false);
   channel_unlock();
+  if (UNLIKELY(receive->kept)) wildcard_free(receive->kept);
   arrival_free(receive->posting.arrival);
   datatype_drop(receive->buffer.type);
 }
@@ -286,6 +291,14 @@ __attribute__((noinline)) static int receive_and_wait(Call *call) {
   return receive_finish(&receive, call);
 }
 
+static int make_persistent(Receive *receive, Call *call) {
+  int code = call_real(call);
+  Envelope envelope = receive->posting.envelope;
+  if (schedule.is_on && code == MPI_SUCCESS && envelope.source == MPI_ANY_SOURCE && envelope.context)
+    receive->kept = wildcard_keep(call);
+  return request_issue(call, &receive->posting.request, code);
+}
+
 int receive_message(Call *call) {
   if (!has_arg(call, ARG_request))
     return arg(call, ARG_source) == MPI_PROC_NULL ? call_real(call) : receive_and_wait(call);
@@ -293,7 +306,7 @@ int receive_message(Call *call) {
   Request *request = &receive->posting.request;
   receive_prepare(receive, call, ARG_buf);
   if (receive->buffer.type) datatype_hold(receive->buffer.type);
-  if (request->persistent) return request_issue(call, request, call_real(call));
+  if (request->persistent) return make_persistent(receive, call);
   if (receive->buffer.count > 0) ownership_take(&request->owned, call, &receive->buffer, ACCESS_WRITE);
   channel_serve_briefly(true);
   channel_lock();

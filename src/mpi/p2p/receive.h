@@ -6,6 +6,7 @@ typedef struct {
   PostedReceive posting; // the context of its envelope is 0 if the message has no header
   Buffer buffer;
   const Members *senders;
+  struct PersistentWildcard *kept; // see wildcards.h
   unsigned polls_unasked;
   bool truncated;
 } Receive;

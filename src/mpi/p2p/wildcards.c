@@ -87,10 +87,6 @@ static void describe_order(Wait *wait, Dependencies *dependencies) {
 void wildcard_begin(Call *call, PostedReceive *posting, const Members *senders) {
   posting->order = matching_next_order();
   if (posting->envelope.source != MPI_ANY_SOURCE || !posting->envelope.context) return;
-  if (call_is(call, TRAIT_PERSISTENT)) {
-    rs_incomplete("persistent receives from MPI_ANY_SOURCE are no part of a schedule, and match as they come");
-    return;
-  }
   Wildcard *wildcard = posting->wildcard = NEW(Wildcard, 1);
   bool is_test = has_arg(call, ARG_flag);
   channel_lock();
@@ -103,7 +99,8 @@ void wildcard_begin(Call *call, PostedReceive *posting, const Members *senders) 
   if ((wildcard->is_open = choice_wants_alternatives(&wildcard->choice)))
     list_append(&open, &wildcard->in_open), open_count++;
   if (wildcard->choice.forced != NOT_FORCED) {
-    set_arg(call, ARG_source, posting->envelope.source = wildcard->choice.forced);
+    posting->envelope.source = wildcard->choice.forced;
+    if (has_arg(call, ARG_source)) set_arg(call, ARG_source, posting->envelope.source);
     list_append(&forced, &wildcard->in_forced);
     skipped_forget(); // it might have taken any message
   }
@@ -136,4 +133,52 @@ void wildcard_end(Call *call, PostedReceive *posting, const ArrivedHeader *arriv
   if (posting->wildcard) conclude(posting->wildcard, arrival);
   posting->wildcard = NULL;
   channel_unlock();
+}
+
+// ---- Persistent receives ----
+
+// A request's source is fixed when it is made, so a forced start is given to the library as another request.
+struct PersistentWildcard {
+  int (*init)(const void *, ...);
+  void *address;
+  Word count;
+  MPI_Datatype type;   // a copy, since the program may free its own
+  MPI_Request as_made; // while another stands in for it
+};
+
+PersistentWildcard *wildcard_keep(Call *call) {
+  PersistentWildcard *kept = NEW(PersistentWildcard, 1);
+  *kept = (PersistentWildcard){REAL_LIKE(call, MPI_Recv_init), arg_pointer(call, ARG_buf), arg(call, ARG_count),
+                               MPI_BYTE, MPI_REQUEST_NULL};
+  if (!kept->count) return kept;
+  REAL(MPI_Type_contiguous)(1, ARG_AS(MPI_Datatype, call, ARG_datatype), &kept->type); // a dup would call the program
+  REAL(MPI_Type_commit)(&kept->type);
+  return kept;
+}
+
+void wildcard_restart(Call *call, PostedReceive *posting, const Members *senders, PersistentWildcard *kept) {
+  Request *request = &posting->request;
+  if (kept->as_made != MPI_REQUEST_NULL) {
+    REAL(MPI_Request_free)(&request->handle);
+    request->handle = kept->as_made;
+    kept->as_made = MPI_REQUEST_NULL;
+  }
+  posting->envelope.source = MPI_ANY_SOURCE;
+  if (request->scope->is_freed) {
+    rs_incomplete("a persistent receive from MPI_ANY_SOURCE outlives its communicator, and matches as messages come");
+    return;
+  }
+  wildcard_begin(call, posting, senders);
+  posting->wildcard->choice.function = request->made_by;
+  if (posting->envelope.source == MPI_ANY_SOURCE) return;
+  kept->as_made = request->handle;
+  if (kept->init(kept->address, kept->count, kept->type, posting->envelope.source, posting->envelope.tag,
+                 (MPI_Comm)request->scope->value, &request->handle) != MPI_SUCCESS)
+    rs_fail("the MPI library refuses a persistent receive that the schedule needs");
+}
+
+void wildcard_free(PersistentWildcard *kept) {
+  if (kept->as_made != MPI_REQUEST_NULL) REAL(MPI_Request_free)(&kept->as_made);
+  if (kept->count) REAL(MPI_Type_free)(&kept->type);
+  rs_private_free(kept);
 }

@@ -19,6 +19,23 @@ static int by_requests(void) {
   return values[0];
 }
 
+static int by_persistent_request(void) {
+  int value;
+  MPI_Request request;
+  MPI_Datatype one;
+  MPI_Type_contiguous(1, MPI_INT, &one);
+  MPI_Type_commit(&one);
+  MPI_Recv_init(&value, 1, one, MPI_ANY_SOURCE, 0, MPI_COMM_WORLD, &request);
+  MPI_Type_free(&one);
+  for (int i = 0; i < 2; i++) {
+    MPI_Start(&request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    values[i] = value;
+  }
+  MPI_Request_free(&request);
+  return values[0];
+}
+
 static int by_probes(void) {
   for (int i = 0; i < 2; i++) {
     MPI_Status status;
@@ -59,6 +76,7 @@ static int in_turn(void) {
 
 static int receive(const char *way) {
   if (!strcmp(way, "requests")) return by_requests();
+  if (!strcmp(way, "persistent")) return by_persistent_request();
   if (!strcmp(way, "probes")) return by_probes();
   if (!strcmp(way, "matched-probes")) return by_matched_probes();
   if (!strncmp(way, "waitany", 7)) return by_indices(0, !strcmp(way, "waitany-in-turn"));
