@@ -109,6 +109,18 @@ static Word variable_of(const Call *call, Role role) {
   return 0;
 }
 
+// The caller holds the lock.
+static unsigned session_of_new(const Call *call, HandleKind kind) {
+  static unsigned sessions;
+  if (kind == HANDLE_SESSION) return ++sessions;
+  for (unsigned i = 0; sessions && kind < HANDLE_SESSION && i < call->contract->parameter_count; i++) {
+    const Parameter *parameter = &call->contract->parameters[i];
+    const Handle *from = parameter->role == ROLE_HANDLE ? call->handles[parameter->position] : NULL;
+    if (from && from->session) return from->session;
+  }
+  return 0;
+}
+
 Handle *handle_made(Call *call, HandleKind kind, Word value) {
   if (value == kinds[kind].null) return NULL;
   Creation creation = {.function = call_name(call), .stack = call_stack(call), .variable = variable_of(call, ROLE_NEW)};
@@ -119,6 +131,7 @@ Handle *handle_made(Call *call, HandleKind kind, Word value) {
     handle = new_record(kind, value);
     handle->made = creation.stack;
     handle->made_by = creation.function;
+    handle->session = session_of_new(call, kind);
     live[kind]++;
   }
   if (!handle->constant) {

@@ -28,6 +28,7 @@ struct Handle {
   const char *made_by;  // the function; NULL for a handle whose making was not seen
   StackId made, freed;
   bool is_freed;
+  unsigned session; // the one that it is or derives from, counted from 1; 0 for none
   // Communicators; windows and files have those of their communicator; groups have rank and size.
   int rank, size;
   int peers; // how many ranks a message can name: the remote size of an intercommunicator, else `size`

@@ -7,16 +7,19 @@
 #include "mpi/deadlock/budget.h"
 #include "mpi/deadlock/skipped.h"
 #include "mpi/p2p/unconfirmed.h"
+#include "mpi/requests/request.h"
 
 // Owning the start is enough to see the buffer freed or go out of scope; owning all of it would touch all its shadow.
 enum { OWNED_BYTES = 64 << 10 };
 enum { EAGER_BYTES = 4096 }; // a larger message may well stay in the buffer until it is received
 
-// The process's, or a communicator's. Neither is ever freed, since acks may still come.
+// The process's, a session's or a communicator's. None is ever freed, since acks may still come.
 typedef struct SendSpace {
   Table occupants;
   int64_t capacity, occupied;
   size_t large_occupants;
+  uint64_t last_serial;
+  unsigned session; // whose it is, or 0
   StackId attached; // 0 while there is no buffer
   Owned *owned;
   int last_receiver; // of the messages whose receive had a precondition
@@ -36,19 +39,19 @@ typedef struct {
   SendSpace *space;
 } SpaceWait;
 
-static SendSpace of_process;   // and the first of a list of all
-static bool has_session_space; // which communicators it serves is not known
+static SendSpace of_process; // and the first of a list of all
 
-// NULL if it may be a session's.
 static SendSpace *space_for(const Handle *comm) {
   if (comm && comm->send_space && comm->send_space->attached) return comm->send_space;
-  return has_session_space ? NULL : &of_process;
+  for (SendSpace *space = comm && comm->session ? of_process.next : NULL; space; space = space->next)
+    if (space->session == comm->session && space->attached) return space;
+  return &of_process;
 }
 
 void buffered_check_space(Call *call, const Buffer *message, const Handle *comm) {
   const SendSpace *space = space_for(comm);
   int64_t bytes = buffer_bytes(message), needed = bytes + MPI_BSEND_OVERHEAD;
-  if (!space || (space->attached && needed <= space->capacity)) return;
+  if (space->attached && needed <= space->capacity) return;
   call_raise(call, &(Finding){.fault = space->attached ? FAULT_BUFFER_TOO_SMALL_TO_SEND : FAULT_NO_BUFFER_ATTACHED,
                               .flags = errors_are_fatal(comm) ? 0 : FINDING_AS_WARNING,
                               .numbers = {needed, bytes, MPI_BSEND_OVERHEAD, space->capacity},
@@ -62,12 +65,20 @@ static bool is_large(const Occupant *occupant) { return occupant->space - MPI_BS
 bool buffered_occupy(Dependency receiver, const Buffer *message, const Handle *comm) {
   SendSpace *space = space_for(comm);
   int64_t bytes = buffer_bytes(message) + MPI_BSEND_OVERHEAD;
-  if (!space || !space->attached || bytes > space->capacity) return false;
+  if (!space->attached || bytes > space->capacity) return false;
   Occupant *occupant = table_add_new(&space->occupants, sizeof *occupant, serial_in(&receiver.question), 0);
   *occupant = (Occupant){occupant->by_serial, receiver.rank, receiver.question, bytes};
+  space->last_serial = serial_in(&receiver.question);
   space->occupied += bytes;
   space->large_occupants += is_large(occupant);
   return true;
+}
+
+static void vacate(SendSpace *space, Occupant *occupant) {
+  space->large_occupants -= is_large(occupant);
+  space->occupied -= occupant->space;
+  table_remove(&space->occupants, &occupant->by_serial);
+  rs_private_free(occupant);
 }
 
 void buffered_ack(const Ack *ack) {
@@ -77,10 +88,7 @@ void buffered_ack(const Ack *ack) {
   if (!occupant || (!ack->received && is_large(occupant))) return;
   if (skipped_announced(occupant->receiver))
     space->last_receiver = occupant->receiver, space->last_precondition = skipped_announced(occupant->receiver);
-  space->large_occupants -= is_large(occupant);
-  space->occupied -= occupant->space;
-  table_remove(&space->occupants, &occupant->by_serial);
-  rs_private_free(occupant);
+  vacate(space, occupant);
 }
 
 static Progress poll_space(Wait *wait) {
@@ -116,7 +124,7 @@ static void report_overfull(Wait *wait, const Dependency *dependency __attribute
 void buffered_await_space(Call *call) {
   channel_lock();
   SendSpace *space = space_for(arg_handle(call, ARG_comm));
-  bool holds = space && space->occupied > space->capacity && wait_may_hold(call_stack(call));
+  bool holds = space->occupied > space->capacity && wait_may_hold(call_stack(call));
   channel_unlock();
   if (holds) wait_for(&(SpaceWait){{call, poll_space, describe_space, .defer = report_overfull}, space}.wait);
 }
@@ -125,13 +133,14 @@ void buffered_await_space(Call *call) {
 
 // The one that an attach, a flush or a detach is about. Needs the lock.
 static SendSpace *space_named_by(const Call *call) {
-  Handle *comm = has_arg(call, ARG_comm) ? arg_handle(call, ARG_comm) : NULL;
-  if (comm && !comm->send_space) {
-    comm->send_space = NEW(SendSpace, 1);
-    *comm->send_space = (SendSpace){.next = of_process.next};
-    of_process.next = comm->send_space;
+  Handle *owner = call->scope;
+  if (owner && !owner->send_space) {
+    owner->send_space = NEW(SendSpace, 1);
+    *owner->send_space =
+        (SendSpace){.session = owner->kind == HANDLE_SESSION ? owner->session : 0, .next = of_process.next};
+    of_process.next = owner->send_space;
   }
-  return comm ? comm->send_space : &of_process;
+  return owner ? owner->send_space : &of_process;
 }
 
 static bool is_automatic(const Call *call __attribute__((unused))) {
@@ -147,7 +156,7 @@ static bool check_attached_memory(Call *call, Buffer *memory) {
   return !is_automatic(call) && memory->count > 0 && buffer_check(call, memory, ACCESS_WRITE);
 }
 
-// A communicator gives its buffer up when it is freed, which is not followed, so only the process's is owned.
+// A communicator or session gives its buffer up when it ends, which is not followed, so only the process's is owned.
 void buffer_attached(Call *call) {
   Buffer memory;
   channel_lock();
@@ -158,14 +167,6 @@ void buffer_attached(Call *call) {
     memory.count = smaller(memory.count, OWNED_BYTES);
     ownership_take(&space->owned, call, &memory, ACCESS_WRITE);
   }
-  channel_unlock();
-}
-
-void session_buffer_attached(Call *call) {
-  Buffer memory;
-  channel_lock();
-  has_session_space = true;
-  check_attached_memory(call, &memory);
   channel_unlock();
 }
 
@@ -205,12 +206,13 @@ static void await_confirmation(Wait *wait, const Dependency *dependency, HiddenD
   else hidden_deadlock_raise(deadlock);
 }
 
-static void record_skipped_waits(Call *call, SendSpace *space) {
+static void record_skipped_waits(Call *call, SendSpace *space, uint64_t last_serial) {
   SkippedWait wait = {dependency_of(&(Occupant){.receiver = space->last_receiver}, true), space->last_precondition,
                       .site = call_stack(call)};
   channel_lock();
   if (space->last_precondition && budget_may_skip(wait.site, 1)) skipped_record(call, &wait);
   EACH_IN_TABLE(Occupant, occupant, &space->occupants) {
+    if (serial_in(&occupant->question) > last_serial) continue;
     if (!budget_may_skip(wait.site, 1)) break;
     skipped_record(call,
                    &(SkippedWait){dependency_of(occupant, true), 0, serial_in(&occupant->question), wait.site, false});
@@ -226,7 +228,7 @@ static SendSpace *await_emptying(Call *call) {
   SpaceWait wait = {{call, poll_emptying, describe_emptying, .defer = await_confirmation, .released = !may_hold},
                     space};
   wait_for(&wait.wait);
-  record_skipped_waits(call, space);
+  record_skipped_waits(call, space, UINT64_MAX);
   return space;
 }
 
@@ -245,6 +247,70 @@ int detach_buffer(Call *call) {
   if (code == MPI_SUCCESS) forget_buffer(call, space);
   return code;
 }
+
+// ---- Nonblocking flushes. Each waits for the messages that were in the buffer when it began. ----
+
+typedef struct {
+  Request request;
+  SendSpace *space;
+  uint64_t last_serial;
+  bool may_hold;
+} Flush;
+
+// The first for NULL.
+static Occupant *next_flushed(const Flush *flush, Occupant *occupant) {
+  do occupant = table_next(&flush->space->occupants, (Keyed *)occupant);
+  while (occupant && serial_in(&occupant->question) > flush->last_serial);
+  return occupant;
+}
+
+static bool flush_holds(Request *request) {
+  return ((Flush *)request)->may_hold && next_flushed((Flush *)request, NULL);
+}
+
+static void describe_flush(Request *request, Dependencies *dependencies, bool added) {
+  for (Occupant *occupant = NULL; (occupant = next_flushed((Flush *)request, occupant));) {
+    Dependency dependency = dependency_of(occupant, added || !is_large(occupant));
+    dependency.started = request->started;
+    dependencies_add(dependencies, &dependency);
+  }
+}
+
+static void defer_flush(Request *request, HiddenDeadlock *deadlock) {
+  const Occupant *occupant = next_flushed((Flush *)request, NULL);
+  unconfirmed_keep(deadlock, occupant->receiver, serial_in(&occupant->question));
+}
+
+static void end_flush(Request *request, Call *call, const MPI_Status *status, bool intact __attribute__((unused))) {
+  const Flush *flush = (Flush *)request;
+  if (status->MPI_ERROR != MPI_SUCCESS) return;
+  if (!request->was_optional) record_skipped_waits(call, flush->space, flush->last_serial);
+  channel_lock();
+  for (Occupant *occupant = next_flushed(flush, NULL), *next; occupant; occupant = next) {
+    next = next_flushed(flush, occupant);
+    vacate(flush->space, occupant);
+  }
+  channel_unlock();
+}
+
+int start_flush(Call *call) {
+  static const RequestKind kind = {.may_be_freed = true,
+                                   .may_be_cancelled = true,
+                                   .is_opaque = true, // MPICH's moves on only in a test or a wait
+                                   .holds = flush_holds,
+                                   .describe = describe_flush,
+                                   .defer = defer_flush,
+                                   .completed = end_flush};
+  Flush *flush = (Flush *)request_new(call, &kind, sizeof *flush);
+  channel_lock();
+  flush->space = space_named_by(call);
+  flush->last_serial = flush->space->last_serial;
+  flush->may_hold = flush->space->occupants.count && wait_may_hold(call_stack(call));
+  channel_unlock();
+  return request_issue(call, &flush->request, call_real(call));
+}
+
+// ---- The end ----
 
 // By now the message has been reported as never received, and the library would wait for it for ever.
 void detach_buffer_at_finalize(Call *call) {

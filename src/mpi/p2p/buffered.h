@@ -12,11 +12,11 @@ void buffered_await_space(Call *call); // after MPI_Bsend
 
 // ---- For the rows ----
 
-// These three serve the process's buffer, and a communicator's.
+// These serve the process's buffer, a session's and a communicator's.
 void buffer_attached(Call *call);
 int flush_buffer(Call *call);
 int detach_buffer(Call *call);
-void session_buffer_attached(Call *call);
+int start_flush(Call *call);
 
 // ---- For the address that a detach returns through a void pointer ----
 
