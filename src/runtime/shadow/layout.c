@@ -1,5 +1,6 @@
 // Divides the address space into the program's areas, their three maps, and gaps where nothing may be placed.
 #include "arch_cpu.h"
+#include "runtime/shadow/frames.h"
 #include "runtime/shadow/reclaim.h"
 #include "runtime/shadow/shadow.h"
 #include "runtime/shadow/templates.h"
@@ -42,5 +43,6 @@ bool shadow_start(void) {
   }
   templates_start();
   reclaim_start();
+  frames_start();
   return pages_reserve(HEAP_SPACE, PROT_NONE);
 }

@@ -1,5 +1,7 @@
 #include "runtime/shadow/remote.h"
+#include "runtime/shadow/frames.h"
 #include "runtime/shadow/words.h"
+#include <fcntl.h>
 #include <sys/uio.h>
 
 // It lies in the shadow of the null page, which is otherwise unused. The skew tells builds with other layouts apart.
@@ -12,6 +14,19 @@ static bool transfer(long call, int process, void *ours, uintptr_t address, size
   return RAW_SYSCALL(call, process, &here, 1, &there, 1, 0) == (long)size;
 }
 
+// The shadow of an idle page of a large frame is write-protected. Only the process's file of memory gets past that.
+static void write_protected(int process, const void *ours, uintptr_t address, size_t size) {
+  char path[32];
+  format_text(path, sizeof path, "/proc/%d/mem", process);
+  uintptr_t flags = 0;
+  long file = open_briefly(path, O_WRONLY);
+  if (syscall_failed(file)) return;
+  if (transfer(SYS_process_vm_readv, process, &flags, FRAME_FLAGS_AT, sizeof flags) &&
+      RAW_SYSCALL(SYS_pwrite64, file, &(bool){false}, 1, flags + address / PAGE_BYTES) == 1)
+    RAW_SYSCALL(SYS_pwrite64, file, ours, size, shadow_of(address));
+  RAW_SYSCALL(SYS_close, file);
+}
+
 // Only runs of changed bytes go back, since the process may be changing their neighbours.
 static void define_piece(int process, Range piece) {
   uint8_t before[PAGE_BYTES] = {0}, after[PAGE_BYTES] = {0};
@@ -20,7 +35,8 @@ static void define_piece(int process, Range piece) {
     store_word(after + at, changed(load_word(before + at), repeated(BYTE_STATE_BITS), 0));
   for (size_t at = 0, end; at < piece.size; at = end + 1) {
     for (end = at; end < piece.size && before[end] != after[end];) end++;
-    if (end > at) transfer(SYS_process_vm_writev, process, after + at, piece.start + at, end - at);
+    if (end > at && !transfer(SYS_process_vm_writev, process, after + at, piece.start + at, end - at))
+      write_protected(process, after + at, piece.start + at, end - at);
   }
 }
 
@@ -28,6 +44,8 @@ void remote_mark_defined(int process, Range range) {
   uint64_t signature = 0;
   if (!transfer(SYS_process_vm_readv, process, &signature, 0, sizeof signature) || signature != SIGNATURE) return;
   range = covered_part(range);
-  for (size_t at = 0; at < range.size; at += PAGE_BYTES)
-    define_piece(process, (Range){range.start + at, min_size(range.size - at, PAGE_BYTES)});
+  for (uintptr_t at = range.start, end; at < range_end(range); at = end) {
+    end = min_size(round_up(at + 1, PAGE_BYTES), range_end(range));
+    define_piece(process, (Range){at, end - at});
+  }
 }

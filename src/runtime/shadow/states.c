@@ -39,6 +39,8 @@ size_t shadow_plain_prefix(Range range) {
   return range.size;
 }
 
+size_t shadow_fresh_prefix(Range pages) { return skip_lines(shadow_of(pages.start), 0, pages.size, ~0ULL); }
+
 size_t shadow_prefix_without(Range range, unsigned mask) { return first_unlike(range, 0, (uint8_t)mask); }
 size_t shadow_prefix_of(Range range, ByteState state) { return first_unlike(range, state, BYTE_STATE_BITS); }
 

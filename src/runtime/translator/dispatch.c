@@ -6,13 +6,13 @@
 #include "runtime/languages/main_frame.h"
 #include "runtime/modules/modules.h"
 #include "runtime/races/sites.h"
+#include "runtime/shadow/frames.h"
 #include "runtime/shadow/reclaim.h"
-#include "runtime/shadow/shadow.h"
 #include "runtime/translator/code.h"
 #include "runtime/translator/counters.h"
 #include "runtime/translator/loop_trace.h"
 
-enum { LOCK_ORDER = -10, MAX_INLINE_CACHES = 10, MAX_BACKOFF = 10, LARGE_FRAME = 16 << 20 };
+enum { LOCK_ORDER = -10, MAX_INLINE_CACHES = 10, MAX_BACKOFF = 10 };
 
 THREAD_LOCAL Cpu cpu;
 Lock translator_lock;
@@ -94,8 +94,7 @@ static void mark_dead_frames(const Exit *exit, uintptr_t sp) {
   bool on_own_stack = range_holds(this_thread.stack, dead.start) && range_holds(this_thread.stack, sp - 1);
   COUNT(COUNTER_LARGE_FRAMES, 1);
   if (dead.start >= sp || (!exit->bytes && !on_own_stack && dead.size > PAGE_BYTES)) return;
-  if (dead.size > LARGE_FRAME) shadow_set_fresh(dead);
-  else memset(shadow_of(dead.start), SHADOW_FRESH, dead.size);
+  shadow_frame_died(dead);
 }
 
 // Returns whether the address holds code now.

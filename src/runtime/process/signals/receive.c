@@ -2,6 +2,7 @@
 #include "runtime/base/thread.h"
 #include "runtime/process/lifecycle.h"
 #include "runtime/process/signals/signals.h"
+#include "runtime/shadow/frames.h"
 #include "runtime/translator/trampoline.h"
 
 enum { DEEPEST_HANDLER = 1 << 20, KILLED_BY_SIGNAL = 128 };
@@ -134,6 +135,7 @@ static void receive_fault(siginfo_t *info, ucontext_t *context) {
 
 void signal_received(int signal, siginfo_t *info, void *argument) {
   ucontext_t *context = argument;
+  if (signal == SIGSEGV && info->si_code == SEGV_ACCERR && frames_take_fault((uintptr_t)info->si_addr)) return;
   if (float_trap_taken(info, context) || status_signal_taken(info, context) || signal_waits_for_unblocking(info))
     return;
   uintptr_t *pc = context_pc(context);
