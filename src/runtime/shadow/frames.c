@@ -10,8 +10,8 @@ enum {
   COST_OF_CHANGE = 2 << 20, // what it must fill besides for each fault or mprotect, so that those stay a small part
 };
 
-static uint8_t *is_protected;                    // by page number
-static size_t lowest_page = SIZE_MAX, end_page;  // of all that were ever protected
+static uint8_t *is_protected;                   // by page number
+static size_t lowest_page = SIZE_MAX, end_page; // of all that were ever protected
 static uint64_t faults;
 static THREAD_LOCAL uint64_t faults_paid_for;
 static THREAD_LOCAL int64_t credit; // bytes filled, less what the searches and faults have cost

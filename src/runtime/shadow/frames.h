@@ -11,5 +11,6 @@ bool frames_take_fault(uintptr_t shadow);
 // Before the shadow of a range is mapped anew, or written by a thread that cannot take a signal.
 void frames_unprotect(Range range);
 
-// The flags are a byte for each page. Other processes find their address in the shadow of the null page, at this offset.
+// The flags are a byte for each page. Other processes find their address in the shadow of the null page, at this
+// offset.
 enum { FRAME_FLAGS_AT = 8 };

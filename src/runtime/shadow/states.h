@@ -32,7 +32,7 @@ static inline bool shadow_may_be_marked(Range range) {
 }
 
 size_t shadow_plain_prefix(Range range);
-size_t shadow_fresh_prefix(Range pages); // in whole lines of 64 bytes, with no mark
+size_t shadow_fresh_prefix(Range pages);                  // in whole lines of 64 bytes, with no mark
 size_t shadow_prefix_without(Range range, unsigned mask); // of states and marks
 size_t shadow_prefix_of(Range range, ByteState state);
 unsigned shadow_summary(Range range); // all states and marks, ORed

@@ -6,6 +6,7 @@
 // ---- Making and patching code ----
 
 // Afterwards block->code[entry] is valid, unless what was learnt on the way has made it obsolete already.
+// A path that is there already and compares its code is kept as an older version, which the new one falls back on.
 // Needs the vector state saved.
 void translate(Block *block, EntryPoint entry);
 uint8_t *emit_link_stub(uintptr_t pc, EntryPoint entry); // code that asks the dispatcher for that entry point
@@ -13,11 +14,14 @@ uint8_t *emit_link_stub(uintptr_t pc, EntryPoint entry); // code that asks the d
 void link_branch(uint8_t *displacement, const void *to);
 void redirect_code(uint8_t *code, const void *to);
 
+void code_memory_empty(void); // no thread may be in any translation
+
 // ---- Indirect branches ----
 
 void lookup_start(void);
 void lookup_remember(LookupKind kind, uintptr_t pc, const uint8_t *code); // needs no lock
 void lookup_forget(LookupKind kind, uintptr_t pc, const uint8_t *code);   // unless other code has taken its place
+void lookup_forget_all(void);
 // After a return has missed: puts the registers back to where that instruction was. Needs no lock.
 bool recover_return(Registers *registers);
 

@@ -1,7 +1,9 @@
 #include "runtime/translator/blocks.h"
 #include "runtime/translator/backend.h"
+#include "runtime/translator/flush.h"
 
 enum { NEIGHBOURHOOD = 64, FIRST_CAPACITY = 1 << 14, REGION_BYTES = 1 << 18, MAX_REGIONS = 1 << 16 };
+enum { BLOCKS_AT_ONCE = 4096, MAX_VERSIONS = 16 };
 
 // Open addressing. A table that has grown is left in place, since a thread without the lock may be reading it.
 typedef struct {
@@ -65,16 +67,22 @@ static CodeRegion *region_for(uintptr_t pc) {
   return &regions[recent];
 }
 
+// A block is never freed, since it holds what was learnt about its code.
+static Block *block_new(void) {
+  static Block *batch;
+  if (block_count % BLOCKS_AT_ONCE == 0) batch = pages_map(BLOCKS_AT_ONCE * sizeof *batch);
+  return &batch[block_count++ % BLOCKS_AT_ONCE];
+}
+
 Block *block_for(uintptr_t pc) {
   if (2 * block_count > table->mask) table_resize(2 * (table->mask + 1));
   Bucket *bucket = bucket_for(table, pc);
   if (bucket->block) return bucket->block;
   CodeRegion *region = region_for(pc);
-  Block *block = cache_allocate(sizeof *block);
+  Block *block = block_new();
   block->pc = pc;
   block->next_nearby = region->blocks;
   region->blocks = block;
-  block_count++;
   bucket->pc = pc;
   __atomic_store_n(&bucket->block, block, __ATOMIC_RELEASE);
   return block;
@@ -95,7 +103,31 @@ void block_invalidate(Block *block) {
     redirect_code(block->first[path], block->stale[path]);
     if (block->code[path] != block->first[path]) redirect_code(block->code[path], block->first[path]);
     block->code[path] = NULL;
+    flush_note_dead_translation(block_count);
   }
+  block->versions = 0;
+}
+
+// The stack holds the trampolines of a few nested functions in turn, so their translations are all kept.
+void block_add_version(Block *block, EntryPoint path) {
+  uint8_t *older = block->code[path];
+  if (!older || !(block->compares >> path & 1) || ++block->versions == MAX_VERSIONS) {
+    block_invalidate(block);
+    return;
+  }
+  translate(block, path);
+  if (older != block->first[path]) redirect_code(older, block->first[path]);
+  flush_note_dead_translation(block_count);
+}
+
+void blocks_forget_translations(void) {
+  for (const CodeRegion *region = regions; region < regions + region_count; region++)
+    for (Block *block = region->blocks; block; block = block->next_nearby) {
+      memset(block->code, 0, sizeof block->code);
+      memset(block->first, 0, sizeof block->first);
+      memset(block->stale, 0, sizeof block->stale);
+      block->versions = 0;
+    }
 }
 
 // They depend on the code too: on the call that is there, and on whether it reads the flags.

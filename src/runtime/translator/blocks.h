@@ -29,8 +29,10 @@ typedef struct Block {
   uint8_t *stale[PATHS];       // where `first` goes while there is no valid one
   void *interceptor;
   struct Block *next_nearby;
-  uint16_t extent; // all that its paths were made from lies this close after `pc`
-  uint8_t general; // the backend's: a bit for each class of shadow access that needs its general form
+  uint16_t extent;  // all that its paths were made from lies this close after `pc`
+  uint8_t general;  // the backend's: a bit for each class of shadow access that needs its general form
+  uint8_t compares; // a bit for each path whose latest translation compares the code with what it was made from
+  uint8_t versions; // added since it was last invalidated
 } Block;
 
 void blocks_start(void);
@@ -39,6 +41,8 @@ Block *block_for(uintptr_t pc);
 void block_publish(Block *block, EntryPoint entry, uint8_t *code); // other threads may run it from now on
 void block_invalidate(Block *block);
 void blocks_invalidate(Range code);
+void block_add_version(Block *block, EntryPoint path); // its code has changed; needs the vector state saved
+void blocks_forget_translations(void);                 // for a flush
 
 // Once, at start-up: translated code that reaches `entry` calls `interceptor` instead.
 void block_redirect(uintptr_t entry, void *interceptor);

@@ -1,9 +1,12 @@
 #include "runtime/translator/cache.h"
 
-enum { MAX_EXITS = 1 << 26, DATA_BYTES = 1 << 20 };
+enum { MAX_EXITS = 1 << 26 };
+static const size_t DATA_BYTES = 1ULL << 32;
 
 Exit *exit_table;
 static uint32_t exit_count;
+static uint8_t *data;
+static size_t data_used;
 
 void cache_start(void) {
   exit_table = pages_map(MAX_EXITS * sizeof *exit_table);
@@ -14,14 +17,17 @@ void cache_start(void) {
 void cache_full(void) { rs_fail("the program has run more generated code than the code cache holds"); }
 
 void *cache_allocate(size_t size) {
-  static uint8_t *next, *end;
   size = round_up(size, sizeof(void *));
-  if (size > (size_t)(end - next)) {
-    next = pages_map(DATA_BYTES);
-    end = next + DATA_BYTES;
-  }
-  next += size;
-  return next - size;
+  if (!data) data = pages_map(DATA_BYTES);
+  if (size > DATA_BYTES - data_used) cache_full();
+  data_used += size;
+  return data + data_used - size;
+}
+
+void cache_empty(void) {
+  memset(data, 0, data_used);
+  data_used = 0;
+  exit_count = FIXED_EXITS;
 }
 
 Exit *exit_add(Exit exit) {

@@ -49,7 +49,7 @@ typedef struct {
   int32_t stub_to_exit; // EXIT_STEP: how far from `stub` the exit's own code lies
   uint32_t arrivals;    // EXIT_STEP: since the last try for an inline cache
   uint8_t kind, length;
-  uint8_t entry;                   // EXIT_LINK: an EntryPoint
+  uint8_t entry;                   // EXIT_LINK and EXIT_CODE_CHANGED: an EntryPoint
   uint8_t inline_caches, failures; // EXIT_STEP: how many tries gave one, and how many in a row have not
   bool flags_live_before, flags_live_after;
 } Exit;
@@ -57,6 +57,7 @@ typedef struct {
 void cache_start(void);
 _Noreturn void cache_full(void);
 void *cache_allocate(size_t size); // zeroed
+void cache_empty(void);            // frees all of that, and the exits
 
 Exit *exit_add(Exit exit);
 extern Exit *exit_table;

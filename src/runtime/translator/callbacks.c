@@ -69,6 +69,7 @@ static uintptr_t run_translated(void *function, const uintptr_t *arguments) {
   bool was_translated = this_thread.translated;
   cpu.library_sp = cpu.undefined_arguments = 0;
   if (!own_stacks) translator_adopt_thread(own_stacks_take(), 0);
+  translator_park(false);
   this_thread.translated = true;
   // The native frames lie where the shadow says dead stack, and the function may be handed pointers into them.
   Range native = {here,
@@ -80,7 +81,7 @@ static uintptr_t run_translated(void *function, const uintptr_t *arguments) {
   cpu.target = (uintptr_t)function;
   uintptr_t result = call_checked(arguments);
 
-  if (!was_translated) float_trap_release();
+  if (!was_translated) float_trap_release(), translator_park(true);
   // A thread of the library keeps no shadow of its stack, where its next callback's arguments may lie.
   if (!was_translated && range_holds(this_thread.stack, here))
     shadow_set_defined((Range){this_thread.stack.start, here - this_thread.stack.start});

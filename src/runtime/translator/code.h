@@ -15,6 +15,8 @@ typedef struct {
 } CodeSpan;
 
 enum { MAX_EXTENT = 2048 }; // a span is of one kind at least this far past the pc, and no trace reaches further
+// A span of volatile code may end before its mapping does, but not within this many bytes of the pc.
+enum { MAX_INSTRUCTION = 19 };
 CodeSpan code_span_at(uintptr_t pc);
 // The range was mapped, unmapped or protected anew; `protection` holds PROT_ bits.
 enum { UNMAPPED = -1 };

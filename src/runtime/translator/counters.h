@@ -20,7 +20,8 @@
   X(SYSCALLS, "system calls") \
   X(LOW_ADDRESSES, "traces turned to the general form") \
   X(WILD_ADDRESSES, "tests of addresses that have no shadow") \
-  X(CODE_CHANGES, "changes of generated code")
+  X(CODE_CHANGES, "changes of generated code") \
+  X(FLUSHES, "flushes of the code cache")
 
 typedef enum {
 #define X(id, text) COUNTER_##id,

@@ -10,6 +10,7 @@
 #include "runtime/shadow/reclaim.h"
 #include "runtime/translator/code.h"
 #include "runtime/translator/counters.h"
+#include "runtime/translator/flush.h"
 #include "runtime/translator/loop_trace.h"
 
 enum { LOCK_ORDER = -10, MAX_INLINE_CACHES = 10, MAX_BACKOFF = 10 };
@@ -31,6 +32,10 @@ static void translate_wanted(void *argument) {
 
 // `link`, if given, is the exit that asked, and is patched to go there by itself.
 static const uint8_t *code_for(uintptr_t pc, EntryPoint entry, const Exit *link) {
+  if (UNLIKELY(__atomic_load_n(&flush_is_due, __ATOMIC_ACQUIRE))) {
+    flush_when_all_are_parked();
+    link = NULL;
+  }
   Block *block = block_find(pc);
   const uint8_t *code =
       block && entry >= PATHS && !link ? __atomic_load_n(&block->code[entry], __ATOMIC_ACQUIRE) : NULL;
@@ -46,9 +51,9 @@ static const uint8_t *code_for(uintptr_t pc, EntryPoint entry, const Exit *link)
   return code;
 }
 
-// A translation is never freed, and one that was invalidated leads to its successor.
+// A translation that was invalidated leads to its successor.
 static const uint8_t *path_at(uintptr_t pc, EntryPoint path) {
-  const Block *block = block_find(pc);
+  const Block *block = __atomic_load_n(&flush_is_due, __ATOMIC_ACQUIRE) ? NULL : block_find(pc);
   const uint8_t *code = block ? __atomic_load_n(&block->first[path], __ATOMIC_ACQUIRE) : NULL;
   return code ? code : code_for(pc, path, NULL);
 }
@@ -95,6 +100,13 @@ static void mark_dead_frames(const Exit *exit, uintptr_t sp) {
   COUNT(COUNTER_LARGE_FRAMES, 1);
   if (dead.start >= sp || (!exit->bytes && !on_own_stack && dead.size > PAGE_BYTES)) return;
   shadow_frame_died(dead);
+}
+
+static void add_version(void *argument) {
+  const Exit *changed = argument;
+  lock_acquire(&translator_lock);
+  block_add_version(block_for(changed->pc), changed->entry);
+  lock_release(&translator_lock);
 }
 
 // Returns whether the address holds code now.
@@ -169,7 +181,7 @@ static const void *dispatch_rare(Exit *exit, Registers *registers) {
     break;
   case EXIT_CODE_CHANGED:
     COUNT(COUNTER_CODE_CHANGES, 1);
-    invalidate_at(exit->pc);
+    rs_with_vectors_saved(add_version, exit);
     break;
   case EXIT_NOT_CODE:
     if (!invalidate_at(exit->pc)) hooks.bad_branch(registers, false);

@@ -3,6 +3,7 @@
 #include "runtime/bounds/bounds.h"
 #include "runtime/shadow/shadow.h"
 #include "runtime/translator/dispatch.h"
+#include "runtime/translator/flush.h"
 #include <errno.h>
 
 enum { DISPATCH_BYTES = 256 << 10, SIGNAL_BYTES = 256 << 10 };
@@ -11,6 +12,7 @@ struct OwnStacks {
   _Alignas(PAGE_BYTES) char dispatch[DISPATCH_BYTES], signal[SIGNAL_BYTES];
   OwnStacks *next_idle;
   long last_user;
+  Parking parking;
   Cell cells[MAX_CELLS];
 };
 
@@ -51,6 +53,7 @@ void translator_adopt_thread(OwnStacks *stacks, uintptr_t sp) {
   float_trap_release();
   own_stacks_take_signals(stacks);
   own_stacks = stacks;
+  parking_take(&stacks->parking);
   thread_cells = stacks->cells;
   cpu.leave = switch_to_dispatcher;
   cpu.own_sp = range_end(own_dispatch_stack(stacks));

@@ -32,6 +32,10 @@ void translator_adopt_thread(OwnStacks *stacks, uintptr_t sp);
 _Noreturn void translator_run(const Registers *registers);
 _Noreturn void translator_run_natively(const Registers *registers);
 
+// Around a time, perhaps long, in which the calling thread neither runs translated code nor holds an address in it.
+// Afterwards it must enter the cache through the dispatcher.
+void translator_park(bool is_parked);
+
 // The program mapped, unmapped or protected a range; `protection` is what it has now, or UNMAPPED.
 void translator_note_mapping(Range range, int protection);
 

@@ -281,8 +281,12 @@ void syscalls_perform(Registers *registers, uintptr_t next_pc) {
   if (UNLIKELY(rs_nans_exist)) nans_check_syscall(call.number, call.arguments, &site);
   compiler_checks_watch(call.number, call.arguments, &site);
 
-  if (call.number != SYS_rt_sigreturn) status_enter_syscall(&site); // that one does not come back here
+  if (call.number != SYS_rt_sigreturn) { // that one does not come back here
+    status_enter_syscall(&site);
+    translator_park(true);
+  }
   long result = perform(&call);
+  translator_park(false);
   status_leave_syscall();
   if (UNLIKELY(result == -EINTR) && status_is_unanswered() && !pending_signal.waiting) result = SYSCALL_NOT_MADE;
   if (result != SYSCALL_NOT_MADE) {

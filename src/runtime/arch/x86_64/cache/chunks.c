@@ -7,6 +7,7 @@ enum {
   COLD_BYTES = 24 << 20, // half is kept for constants, and the stubs that links add later
   CHUNK_BYTES = HOT_BYTES + COLD_BYTES,
   TRACE_ROOM = 256 << 10,
+  SCRATCH_BYTES = 64, // a cache line of its own
   MAX_CHUNKS = 128,
   NEAR = 3 << 29, // leaves a module half a gigabyte of its own
 };
@@ -71,14 +72,27 @@ static Chunk *chunk_new(uint8_t *start) {
   for (unsigned i = 0; i < COUNT_OF(chunk->recoveries); i++)
     chunk->recoveries[i].list = pages_map(HOT_BYTES * sizeof(RecoveryEntry));
   chunk->shadow_bit = chunk_constant(chunk, 1ULL << SHADOW_BIT);
+  chunk->scratch = chunk->cold.at;
+  chunk->cold.at += SCRATCH_BYTES;
   chunk->popped_and_missed = chunk->cold.at;
   PUSH(&chunk->cold, reg(RCX));
   for (unsigned kind = LOOKUP_RETURN; kind < COUNT_OF(chunk->missed); kind++) {
     chunk->missed[kind] = chunk->cold.at;
     emit_missed(&chunk->cold, kind);
   }
+  chunk->cold_kept = chunk->cold.at;
   __atomic_store_n(&chunk_count, chunk_count + 1, __ATOMIC_RELEASE);
   return chunk;
+}
+
+// The pages are kept, since they will soon be filled again.
+void code_memory_empty(void) {
+  for (Chunk *chunk = chunks; chunk < chunks + chunk_count; chunk++) {
+    chunk->hot.at = chunk->start;
+    chunk->cold.at = chunk->cold_kept;
+    chunk->constants = (uint64_t *)chunk->shadow_bit;
+    chunk->recoveries[0].count = chunk->recoveries[1].count = 0;
+  }
 }
 
 static bool has_room(const Chunk *chunk) {
@@ -116,7 +130,7 @@ void recovery_add(Chunk *chunk, const Emitter *e, RecoveryEntry recovery) {
   recovery.offset = (uint32_t)(e->at - chunk->start);
   size_t count = recoveries->count;
   const RecoveryEntry *last = &recoveries->list[count ? count - 1 : 0];
-  if (recovery.verbatim && last->verbatim && recovery.relies_on_trap == last->relies_on_trap &&
+  if (count && recovery.verbatim && last->verbatim && recovery.relies_on_trap == last->relies_on_trap &&
       recovery.pc - last->pc == recovery.offset - last->offset)
     return;
   if (count && last->offset == recovery.offset) count--;

@@ -1,5 +1,5 @@
 // chunks.h: the memory that holds translated code, the ways out of it, and the record of what each byte stands for.
-// Code is never freed, so a thread may go on running a translation that has been replaced.
+// Code is freed only by a flush (flush.h), so a thread may go on running a translation that has been replaced.
 // All but recovery_at and chunk_holding need the translator's lock.
 #pragma once
 #include "runtime/arch/x86_64/cache/assembler.h"
@@ -43,6 +43,8 @@ typedef struct {
   uint8_t *missed[LOOKUP_KINDS]; // where a failed lookup goes
   bool is_racing;                // what is being emitted, so that its branches stay in that copy
   uint8_t *popped_and_missed;    // for a return whose address is already in %rcx
+  uint8_t *cold_kept;            // a flush leaves what lies before this
+  uint8_t *scratch;              // room for one instruction and a return
 } Chunk;
 
 Chunk *chunk_for(uintptr_t pc);          // with room for a trace

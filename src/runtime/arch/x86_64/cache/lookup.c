@@ -16,11 +16,15 @@ void lookup_start(void) {
                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE | MAP_POPULATE, -1, 0);
   if (syscall_failed(start)) rs_fail("there is no room below 2 GB for the translator's tables");
   pages_note_own((Range){(uintptr_t)start, bytes});
-  const Chunk *chunk = chunk_for((uintptr_t)lookup_start);
-  for (size_t kind = 0; kind < LOOKUP_KINDS; kind++) {
+  for (size_t kind = 0; kind < LOOKUP_KINDS; kind++)
     lookup_tables[kind] = (const uint8_t **)start + kind * LOOKUP_ENTRIES;
-    for (size_t i = 0; i < LOOKUP_ENTRIES; i++) lookup_tables[kind][i] = chunk->missed[kind];
-  }
+  lookup_forget_all();
+}
+
+void lookup_forget_all(void) {
+  const Chunk *chunk = chunk_for((uintptr_t)lookup_start);
+  for (LookupKind kind = 0; kind < LOOKUP_KINDS; kind++)
+    for (uintptr_t pc = 0; pc < LOOKUP_ENTRIES; pc++) lookup_remember(kind, pc, chunk->missed[kind]);
 }
 
 void lookup_remember(LookupKind kind, uintptr_t pc, const uint8_t *code) {

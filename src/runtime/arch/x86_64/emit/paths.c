@@ -37,24 +37,6 @@ void emit_guard(Trace *trace, const Position *position, SlotSet slots) {
   spill_restore(trace->hot, &spill);
 }
 
-static void emit_code_comparison(Trace *trace) {
-  const uint8_t *code = (const uint8_t *)trace->block->pc;
-  size_t size = pc_after(&trace->positions[trace->count - 1].instruction) - trace->block->pc;
-  Spill spill = spill_begin(trace, trace->positions, NEED_FLAGS | NEED_SCRATCH, 0);
-  const uint8_t *changed = emit_jump_to_dispatcher(trace, &spill, EXIT_CODE_CHANGED);
-  LOAD_CONSTANT(trace->hot, spill.scratch, trace->block->pc);
-  spill_add_recovery(trace, &spill, SHADOW_NONE);
-  for (size_t offset = 0, width; offset < size; offset += width) {
-    uintptr_t address = trace->block->pc + offset; // aligned, since the program may have asked for alignment checks
-    width = min_size(piece_width(size - offset, sizeof(int32_t)), address & -address);
-    int32_t expected = 0;
-    memcpy(&expected, code + offset, width);
-    ALU_CONSTANT(trace->hot, ALU_CMP, width, at(spill.scratch, (int64_t)offset), expected);
-    BRANCH(trace->hot, IF_NOT_ZERO, changed);
-  }
-  spill_restore(trace->hot, &spill);
-}
-
 static void emit_fast_tests(Trace *trace, const Batches *batches, unsigned index) {
   const Position *position = &trace->positions[index];
   if (index && index == trace->loop) {
@@ -157,7 +139,6 @@ bool emit_path(Trace *trace) {
   if (needs_guard(trace))
     emit_guard(trace, trace->positions, trace->slots | (trace->relies_on_trap ? SLOT(SLOT_UNARMED) : 0));
   emit_floats_entry(trace);
-  if (trace->code == CODE_VOLATILE && trace->count) emit_code_comparison(trace);
   for (unsigned i = 0; i < trace->count; i++) {
     emit_format_test(trace, i);
     if (trace->path == PATH_FAST) emit_fast_tests(trace, &batches, i);

@@ -2,9 +2,10 @@
 #include "runtime/arch/x86_64/decode/lookahead.h"
 
 // Code past a branch may never run, so a trace takes only so many.
-enum { MAX_BRANCHES = 6, MAX_INSTRUCTION = 19, MAX_OFFSET = 1 << 28 };
+enum { MAX_BRANCHES = 6, MAX_OFFSET = 1 << 28 };
 
 static bool may_include(const Trace *trace, CodeSpan span, uintptr_t pc) {
+  if (span.kind == CODE_VOLATILE && !range_holds(span.range, pc + MAX_INSTRUCTION)) return false;
   return pc - trace->block->pc < MAX_EXTENT - MAX_INSTRUCTION && range_holds(span.range, pc) && !interceptor_at(pc);
 }
 

@@ -4,6 +4,7 @@
 #include "runtime/arch/x86_64/emit/dump.h"
 #include "runtime/arch/x86_64/emit/flow.h"
 #include "runtime/arch/x86_64/emit/paths.h"
+#include "runtime/arch/x86_64/emit/volatile_code.h"
 #include "runtime/modules/modules.h"
 #include "runtime/translator/counters.h"
 
@@ -20,7 +21,7 @@ static struct {
     EntryPoint entry;
     uint8_t *code;
   } made[2 * (MAX_CHAIN + 2)];
-  Range obsolete[MAX_CHAIN + 1];
+  Range obsolete[2 * (MAX_CHAIN + 1)];
   unsigned count, obsolete_count;
 } unpublished;
 
@@ -90,12 +91,18 @@ static uintptr_t translate_path(Chunk *chunk, Block *block, EntryPoint path) {
   trace->cold = &chunk->cold;
   trace->count = 0;
   emit_patchable(trace->hot, 0, REDIRECT_BYTES);
+  const uint8_t *older = block->compares >> path & 1 ? block->code[path] : NULL;
+  block->compares &= ~(1U << path);
   uint8_t *start = block->code[path] = trace->hot->at, *cold_start = trace->cold->at;
   bool lands = false;
   if (!emit_special(trace, block->pc, span.kind)) {
     trace_select(trace, span);
+    bool compares = span.kind == CODE_VOLATILE && trace->count;
+    if (compares) emit_code_comparison(trace, span, path, older);
     look_past_call(trace);
     lands = emit_path(trace);
+    if (compares) block->compares |= 1U << path;
+    if (compares && code_has_changed(trace)) unpublished.obsolete[unpublished.obsolete_count++] = (Range){block->pc, 1};
   }
   if (trace->hot->at < start + REDIRECT_BYTES) emit_padding(trace->hot, REDIRECT_BYTES);
   chunk->is_racing = false;

@@ -118,12 +118,7 @@ static bool cannot_fault(const DryRun *run, const Decoded *decoded, const Instru
 
 // `pointer` takes the place of the memory operand's address, and `sp` that of the stack pointer.
 static const uint8_t *encode(const Decoded *decoded, Reg pointer, Reg sp) {
-  static uint8_t *code;
-  if (!code) {
-    Emitter *cold = &chunk_for((uintptr_t)encode)->cold;
-    code = cold->at;
-    cold->at += ZYDIS_MAX_INSTRUCTION_LENGTH + 1;
-  }
+  uint8_t *code = chunk_for((uintptr_t)encode)->scratch;
   ZydisEncoderRequest request;
   if (!request_for(decoded, &request)) return NULL;
   for (ZydisEncoderOperand *operand = request.operands; operand < request.operands + request.operand_count; operand++) {

@@ -66,7 +66,8 @@ void context_switch_start(void) {
     rs_fail(
         "--level=full needs a processor with AVX2, and a kernel that allows FSGSBASE (Linux 5.9); try --level=calls");
   _Static_assert(sizeof(Registers) == 18 * sizeof(uint64_t), "the call to dispatch() needs an aligned stack");
-  Emitter *e = &chunk_for((uintptr_t)dispatch)->cold;
+  Chunk *chunk = chunk_for((uintptr_t)dispatch);
+  Emitter *e = &chunk->cold;
   switch_to_dispatcher = e->at;
   emit_leave(e);
   const uint8_t *restore = e->at;
@@ -74,4 +75,5 @@ void context_switch_start(void) {
   switch_to_program = (void (*)(const Registers *))e->at;
   LOAD(e, 8, RSP, reg(RDI));
   BRANCH(e, ALWAYS, restore);
+  chunk->cold_kept = e->at;
 }
