@@ -16,8 +16,8 @@ static void exchanges(int rank, MPI_Comm comm) {
   MPI_Scatterv(&rank, counts, offsets, MPI_INT, &in, rank, MPI_INT, 0, comm);
   counts[1 - rank] = 0;
   counts[rank] = 1;
-  MPI_Alltoallv(&rank, counts, offsets, MPI_INT, &in, counts, (int[]){0, 0}, MPI_INT,
-                comm); // <- here: uninit-use "sdispls"
+  int zeros[2] = {0, 0};
+  MPI_Alltoallv(&rank, counts, offsets, MPI_INT, &in, counts, zeros, MPI_INT, comm); // <- here: uninit-use "sdispls"
   free(offsets);
 }
 
