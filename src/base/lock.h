@@ -38,6 +38,14 @@ static inline void program_lock_release(Lock *lock) {
   if (UNLIKELY(program_has_threads)) lock_release(lock);
   else critical_end();
 }
+// An addition to such data that is atomic where it must be. Returns the sum.
+static inline int64_t program_add(int64_t *counter, int64_t amount) {
+  if (UNLIKELY(program_has_threads)) return __atomic_add_fetch(counter, amount, __ATOMIC_ACQ_REL);
+  critical_begin();
+  int64_t sum = *counter += amount;
+  critical_end();
+  return sum;
+}
 
 void lock_enrol(Lock *lock, int order) SHARED(lock_enrol); // outer locks have a lower order
 // Defines a lock of a layer, and enrols it when the layer is loaded.

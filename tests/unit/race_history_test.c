@@ -1,5 +1,5 @@
 // sources: src/mpi/rma/races/pattern.c src/mpi/rma/races/access.c src/mpi/rma/races/history.c
-// sources: src/runtime/sync/vector_clock.c
+// sources: src/runtime/sync/vector_clock.c src/base/lock.c
 // Patterns against sets of bytes, and the history's search against a comparison of every pair, on seeded runs.
 #include "expect.h"
 #include "mpi/rma/races/history.h"

@@ -128,6 +128,7 @@ INLINE Packet *reserve_in(Ring *ring, size_t bytes) {
   }
   reserved = tail + skipped;
   prefetch_for_writing(packet_at(ring, reserved + (uint64_t)PREFETCHED_LINES * LINE));
+  if (bytes > LINE) prefetch_for_writing(packet_at(ring, reserved + (uint64_t)(PREFETCHED_LINES + 1) * LINE));
   return packet_at(ring, reserved);
 }
 
@@ -156,7 +157,9 @@ void inbox_publish(Packet *packet) { publish(packet, reserved); }
 inline bool inbox_has_mail(void) {
   Ring *ring = __atomic_load_n(&own, __ATOMIC_ACQUIRE);
   uint64_t position = __atomic_load_n(&head, __ATOMIC_RELAXED);
-  return ring && __atomic_load_n(stamp_of(packet_at(ring, position)), __ATOMIC_ACQUIRE) == (position ^ STAMP_KEY);
+  if (!ring) return false;
+  __builtin_prefetch((char *)packet_at(ring, position) + LINE); // a packet's two lines then arrive together
+  return __atomic_load_n(stamp_of(packet_at(ring, position)), __ATOMIC_ACQUIRE) == (position ^ STAMP_KEY);
 }
 
 static void move_head(uint64_t position) {

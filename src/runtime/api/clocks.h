@@ -5,7 +5,7 @@
 // runs on its root thread, except inside OpenMP regions. All its threads take their times from one counter, so a
 // timestamp of the root stands for every thread of the process up to that time, and a clock needs one entry for it.
 #pragma once
-#include "base/base.h"
+#include "base/lock.h"
 
 // ---- Values ----
 
@@ -35,7 +35,7 @@ typedef struct {
 // The latest segment known of each thread that has been heard from, by ascending thread. It is shared, and never
 // changes. NULL knows nothing.
 typedef struct {
-  int references;
+  int64_t references;
   uint32_t count;
   Timestamp entries[];
 } VectorClock;
@@ -56,12 +56,12 @@ enum { MOST_TIMESTAMPS = 128 };
 size_t timestamps_bound(Timestamp *entries, size_t count) SHARED(timestamps_bound);
 
 INLINE VectorClock *vector_clock_hold(VectorClock *clock) {
-  if (clock) __atomic_add_fetch(&clock->references, 1, __ATOMIC_RELAXED);
+  if (clock) program_add(&clock->references, 1);
   return clock;
 }
 
 INLINE void vector_clock_drop(VectorClock *clock) {
-  if (clock && __atomic_sub_fetch(&clock->references, 1, __ATOMIC_ACQ_REL) == 0) rs_private_free(clock);
+  if (clock && program_add(&clock->references, -1) == 0) rs_private_free(clock);
 }
 
 static inline int64_t timestamps_find(const Timestamp *entries, size_t count, uint64_t thread) {

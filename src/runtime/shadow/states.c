@@ -19,6 +19,13 @@ INLINE size_t skip_run(const uint8_t *shadow, size_t at, size_t size, uint64_t w
   return word ? skip_lines(shadow, at, size, word) : skip_lines(shadow, at, size, 0);
 }
 
+// Where the run ends that begins with `word` at `at`, in whole words. The last may reach past `size`.
+INLINE size_t end_of_run(const uint8_t *shadow, size_t at, size_t size, uint64_t word) {
+  at = word ? skip_lines(shadow, at, size, word) : skip_lines(shadow, at, size, 0);
+  while (at < size && load_word(shadow + at) == word) at += 8;
+  return at;
+}
+
 // The offset of the first byte that differs from `wanted` in a bit of `mask`.
 INLINE size_t first_unlike(Range range, uint8_t wanted, uint8_t mask) {
   const uint8_t *shadow = shadow_of(range.start);
@@ -80,9 +87,9 @@ INLINE void change_in_place(Range range, uint8_t cleared, uint8_t set) {
   uint8_t *shadow = shadow_of(range.start);
   for (size_t at = 0, end; at < range.size; at = end) {
     uint64_t word = load_word(shadow + at), result = changed(word, repeated(cleared), repeated(set));
-    end = word == repeated((uint8_t)word) ? skip_run(shadow, at + 8, range.size, word) : at + 8;
+    end = word == repeated((uint8_t)word) ? end_of_run(shadow, at, range.size, word) : at + 8;
     if (result == word) continue;
-    if (end - at > 8) memset(shadow + at, (uint8_t)result, end - at);
+    if (end - at > 8) memset(shadow + at, (uint8_t)result, min_size(end, range.size) - at);
     else store_bytes(shadow + at, result, range.size - at);
   }
 }

@@ -35,7 +35,7 @@ static Timestamp segment_of(const LogicalThread *thread) {
 // The root needs no lock for this.
 static Timestamp tick(LogicalThread *thread) {
   Timestamp ended_segment = segment_of(thread);
-  int64_t time = __atomic_add_fetch(&latest_time, 1, __ATOMIC_RELAXED);
+  int64_t time = program_add(&latest_time, 1);
   if (thread == &root) ended_segment.time = time - 1;
   else __atomic_store_n(&thread->time, time, __ATOMIC_RELAXED);
   return ended_segment;
@@ -61,7 +61,7 @@ static VectorClock *release(LogicalThread *thread) {
 
 // Locks, and returns the logical thread of the caller's next event.
 static LogicalThread *enter(void) {
-  lock_acquire(&lock);
+  program_lock_acquire(&lock);
   if (open_regions && !is_serialized && !switched_to) {
     is_serialized = true;
     for (unsigned number = THREAD_FIRST_FORKED; number < next_number; number++)
@@ -82,7 +82,7 @@ VectorTime thread_time(void) {
   settle();
   const LogicalThread *thread = enter();
   VectorTime time = {vector_clock_hold(thread->known), segment_of(thread)};
-  lock_release(&lock);
+  program_lock_release(&lock);
   return time;
 }
 
@@ -95,43 +95,43 @@ VectorTime thread_peek_time(void) {
 Timestamp thread_tick(void) {
   if (!threads_are_forked()) return tick(&root);
   Timestamp ended_segment = tick(enter());
-  lock_release(&lock);
+  program_lock_release(&lock);
   return ended_segment;
 }
 
 VectorClock *thread_release(void) {
   settle();
   VectorClock *clock = release(enter());
-  lock_release(&lock);
+  program_lock_release(&lock);
   return clock;
 }
 
 void thread_acquire(const void *entries, size_t count) {
   join_into(&enter()->known, entries, count);
-  lock_release(&lock);
+  program_lock_release(&lock);
 }
 
 void clocks_advance(int64_t time) {
   int64_t now = __atomic_load_n(&latest_time, __ATOMIC_RELAXED);
-  if (now <= time) __atomic_add_fetch(&latest_time, time + 1 - now, __ATOMIC_RELAXED);
+  if (now <= time) program_add(&latest_time, time + 1 - now);
 }
 
 // ---- Regions and their threads ----
 
 void parallel_region_begin(void) {
-  lock_acquire(&lock);
+  program_lock_acquire(&lock);
   open_regions++;
-  lock_release(&lock);
+  program_lock_release(&lock);
 }
 
 void parallel_region_end(void) {
-  lock_acquire(&lock);
+  program_lock_acquire(&lock);
   CHECK(open_regions > 0);
   if (--open_regions == 0) {
     is_serialized = false;
     tick(&root);
   }
-  lock_release(&lock);
+  program_lock_release(&lock);
 }
 
 // To go on under an old number is to come after all that it did, so the parent must do so anyway.
@@ -147,7 +147,7 @@ static LogicalThread *reuse_ended(VectorClock *parent) {
 }
 
 LogicalThread *thread_fork(VectorClock *parent) {
-  lock_acquire(&lock);
+  program_lock_acquire(&lock);
   LogicalThread *thread = reuse_ended(parent);
   if (!thread && next_number < COUNT_OF(forked)) {
     thread = forked[next_number] = NEW(LogicalThread, 1);
@@ -158,7 +158,7 @@ LogicalThread *thread_fork(VectorClock *parent) {
     thread->known = vector_clock_hold(parent);
     tick(thread);
   }
-  lock_release(&lock);
+  program_lock_release(&lock);
   if (!thread) rs_incomplete("more than 4,000 OpenMP threads and sections ran at once, so they counted as ordered");
   return thread;
 }
@@ -166,10 +166,10 @@ LogicalThread *thread_fork(VectorClock *parent) {
 // Its last release ended its last segment. The one that followed is empty, and nobody will hear of it.
 void thread_end(LogicalThread *thread) {
   if (!thread) return;
-  lock_acquire(&lock);
+  program_lock_acquire(&lock);
   thread->time = thread->last_released;
   list_append(&ended, &thread->link);
-  lock_release(&lock);
+  program_lock_release(&lock);
 }
 
 LogicalThread *thread_switch(LogicalThread *thread) {
@@ -192,13 +192,13 @@ void thread_release_into(VectorClock **released) {
   VectorClock *clock = release(enter());
   join_clock_into(released, clock);
   vector_clock_drop(clock);
-  lock_release(&lock);
+  program_lock_release(&lock);
 }
 
 void thread_acquire_from(VectorClock *const *released) {
   LogicalThread *thread = enter();
   join_clock_into(&thread->known, *released);
-  lock_release(&lock);
+  program_lock_release(&lock);
 }
 
 void thread_learn_from(LogicalThread *other) {
@@ -206,7 +206,7 @@ void thread_learn_from(LogicalThread *other) {
   VectorClock *clock = other && other != thread ? release(other) : NULL;
   join_clock_into(&thread->known, clock);
   vector_clock_drop(clock);
-  lock_release(&lock);
+  program_lock_release(&lock);
 }
 
 // ---- Clients ----

@@ -86,7 +86,7 @@ void direct_keep_for_owner(WindowMemory *memory, const Record *record) {
 
 Peer *window_memories_take_foreign(Records *records) {
   if (LIKELY(!__atomic_load_n(&with_records.first, __ATOMIC_RELAXED))) return NULL;
-  lock_acquire(&regions_lock);
+  program_lock_acquire(&regions_lock);
   WindowMemory *memory = with_records.first ? RECORD_OF(with_records.first, WindowMemory, in_remembering) : NULL;
   if (memory) {
     list_remove(&with_records, &memory->in_remembering);
@@ -94,7 +94,7 @@ Peer *window_memories_take_foreign(Records *records) {
     *records = memory->for_owner;
     memory->for_owner = empty;
   }
-  lock_release(&regions_lock);
+  program_lock_release(&regions_lock);
   return memory ? memory->owner : NULL;
 }
 

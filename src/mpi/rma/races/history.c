@@ -100,14 +100,18 @@ typedef struct {
 typedef enum { ORDERED, PERHAPS_ORDERED, UNORDERED } Order;
 
 // The occurrences of a series are in program order, so those that precede `one` come first, and those that follow last.
-static Order order_against(const Occurrence *one, const Occurrence *times, uint32_t count) {
+// Returns how many precede it. That is mostly all, or about as many as preceded the one before it, which is `guess`.
+static uint32_t count_preceding(const Occurrence *one, const Occurrence *times, uint32_t count, uint32_t guess) {
   uint32_t low = 0, high = count;
-  if (count && precedes(&times[count - 1], one)) return ORDERED;
-  while (low < high) {
-    uint32_t middle = (low + high) / 2;
-    if (precedes(&times[middle], one)) low = middle + 1;
-    else high = middle;
+  for (uint32_t probe = guess ? guess : count - 1, tries = 0; low < high; probe = tries++ ? (low + high) / 2 : low) {
+    if (probe < low || probe >= high) probe = high - 1;
+    if (precedes(&times[probe], one)) low = probe + 1;
+    else high = probe;
   }
+  return low;
+}
+
+static Order order_against(const Occurrence *one, const Occurrence *times, uint32_t low, uint32_t count) {
   Order order = ORDERED;
   for (; low < count && !precedes(one, &times[low]); low++) {
     if (precedes(&times[low], one)) continue;
@@ -118,8 +122,11 @@ static Order order_against(const Occurrence *one, const Occurrence *times, uint3
 }
 
 static Order order_of_unsearched(const Series *series, const Series *other, Order order) {
-  for (uint32_t i = series->searched; i < series->count && order != UNORDERED; i++)
-    order = larger(order, order_against(&series->times[i], other->times, other == series ? i : other->count));
+  for (uint32_t i = series->searched, before = 0; i < series->count && order != UNORDERED; i++) {
+    uint32_t count = other == series ? i : other->count;
+    before = count_preceding(&series->times[i], other->times, count, before);
+    order = larger(order, order_against(&series->times[i], other->times, before, count));
+  }
   return order;
 }
 

@@ -156,9 +156,9 @@ void watch_end_segment_locked(void) {
 
 void watch_end_segment(void) {
   if (!__atomic_load_n(&touched_windows.first, __ATOMIC_RELAXED)) return;
-  lock_acquire(&regions_lock);
+  program_lock_acquire(&regions_lock);
   watch_end_segment_locked();
-  lock_release(&regions_lock);
+  program_lock_release(&regions_lock);
 }
 
 // ---- Runs ----
@@ -305,9 +305,9 @@ static bool touch_region(Interval *interval, void *whole) {
 
 static void on_touch(Range range, Touch touch, unsigned marks, const Site *site) {
   (void)marks;
-  lock_acquire(&regions_lock);
+  program_lock_acquire(&regions_lock);
   intervals_find(&regions, range, touch_region, &(Touched){.site = site, .range = range, .touch = touch});
-  lock_release(&regions_lock);
+  program_lock_release(&regions_lock);
 }
 
 __attribute__((constructor)) static void watch_touches(void) { rs_on_touch(WATCH, on_touch); }

@@ -65,12 +65,12 @@ Region *window_memory_attach(WindowMemory *memory, Range range, Call *call, bool
   if (!range.size) return NULL;
   bool is_on_stack = rs_place_of(range.start, &call->site).kind == PLACE_STACK;
   if (is_programs) rs_window_made(range, call_stack(call), call_name(call));
-  lock_acquire(&regions_lock);
+  program_lock_acquire(&regions_lock);
   Region *region = add_region(memory, range, call);
   region->is_programs = is_programs;
   region->is_on_stack = is_on_stack;
   if (memory->granularity.memory.size) memory->fixed = region;
-  lock_release(&regions_lock);
+  program_lock_release(&regions_lock);
   return region;
 }
 
@@ -90,7 +90,7 @@ static Record record_of_call(const WindowMemory *memory, Call *call, Accessor ac
 // To a remote access that may still be under way, losing the memory is as bad as a store.
 void window_memory_detach(Region *region, Call *call) {
   WindowMemory *memory = region->memory;
-  lock_acquire(&regions_lock);
+  program_lock_acquire(&regions_lock);
   watch_end_segment_locked();
   Record record = record_of_call(memory, call, BY_INSTRUCTION, true);
   record.what.bytes = pattern_of((int64_t)region->interval.start, (int64_t)region_range(region).size);
@@ -98,14 +98,14 @@ void window_memory_detach(Region *region, Call *call) {
   vector_clock_drop(record.when.begin.known);
   watch_note_touched(memory);
   remove_region(region);
-  lock_release(&regions_lock);
+  program_lock_release(&regions_lock);
 }
 
 void window_memory_check_scope(WindowMemory *memory) {
   if (!memory->fixed || !memory->fixed->is_on_stack) return;
-  lock_acquire(&regions_lock);
+  program_lock_acquire(&regions_lock);
   region_is_in_scope(memory->fixed);
-  lock_release(&regions_lock);
+  program_lock_release(&regions_lock);
 }
 
 // ---- Red zones ----
@@ -114,17 +114,17 @@ void window_memory_check_scope(WindowMemory *memory) {
 void window_memory_add_red_zone(WindowMemory *memory, Range mapped, Call *call) {
   Range zone = {range_end(mapped), min_size(-range_end(mapped) % PAGE_BYTES, RED_ZONE_BYTES)};
   if (!mapped.size || !zone.size || rs_addressable_prefix(zone, true, &call->site) < zone.size) return;
-  lock_acquire(&regions_lock);
+  program_lock_acquire(&regions_lock);
   memory->red_zone = add_region(memory, zone, call);
   memory->red_zone->guarded = mapped;
-  lock_release(&regions_lock);
+  program_lock_release(&regions_lock);
 }
 
 void window_memory_drop_red_zone(WindowMemory *memory) {
-  lock_acquire(&regions_lock);
+  program_lock_acquire(&regions_lock);
   if (memory->red_zone) remove_region(memory->red_zone);
   memory->red_zone = NULL;
-  lock_release(&regions_lock);
+  program_lock_release(&regions_lock);
 }
 
 void region_report_overrun(const Region *red_zone, Range range, bool writes, const Site *site) {
@@ -141,9 +141,9 @@ void region_report_overrun(const Region *red_zone, Range range, bool writes, con
 WindowMemory *window_memory_new(Range fixed, uint64_t group, StackId made) {
   WindowMemory *memory = NEW(WindowMemory, 1);
   *memory = (WindowMemory){.base = fixed.start, .group = group, .made = made, .granularity = granularity_for(fixed)};
-  lock_acquire(&regions_lock);
+  program_lock_acquire(&regions_lock);
   watch_note_touched(memory); // so that its first segment ends with the next release
-  lock_release(&regions_lock);
+  program_lock_release(&regions_lock);
   return memory;
 }
 
@@ -157,13 +157,13 @@ WindowMemory *window_memory_new_foreign(WindowMemory *home, Range part, Peer *ow
 }
 
 void window_memory_free(WindowMemory *memory) {
-  lock_acquire(&regions_lock);
+  program_lock_acquire(&regions_lock);
   watch_end_segment_locked();
   window_memory_search(memory);
   while (memory->regions.first) remove_region(RECORD_OF(memory->regions.first, Region, link));
   if (memory->is_remembering) list_remove(&remembering, &memory->in_remembering);
   CHECK(!memory->is_touched);
-  lock_release(&regions_lock);
+  program_lock_release(&regions_lock);
   CHECK(!memory->for_owner.count);
   records_free(&memory->for_owner);
   history_free(&memory->history);
@@ -197,7 +197,7 @@ void window_memory_allow(WindowMemory *memory, size_t records) {
 
 void window_memory_add_remote(WindowMemory *memory, const Record *records, size_t count, bool is_last) {
   if (!count) return;
-  lock_acquire(&regions_lock);
+  program_lock_acquire(&regions_lock);
   granularity_note_remote_access(&memory->granularity);
   for (size_t i = 0; i < count; i++) {
     Record record = records[i];
@@ -205,13 +205,13 @@ void window_memory_add_remote(WindowMemory *memory, const Record *records, size_
     window_memory_remember(memory, &record);
   }
   if (is_last && history_is_due(&memory->history)) window_memory_search(memory);
-  lock_release(&regions_lock);
+  program_lock_release(&regions_lock);
 }
 
 void window_memories_forget_past(uint64_t group) {
   if (!__atomic_load_n(&remembering.first, __ATOMIC_RELAXED)) return;
   VectorTime now = thread_time();
-  lock_acquire(&regions_lock);
+  program_lock_acquire(&regions_lock);
   for (Link *link = remembering.first, *next; link; link = next) {
     next = link->later;
     WindowMemory *memory = RECORD_OF(link, WindowMemory, in_remembering);
@@ -221,7 +221,7 @@ void window_memories_forget_past(uint64_t group) {
     memory->is_remembering = memory->history.count;
     if (!memory->is_remembering) list_remove(&remembering, link);
   }
-  lock_release(&regions_lock);
+  program_lock_release(&regions_lock);
   vector_clock_drop(now.known);
 }
 
@@ -272,9 +272,9 @@ static void note_buffer(BufferUse use) {
   if (!use.call || use.bytes <= 0) return;
   Range span = datatype_span(use.buffer->type, use.buffer->count, use.buffer->address);
   if (range_end(span) <= lowest || span.start >= highest) return;
-  lock_acquire(&regions_lock);
+  program_lock_acquire(&regions_lock);
   intervals_find(&regions, span, note_use_of_region, &use);
-  lock_release(&regions_lock);
+  program_lock_release(&regions_lock);
 }
 
 bool watch_buffer_used(Call *call, const Buffer *buffer, bool written) {
