@@ -14,7 +14,7 @@ def _parser() -> argparse.ArgumentParser:
                                      formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("names", nargs="*", default=["*"], help="workloads, groups or patterns (default: all)")
     parser.add_argument("-t", "--tool", action="append", choices=tools(""), help="beside native (default: all)")
-    parser.add_argument("--repeat", type=int, help="keep the fastest of this many runs (default: 3 for communication)")
+    parser.add_argument("--repeat", type=int, help="keep the median of this many rounds (default: 3 for communication)")
     parser.add_argument("--scale", type=float, default=1, help="multiplies each workload's size")
     parser.add_argument("--cpu-time", action="store_true", help="processor time per rank, for a busy machine")
     parser.add_argument("--valgrind", default="valgrind", help="the Valgrind to run")
@@ -29,9 +29,9 @@ def _tools_for(group: str, arguments: argparse.Namespace) -> dict[str, Tool]:
     return {name: tool for name, tool in known.items() if name in ["native", *asked] and (has_source or not tool.flags)}
 
 
-def _measure_row(workload: Workload, chosen: dict[str, Tool], arguments: argparse.Namespace,
-                 notes: list[str]) -> tuple[Row, bool]:
-    """Also returns whether every run but a rival's succeeded and gave the native result."""
+def _measure_round(workload: Workload, chosen: dict[str, Tool], arguments: argparse.Namespace,
+                   notes: list[str]) -> tuple[Row, bool]:
+    """Runs each tool once. Also returns whether every run but a rival's succeeded and gave the native result."""
     row: Row = {}
     sound = True
     for name, tool in chosen.items():
@@ -39,20 +39,32 @@ def _measure_row(workload: Workload, chosen: dict[str, Tool], arguments: argpars
             continue
         fault = ""
         try:
-            runs = [measure(workload, tool, arguments.scale, arguments.cpu_time)
-                    for _ in range(arguments.repeat or workload.runs)]
+            row[name] = measure(workload, tool, arguments.scale, arguments.cpu_time)
         except AssertionError as failure:
             print(failure, file=sys.stderr)
             fault = f"failed, {str(failure).splitlines()[0]}"
         else:
-            row[name] = min(runs, key=lambda run: run.seconds)
             print(f"{workload.name}, {tool.title}: {row[name].seconds:.2f} s", file=sys.stderr)
-            if "native" in row and any(run.answer != row["native"].answer for run in runs):
+            if "native" in row and row[name].answer != row["native"].answer:
                 fault = "the result differs from the native one"
         if note := fault or row[name].remark:
             notes.append(f"- {workload.name}, {tool.title}: {note}\n")
         sound &= tool.is_rival or not fault
     return row, sound
+
+
+def _slowdown(row: Row) -> float:
+    """That of the first tool after the native run."""
+    seconds = [run.seconds for run in row.values()]
+    return seconds[1] / seconds[0] if len(seconds) > 1 and seconds[0] else 0
+
+
+def _measure_row(workload: Workload, chosen: dict[str, Tool], arguments: argparse.Namespace,
+                 notes: list[str]) -> tuple[Row, bool]:
+    """The round with the median slowdown. Only runs that follow one another meet the machine in the same state."""
+    rounds = [_measure_round(workload, chosen, arguments, notes) for _ in range(arguments.repeat or workload.rounds)]
+    rows = sorted((row for row, _ in rounds), key=_slowdown)
+    return rows[len(rows) // 2], all(sound for _, sound in rounds)
 
 
 def main() -> int:
@@ -74,5 +86,5 @@ def main() -> int:
             print(f"## {group.capitalize()}\n")
             print_times(rows, chosen, with_mean=group != "scale")
             print_memory(rows, chosen)
-            print("".join(notes), flush=True)
+            print("".join(dict.fromkeys(notes)), flush=True)
     return status

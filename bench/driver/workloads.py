@@ -25,7 +25,7 @@ class Workload:
     answer: str = r"^ *result.*"  # matches the part of the output that every tool must reproduce
     compiler: str = "gcc"
     output: str = ""  # the file that holds it, if not standard output
-    runs: int = 1  # the fastest counts
+    rounds: int = 1  # the median counts
 
     @property
     def has_source(self) -> bool:
@@ -44,7 +44,7 @@ def _lammps(example: str, steps: int, ranks: int) -> Workload:
 
 def _pattern(name: str, rounds: int, suffix: str = "", extra: str = "") -> list[Workload]:
     return [Workload(f"{name}{suffix}-{mpi}", BENCH / "mpi/patterns.c", rounds, f"{name} {{size}} {extra}",
-                     ranks=2, mpi=mpi, runs=3) for mpi in MPIS]
+                     ranks=2, mpi=mpi, rounds=3) for mpi in MPIS]
 
 
 # Memcheck cannot run AVX-512, so vector code is built for AVX2.
@@ -100,7 +100,7 @@ COMMUNICATION = [
 ]
 
 # The checker's own messages go through the library here, as they do between nodes. The program's stay in shared memory.
-BETWEEN_NODES = [replace(workload, name=f"relayed-{workload.name}", env={"RANKSAN_DEBUG": "relay"}, runs=1)
+BETWEEN_NODES = [replace(workload, name=f"relayed-{workload.name}", env={"RANKSAN_DEBUG": "relay"}, rounds=1)
                  for workload in COMMUNICATION if "-short" not in workload.name and "-crowded" not in workload.name]
 
 SCALE = [
