@@ -31,6 +31,8 @@ static bool is_marked(Cell cell, WordUse use) {
   return is_mark(cell) && !is_below_floor(cell) && cell_site(cell) == use;
 }
 
+static unsigned marked_bytes(Cell cell) { return is_mark(cell) && !is_below_floor(cell) ? (uint8_t)cell : 0; }
+
 // A record from the future was stamped before the latest wipe.
 static bool is_live(Cell record) {
   return !is_below_floor(record) && !is_mark(record) &&
@@ -52,7 +54,7 @@ static void unlock_side(Records *records) {
 INLINE void gather(const Cell *cell, Cell newest, Records *records) {
   records->count = 0;
   records->side = NULL;
-  if (is_below_floor(newest) || is_mark(newest)) return;
+  if (is_below_floor(newest)) return;
   if (is_live(newest)) records->list[records->count++] = newest & ~(CELL_SHARED | CELL_MORE);
   if (!(newest & CELL_MORE)) return;
   const Side *side = records->side = lock_side(cell);
@@ -65,49 +67,72 @@ static unsigned clashing_bytes(Cell record, unsigned bytes, bool writes) {
   return clash && !is_known(record) ? clash : 0;
 }
 
+static bool store_records(Cell *cell, Cell old, Cell own, Records *records) {
+  if (!records->count && cell_strand(old) == cell_strand(own) && !is_mark(own)) {
+    *(volatile Cell *)cell = own;
+    return true;
+  }
+  if (records->count && !records->side) records->side = lock_side(cell);
+  if (!__sync_bool_compare_and_swap(cell, old, records->count ? own | CELL_MORE : own)) return false;
+  if (!records->count) return true;
+  records->side->cell = cell;
+  records->side->count = records->count;
+  for (unsigned i = 0; i < records->count; i++) records->side->records[i] = records->list[i];
+  return true;
+}
+
+static void drop_bytes(Cell *record, unsigned bytes) { *record &= ~(Cell)(bytes << CELL_WRITTEN_SHIFT | bytes); }
+
 // ---- Words that synchronise ----
 
-// Any store that the cell records may have been a release. Returns whether there was one. A reader may be about to load
-// what the caller stores, and will not look at the cell before it has.
-static bool take_over_records(const Cell *cell, Cell newest, bool *has_readers) {
-  Records records;
+// Any store to the bytes may have been a release. Returns whether there was one. A reader may be about to load what the
+// caller stores, and will not look at the cell before it has. The records of the bytes' neighbours are left.
+static bool take_over_records(Records *records, Cell newest, unsigned bytes, bool *has_readers) {
   bool was_written = false;
-  gather(cell, newest, &records);
-  unlock_side(&records);
-  *has_readers |= records.count && newest & CELL_SHARED;
-  for (const Cell *record = records.list; record < records.list + records.count; record++) {
-    was_written |= cell_written(*record) != 0;
-    *has_readers |= !is_known(*record) && (uint8_t)*record != cell_written(*record);
-    if (!is_known(*record) && cell_written(*record)) order_learn_from(&strands[cell_strand(*record)]);
+  unsigned kept = 0;
+  *has_readers |= records->count && newest & CELL_SHARED;
+  for (Cell *record = records->list; record < records->list + records->count; record++) {
+    unsigned written = cell_written(*record) & bytes;
+    was_written |= written != 0;
+    *has_readers |= !is_known(*record) && (*record & bytes) != written;
+    if (!is_known(*record) && written) order_learn_from(&strands[cell_strand(*record)]);
+    drop_bytes(record, bytes);
+    if ((uint8_t)*record && kept < SIDE_RECORDS) records->list[kept++] = *record;
   }
+  records->count = kept;
   return was_written;
 }
 
 // The word's clock is brought up to date before the mark shows.
-static bool mark_word(Cell *cell, Cell old, SyncKey key, bool *has_readers) {
-  if (is_marked(old, WORD_COUNTER)) order_acquire_counters();
-  if (take_over_records(cell, old, has_readers) || is_marked(old, WORD_COUNTER)) order_release(key);
-  return __sync_bool_compare_and_swap(cell, old, mark_for(WORD_SYNC));
+static bool mark_word(uintptr_t start, Cell old, unsigned bytes, WordUse use, bool *has_readers) {
+  Cell *cell = cell_of(start);
+  Records records;
+  bool stops_counting = use == WORD_SYNC && is_marked(old, WORD_COUNTER);
+  if (stops_counting) order_acquire_counters();
+  gather(cell, old, &records);
+  unlock_side(&records);
+  bool was_written = take_over_records(&records, old, bytes, has_readers);
+  if (use == WORD_COUNTER) order_release_counters();
+  else if (was_written || stops_counting) order_release(start);
+  if (is_marked(old, use) && !(bytes & ~old)) return __atomic_load_n(cell, __ATOMIC_SEQ_CST) == old;
+  bool is_stored = store_records(cell, old, mark_for(use, bytes | marked_bytes(old)), &records);
+  unlock_side(&records);
+  return is_stored;
 }
 
-static bool mark_counter(Cell *cell, Cell old, bool *has_readers) {
-  take_over_records(cell, old, has_readers);
-  order_release_counters();
-  return is_marked(old, WORD_COUNTER) ? __atomic_load_n(cell, __ATOMIC_SEQ_CST) == old
-                                      : __sync_bool_compare_and_swap(cell, old, mark_for(WORD_COUNTER));
-}
-
-// The whole cell counts as the word. A plain store acquires too, since the test of a load just before it is left out.
-static void synchronise(uintptr_t address, SiteAction action) {
-  Cell *cell = cell_of(address);
-  SyncKey key = round_down(address, CELL_BYTES);
-  bool has_readers = false, is_counter = false;
-  for (Cell old; !is_counter && !is_marked(old = __atomic_load_n(cell, __ATOMIC_ACQUIRE), WORD_SYNC);) {
-    if (action == SITE_COUNTER) is_counter = mark_counter(cell, old, &has_readers);
-    else if (mark_word(cell, old, key, &has_readers)) break;
+// The marked bytes of a cell share one clock. A plain store acquires too, since the test of a load just before it is
+// left out.
+static void synchronise(uintptr_t start, unsigned bytes, SiteAction action) {
+  bool has_readers = false;
+  WordUse use;
+  for (bool is_done = false; !is_done;) {
+    Cell old = __atomic_load_n(cell_of(start), __ATOMIC_ACQUIRE);
+    bool has_clock = is_marked(old, WORD_SYNC);
+    use = action == SITE_COUNTER && !has_clock ? WORD_COUNTER : WORD_SYNC;
+    is_done = (has_clock && !(bytes & ~old)) || mark_word(start, old, bytes, use, &has_readers);
   }
-  if (action != SITE_COUNTER) order_acquire_ahead(key);
-  if (action != SITE_LOAD && !is_counter) order_release(key);
+  if (action != SITE_COUNTER) order_acquire_ahead(start);
+  if (action != SITE_LOAD && use == WORD_SYNC) order_release(start);
   if (action != SITE_LOAD && has_readers) order_broadcast();
 }
 
@@ -142,10 +167,10 @@ INLINE Cell merge(Cell own, Records *records, bool *was_ordered) {
   bool writes = cell_written(own), is_written = writes, has_other_reader = false;
   for (unsigned i = 0; i < records->count; i++) {
     Cell record = records->list[i];
-    bool is_ordered = is_known(record), is_present = (record & CELL_STAMP) == (own & CELL_STAMP);
+    bool is_ordered = is_known(record), is_present = !((record ^ own) & cell_stamp_bits());
     *was_ordered |= is_ordered && !is_present;
     has_other_reader |= cell_strand(record) != cell_strand(own);
-    if (writes) record &= ~(Cell)(bytes << CELL_WRITTEN_SHIFT | bytes);
+    if (writes) drop_bytes(&record, bytes);
     else if (is_ordered) record &= ~(Cell)(bytes & ~cell_written(record));
     is_written |= cell_written(record) != 0;
     if (!(uint8_t)record) continue;
@@ -160,18 +185,11 @@ INLINE Cell merge(Cell own, Records *records, bool *was_ordered) {
   return own | CELL_SHARED;
 }
 
-static bool store_records(Cell *cell, Cell old, Cell own, Records *records) {
-  if (!records->count && cell_strand(old) == cell_strand(own)) {
-    *(volatile Cell *)cell = own;
-    return true;
-  }
-  if (records->count && !records->side) records->side = lock_side(cell);
-  if (!__sync_bool_compare_and_swap(cell, old, records->count ? own | CELL_MORE : own)) return false;
-  if (!records->count) return true;
-  records->side->cell = cell;
-  records->side->count = records->count;
-  for (unsigned i = 0; i < records->count; i++) records->side->records[i] = records->list[i];
-  return true;
+// Returns what the cell is to hold.
+static Cell keep_beside_mark(Cell own, Cell mark, Records *records) {
+  records->count = (unsigned)min_size(records->count + 1, SIDE_RECORDS);
+  records->list[records->count - 1] = own & ~CELL_SHARED;
+  return mark;
 }
 
 __attribute__((noinline)) static void touch_used_cell(const ThreadAccess *access, uintptr_t start, unsigned bytes) {
@@ -180,39 +198,43 @@ __attribute__((noinline)) static void touch_used_cell(const ThreadAccess *access
   for (bool is_done = false; !is_done;) {
     unsigned wipes = __atomic_load_n(&past.wipes, __ATOMIC_ACQUIRE), clash = 0;
     Cell old = __atomic_load_n(cell, __ATOMIC_ACQUIRE);
-    bool is_word = is_mark(old) && !is_below_floor(old);
+    unsigned word = marked_bytes(old) & bytes;
     Records records;
     gather(cell, old, &records);
     for (unsigned i = 0; i < records.count; i++) clash |= clashing_bytes(records.list[i], bytes, access->writes);
-    if (UNLIKELY(clash && old != judged)) {
+    if (UNLIKELY(clash && old != judged && !word)) {
       unlock_side(&records);
       judged = old;
-      is_word = judge(access, start, bytes, &records, wipes);
-      if (!is_word) continue;
+      if (!judge(access, start, bytes, &records, wipes)) continue;
+      word = bytes;
     }
-    if (UNLIKELY(is_word || access->frees)) {
+    if (UNLIKELY(word || access->frees)) {
       unlock_side(&records);
-      if (!access->frees) synchronise(start, access->writes ? SITE_STORE : SITE_LOAD);
+      if (!access->frees) synchronise(start, word, access->writes ? SITE_STORE : SITE_LOAD);
       return;
     }
     Cell own = merge(stamps.own | cell_access(access->number, bytes, access->writes), &records, &was_ordered);
+    if (marked_bytes(old)) own = keep_beside_mark(own, old, &records);
     is_done = store_records(cell, old, own, &records);
     unlock_side(&records);
   }
   if (was_ordered) order_note_old_cell();
 }
 
+INLINE unsigned bytes_in_cell(uintptr_t from, uintptr_t end) {
+  return (uint8_t)(((1U << min_size(end - from, CELL_BYTES)) - 1) << from % CELL_BYTES);
+}
+
 INLINE void touch(const ThreadAccess *access) {
   uintptr_t end = range_end(access->range);
   for (uintptr_t at = access->range.start, start; at < end; at = start + CELL_BYTES) {
     start = round_down(at, CELL_BYTES);
-    unsigned bytes = (uint8_t)(0xffU << (at - start));
-    if (end - start < CELL_BYTES) bytes &= (1U << (end - start)) - 1;
+    unsigned bytes = bytes_in_cell(at, end);
     volatile Cell *cell = cell_of(start);
     Cell old = *cell, own = stamps.own, wanted = cell_access(0, bytes, access->writes);
     if (old << 1 < stamps.doubled_floor) {
       if (!access->frees) *cell = own | cell_access(access->number, bytes, access->writes);
-    } else if ((old & (CELL_SHARED | CELL_STAMP | wanted)) != (own | wanted) &&
+    } else if ((old & (CELL_SHARED | cell_stamp_bits() | wanted)) != (own | wanted) &&
                (access->writes || old < stamps.shared_floor)) {
       touch_used_cell(access, start, bytes);
     }
@@ -225,12 +247,26 @@ INLINE bool is_ready(Range range) {
   return true;
 }
 
+__attribute__((noinline)) static void check_lanes(uintptr_t address, unsigned number, const Site *where) {
+  AccessSite *site = &access_sites[number];
+  Range runs[MAX_LANE_RUNS];
+  size_t count = site_touched_runs(site, address, runs);
+  ThreadAccess access = {.number = number, .writes = site->action == SITE_STORE, .site = *where};
+  for (size_t i = 0; i < count; i++)
+    if (is_ready(access.range = runs[i])) touch(&access);
+}
+
 void race_check_instruction(uintptr_t address, unsigned number, uintptr_t sp, uintptr_t bp) {
   AccessSite *site = &access_sites[number];
   Range range = {address, site->size};
+  if (UNLIKELY(site->lanes != LANES_ALL)) {
+    check_lanes(address, number, &(Site){site->pc, sp, bp, false});
+    return;
+  }
   if (!is_ready(range)) return;
   if (UNLIKELY(site->action == SITE_ATOMIC && !site->is_examined)) site_examine_update(site);
-  if (site->action >= SITE_ATOMIC || site->synchronises) synchronise(address, site->action);
+  if (site->action >= SITE_ATOMIC || site->synchronises)
+    synchronise(round_down(address, CELL_BYTES), bytes_in_cell(address, range_end(range)), site->action);
   else touch(&(ThreadAccess){range, number, site->action == SITE_STORE, .site = {site->pc, sp, bp}});
 }
 

@@ -4,22 +4,26 @@
 #include "runtime/modules/modules.h"
 #include "runtime/sync/strands.h"
 
-enum { MAX_SITES = (1 << CELL_SITE_BITS) - 1 };
+enum { MAX_SITES = (1 << MOST_SITE_BITS) - 1 };
 
 AccessSite *access_sites;
 static InternTable numbers;
 
 void sites_start(void) {
-  intern_start(&numbers, 12, MAX_SITES);
+  intern_start(&numbers, 16, MAX_SITES);
   access_sites = pages_map((MAX_SITES + 1) * sizeof *access_sites);
 }
 
 unsigned site_number(AccessSite site) {
   site.code = code_ref_of(site.pc);
-  uint64_t key[] = {site.code, site.pc, (uint64_t)site.stack << 32 | (uint64_t)site.size << 8 | site.action};
+  uint64_t key[] = {site.code, site.pc,
+                    (uint64_t)site.stack << 32 | (uint64_t)site.size << 16 | (uint64_t)site.lanes << 8 | site.action};
   unsigned number = intern(&numbers, key, COUNT_OF(key));
-  if (!number) strands_give_up("threads ran more than 131,071 loads and stores, so later data races were not checked");
-  else if (!access_sites[number].pc) access_sites[number] = site;
+  if (!number)
+    strands_give_up("threads ran more than 8 million loads and stores, so later data races were not checked");
+  if (!number || access_sites[number].pc) return number;
+  if (number >> FIRST_SITE_BITS) cells_make_room_for(number);
+  access_sites[number] = site;
   return number;
 }
 
@@ -28,7 +32,7 @@ bool site_is_in_executable(const AccessSite *site) {
 }
 
 bool site_may_synchronise(const AccessSite *site) {
-  if (site->routine || site->size > CELL_BYTES) return false;
+  if (site->routine || site->size > CELL_BYTES || site->lanes != LANES_ALL) return false;
   unsigned facts = source_of_access(site->code)->yes;
   if (facts & ACCESS_HAS_SOURCE)
     return facts & ACCESS_IS_ATOMIC || (facts & ACCESS_NEAR_ATOMIC && !site->updates) ||

@@ -4,6 +4,8 @@
 
 enum { WRITTEN_BYTES = 256 << 10 }; // more than this is given back to the kernel instead
 
+_Alignas(CACHE_LINE_BYTES) unsigned cell_time_shift = CELL_SITE_SHIFT + FIRST_SITE_BITS;
+
 // The skew pushes the end of a unit's cells into the next unit.
 static Range cells_of_unit(unsigned unit) {
   return (Range){(uintptr_t)cell_of((uintptr_t)unit << UNIT_BITS), 1ULL << UNIT_BITS};

@@ -168,7 +168,7 @@ void order_broadcast(void) {
 
 void order_release_counters(void) {
   if (stamps.counter == UINT64_MAX) publish(&clocks->counters);
-  stamps.counter = mark_for(WORD_COUNTER);
+  stamps.counter = mark_for(WORD_COUNTER, CELL_TOUCHED);
 }
 
 void order_acquire_counters(void) { acquire(&clocks->counters); }

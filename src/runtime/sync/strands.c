@@ -83,11 +83,15 @@ static Strand *unused_strand(void) {
   return &strands[__atomic_fetch_add(&strand_count, 1, __ATOMIC_RELEASE)];
 }
 
+static void fit_masks_to_cells(void) {
+  stamps.of_load = cell_stamp_bits() | CELL_TOUCHED;
+  stamps.of_store = cell_stamp_bits() | CELL_WRITTEN;
+  stamps.not_masks_or_site = ~(CELL_MASKS | cell_site_bits());
+}
+
 static void adopt(Strand *strand) {
-  stamps = (Stamps){.flip = RACE_MAP_FLIP,
-                    .of_load = CELL_STAMP | CELL_TOUCHED,
-                    .of_store = CELL_STAMP | CELL_WRITTEN,
-                    .not_masks_or_site = ~(CELL_MASKS | CELL_SITE)};
+  stamps = (Stamps){.flip = RACE_MAP_FLIP};
+  fit_masks_to_cells();
   own_strand = strand;
   strand->stamps = &stamps;
   strand->dirty = &cpu.dirty;
@@ -101,7 +105,7 @@ static void adopt(Strand *strand) {
 // Cells have few bits for the time. What is stamped during the wipe may be half gone, so it is forgotten too.
 static void start_new_base(void) {
   lock_acquire(&lock);
-  if ((strand_time(own_strand) - past.base) >> CELL_TIME_BITS) {
+  if (!cell_has_room_for(strand_time(own_strand) - past.base)) {
     __atomic_add_fetch(&past.wipes, 1, __ATOMIC_SEQ_CST);
     raise_floor();
     past.base = past.floor - 1;
@@ -113,12 +117,25 @@ static void start_new_base(void) {
   lock_release(&lock);
 }
 
+void cells_make_room_for(unsigned site) {
+  lock_acquire(&lock);
+  while (cell_site(cell_access(site, 0, false)) != site) {
+    __atomic_add_fetch(&past.wipes, 1, __ATOMIC_SEQ_CST);
+    raise_floor();
+    __atomic_add_fetch(&cell_time_shift, 1, __ATOMIC_SEQ_CST);
+    raise_floor();
+    __atomic_add_fetch(&past.wipes, 1, __ATOMIC_SEQ_CST);
+  }
+  lock_release(&lock);
+}
+
 void strand_tick(void) {
   Strand *own = own_strand;
   for (;;) {
     uint64_t base = __atomic_load_n(&past.base, __ATOMIC_ACQUIRE), floor = past.floor;
+    unsigned shift = __atomic_load_n(&cell_time_shift, __ATOMIC_ACQUIRE);
     uint64_t time = own->known[own->number] = max_size(strand_time(own) + 1, floor);
-    if (UNLIKELY((time - base) >> CELL_TIME_BITS)) {
+    if (UNLIKELY(!cell_has_room_for(time - base))) {
       start_new_base();
       continue;
     }
@@ -127,8 +144,9 @@ void strand_tick(void) {
     stamps.doubled_floor = cell_stamp(floor - base, 0) << 1;
     stamps.shared_floor = cell_stamp(floor - base, 0) | CELL_SHARED;
     stamps.counter = UINT64_MAX;
+    fit_masks_to_cells();
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
-    if (LIKELY(base == __atomic_load_n(&past.base, __ATOMIC_ACQUIRE))) return;
+    if (LIKELY(base == __atomic_load_n(&past.base, __ATOMIC_ACQUIRE) && shift == cell_time_shift)) return;
   }
 }
 

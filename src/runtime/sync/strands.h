@@ -16,7 +16,7 @@ typedef struct {
   Cell doubled_floor; // a cell is below the floor if it is less than this once `shared` is shifted out
   Cell shared_floor;  // from here on a cell is shared, and not below the floor
   Cell counter;       // the mark of a counter, while an update of one has nothing new to release
-  // Constants, which no instruction could hold.
+  // Masks and constants, which no instruction could hold.
   Cell flip, of_load, of_store, not_masks_or_site;
 } Stamps;
 extern THREAD_LOCAL Stamps stamps;
@@ -51,15 +51,17 @@ extern unsigned strand_count;
 typedef struct {
   _Alignas(CACHE_LINE_BYTES) uint64_t floor;
   uint64_t base;  // the time that cells give as 0
-  unsigned wipes; // odd while the race map is being cleared for a new base
+  unsigned wipes; // odd while the times in cells change their meaning
 } Past;
 extern Past past;
 
 static inline uint64_t strand_time(const Strand *strand) { return strand->known[strand->number]; }
-static inline Cell mark_for(WordUse use) {
-  return cell_stamp(past.floor - past.base, NO_STRAND) | cell_access(use, 0, false);
+static inline Cell mark_for(WordUse use, unsigned bytes) {
+  return cell_stamp(past.floor - past.base, NO_STRAND) | cell_access(use, bytes, false);
 }
 static inline bool stamps_are_spoilt(void) { return cell_strand(stamps.own) == NO_STRAND; }
+
+void cells_make_room_for(unsigned site); // before any access has that number
 
 // ---- Time, of the calling thread, which has a strand ----
 

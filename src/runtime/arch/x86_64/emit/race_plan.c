@@ -1,6 +1,8 @@
 #include "runtime/arch/x86_64/emit/race_plan.h"
 #include "runtime/arch/x86_64/decode/race_facts.h"
 #include "runtime/arch/x86_64/emit/batches.h"
+#include "runtime/arch/x86_64/rules/step.h"
+#include "runtime/modules/modules.h"
 #include "runtime/shadow/race_map.h"
 
 static const Instruction *instruction_at(const Trace *trace, unsigned index) {
@@ -14,6 +16,7 @@ static bool uses_vectors(const Instruction *instruction) {
 static bool is_candidate(const Instruction *instruction) {
   bool pops = instruction->stack == STACK_POP || (instruction->stack == STACK_MOVE && instruction->sum.to == RSP);
   bool calls_import = is_branch(instruction) && instruction->operand.base == RIP;
+  if (instruction->access == ACCESS_INDEXED) return true;
   return needs_test(instruction) && !pops && !calls_import && !is_private_slot(instruction->pc, instruction->operand);
 }
 
@@ -35,25 +38,47 @@ static bool swaps_in_a_float(const Trace *trace, unsigned index, Reg swapped_in)
   return false;
 }
 
-static unsigned site_at(const Trace *trace, unsigned index) {
+// Lanes cost time to tell apart, and a race between two libraries is not reported.
+static bool has_lanes_told_apart(const AccessSite *site) {
+  return site_is_in_executable(site) || rs_has_debuginfo(code_ref_of(site->pc));
+}
+
+// A shuffled load calls out once, and is then translated as plain loads of the bytes that it uses.
+static unsigned site_with_lanes(AccessSite site, const Instruction *instruction, uint64_t *used) {
+  if (!has_lanes_told_apart(&site)) return UNKNOWN_SITE;
+  unsigned number = site_number(site);
+  AccessSite *known = &access_sites[number];
+  if (!__atomic_load_n(&known->is_examined, __ATOMIC_ACQUIRE)) {
+    known->op = operation_decode(site.pc, instruction->length, ABI_RED_ZONE); // an earlier one may have left the cache
+    return number;
+  }
+  site.lanes = LANES_ALL;
+  return (*used = known->used_bytes) ? site_number(site) : UNKNOWN_SITE;
+}
+
+// Of a shuffled load, also sets `used`.
+static unsigned site_at(const Trace *trace, unsigned index, uint64_t *used) {
   const Instruction *instruction = instruction_at(trace, index);
   if (!is_candidate(instruction)) return UNKNOWN_SITE;
   RaceFacts facts = race_facts_of(instruction);
   bool loads = instruction->only_loads, is_vector = instruction->size > CELL_BYTES;
-  if (facts.is_masked || (loads && is_vector && (facts.moves_lanes || may_drop_lanes(trace, index))))
-    return UNKNOWN_SITE;
+  SiteLanes lanes = LANES_ALL;
+  if (facts.is_masked || instruction->access == ACCESS_INDEXED) lanes = LANES_CHOSEN;
+  else if (loads && is_vector && (facts.moves_lanes || may_drop_lanes(trace, index))) lanes = LANES_SHUFFLED;
   SiteAction action = loads ? SITE_LOAD : SITE_STORE;
   if (facts.is_locked) {
     bool is_used = facts.returns_old_value || trace->positions[index + 1].flags_live;
     action = is_used && !swaps_in_a_float(trace, index, facts.swapped_in) ? SITE_ATOMIC : SITE_COUNTER;
   }
   Rm operand = instruction->operand;
-  return site_number((AccessSite){.pc = instruction->pc,
-                                  .size = instruction->size,
-                                  .action = (uint8_t)action,
-                                  .uses_vectors = uses_vectors(instruction),
-                                  .updates = !loads && instruction->access == ACCESS_LOAD,
-                                  .names_variable = operand.base >= NO_REG && operand.index == NO_REG});
+  AccessSite site = {.pc = instruction->pc,
+                     .size = instruction->size,
+                     .action = (uint8_t)action,
+                     .lanes = (uint8_t)lanes,
+                     .uses_vectors = uses_vectors(instruction),
+                     .updates = !loads && instruction->access == ACCESS_LOAD && !facts.is_masked,
+                     .names_variable = operand.base >= NO_REG && operand.index == NO_REG};
+  return lanes == LANES_ALL ? site_number(site) : site_with_lanes(site, instruction, used);
 }
 
 static bool have_same_bytes(const Trace *trace, unsigned first, unsigned second) {
@@ -70,7 +95,9 @@ static bool is_stored_next(const Trace *trace, const unsigned *sites, unsigned l
   bool may_be_flag = !access_sites[sites[load]].uses_vectors;
   for (unsigned i = load + 1; i < trace->count && !is_branch(instruction_at(trace, i)); i++) {
     if (!sites[i]) continue;
-    if (access_sites[sites[i]].action != SITE_LOAD && have_same_bytes(trace, load, i)) return true;
+    if (access_sites[sites[i]].action != SITE_LOAD && access_sites[sites[i]].lanes == LANES_ALL &&
+        have_same_bytes(trace, load, i))
+      return true;
     if (may_be_flag || !site_is_plain(&access_sites[sites[i]])) break;
   }
   return false;
@@ -107,16 +134,28 @@ static void place(const Trace *trace, RacePlan *plan, unsigned index, unsigned s
   }
 }
 
+static void place_used_runs(const Trace *trace, RacePlan *plan, unsigned index, AccessSite site, uint64_t used,
+                            unsigned earliest) {
+  Range run;
+  for (unsigned i = 0; i < TESTS_OF_ONE_LOAD && (run = take_run(&used)).size; i++) {
+    site.size = (uint16_t)run.size;
+    place(trace, plan, index, site_number(site), earliest);
+    plan->tests[plan->count - 1].operand.offset += (int64_t)run.start;
+  }
+}
+
 void race_plan_make(const Trace *trace, RacePlan *plan) {
   unsigned sites[MAX_POSITIONS], earliest = 0;
-  for (unsigned i = 0; i < trace->count; i++) sites[i] = site_at(trace, i);
+  uint64_t used[MAX_POSITIONS] = {0};
+  for (unsigned i = 0; i < trace->count; i++) sites[i] = site_at(trace, i, &used[i]);
   plan->count = 0;
   for (unsigned i = 0; i < trace->count; i++) {
     const AccessSite *site = &access_sites[sites[i]];
     bool is_plain = site_is_plain(site);
     bool is_needless = sites[i] && is_plain &&
                        ((site->action == SITE_LOAD && is_stored_next(trace, sites, i)) || was_tested(trace, sites, i));
-    if (sites[i] && !is_needless) place(trace, plan, i, sites[i], earliest);
+    if (sites[i] && !is_needless && used[i]) place_used_runs(trace, plan, i, *site, used[i], earliest);
+    else if (sites[i] && !is_needless) place(trace, plan, i, sites[i], earliest);
     const Instruction *instruction = instruction_at(trace, i);
     if (!is_plain || is_branch(instruction) || instruction->stack != STACK_UNCHANGED) earliest = i + 1;
   }

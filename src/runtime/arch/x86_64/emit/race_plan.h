@@ -10,11 +10,14 @@ typedef struct {
   Rm operand; // in terms of the registers there
 } RaceTest;
 
+enum { TESTS_OF_ONE_LOAD = 4 };
 typedef struct {
   unsigned count;
-  RaceTest tests[MAX_POSITIONS];
+  RaceTest tests[MAX_POSITIONS * TESTS_OF_ONE_LOAD];
 } RacePlan;
 
 void race_plan_make(const Trace *trace, RacePlan *plan);
 
-static inline bool site_is_plain(const AccessSite *site) { return site->action <= SITE_STORE && !site->synchronises; }
+static inline bool site_is_plain(const AccessSite *site) {
+  return site->action <= SITE_STORE && !site->synchronises && site->lanes == LANES_ALL;
+}

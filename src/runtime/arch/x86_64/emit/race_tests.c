@@ -61,8 +61,21 @@ static Rm emit_cell_address(const Writer *w, Emitter *e, int64_t offset) {
 
 // ---- Cold code ----
 
+// The cell may have other bytes that are no counter.
+static void emit_counter_test(const Writer *w, unsigned bytes, const uint8_t *call_out) {
+  Emitter *e = w->trace->cold;
+  LOAD(e, 8, w->value, at(w->cell, RACE_MAP_SKEW));
+  ALU(e, ALU_XOR, 8, w->value, STAMP(counter));
+  ALU_CONSTANT(e, ALU_AND, 8, reg(w->value), (int32_t) ~(CELL_MORE | (CELL_TOUCHED ^ bytes)));
+  BRANCH(e, IF_NOT_ZERO, call_out);
+}
+
 // Overwrites a cell that is below the floor, or adds `bytes` to one that has the thread's own stamp.
 static void emit_update(const Writer *w, int64_t offset, unsigned bytes, const uint8_t *call_out) {
+  if (w->site->action == SITE_COUNTER) {
+    emit_counter_test(w, bytes, call_out);
+    return;
+  }
   Emitter *e = w->trace->cold;
   Rm cell = at(w->cell, RACE_MAP_SKEW + offset);
   bool writes = w->site->action == SITE_STORE, replaces = writes && bytes == CELL_TOUCHED;
@@ -101,7 +114,7 @@ typedef struct {
 static ColdCode emit_cold_code(const Writer *w) {
   Emitter *e = w->trace->cold;
   unsigned size = w->site->size;
-  bool is_inline = site_is_plain(w->site) && (size == HALF_CELL || (size % CELL_BYTES == 0 && size <= LARGEST_INLINE));
+  bool is_inline = size == HALF_CELL || (site_is_plain(w->site) && size % CELL_BYTES == 0 && size <= LARGEST_INLINE);
   const uint8_t *call_out = e->at;
   spill_add_cold_recovery(w->trace, w->spill, SHADOW_NONE, NO_REG); // the stack may overflow
   if (is_inline && w->spills_value) LOAD(e, 8, w->value, at(RSP, SECOND_SPILL_AT));
@@ -157,7 +170,7 @@ static void emit_test(Trace *trace, const Spill *spill, const RaceTest *test) {
               spill->scratch, .value = any_register_but(in_use | ~spill->position->dead)};
   w.spills_value = w.value == NO_REG;
   if (w.spills_value) w.value = any_register_but(in_use | SLOT(RBP));
-  if (w.site->action == SITE_ATOMIC || w.site->synchronises) {
+  if (w.site->action == SITE_ATOMIC || w.site->synchronises || w.site->lanes != LANES_ALL) {
     emit_call_out(&w, trace->hot);
     return;
   }

@@ -82,13 +82,24 @@ void rule_string(Step *step) {
 
 // ---- Gathers and scatters ----
 
+void gather_indices(const Step *step, Bits *indices) {
+  const Operation *op = step->op;
+  operand_value(step, (Operand){IN_SLOT, op->index_slot, .size = (uint8_t)(op->mask.lanes * op->rule.lane)}, indices);
+}
+
+Range gather_element(const Step *step, const Bits *indices, unsigned lane) {
+  const Operation *op = step->op;
+  int64_t index = sign_extended(lane_of(indices, lane, op->rule.lane), op->rule.lane);
+  return (Range){step->address + (uintptr_t)index * op->address.scale, op->rule.out_lane};
+}
+
 void rule_gather(Step *step) {
   const Operation *op = step->op;
   unsigned index_lane = op->rule.lane, lane = op->rule.out_lane, lanes = op->mask.lanes;
   bool scatters = op->results[0].place == IN_MEMORY;
   Operand data = scatters ? op->sources[op->source_count - 1] : op->results[0];
   Bits indices, bits = {0};
-  operand_value(step, (Operand){IN_SLOT, op->index_slot, .size = (uint8_t)(lanes * index_lane)}, &indices);
+  gather_indices(step, &indices);
   if (cpu.dirty & SLOT(data.slot)) memcpy(&bits, cpu.shadow[data.slot].bytes, (size_t)lanes * lane);
   if (scatters) step->origin = cpu.origins[data.slot];
   for (unsigned i = 0; i < lanes; i++) {
@@ -98,9 +109,7 @@ void rule_gather(Step *step) {
       check_report_use(USE_ADDRESS, cpu.origins[op->index_slot], NULL, NULL, &step->site);
       slots_define(SLOT(op->index_slot));
     }
-    Range element = {step->address +
-                         (uintptr_t)sign_extended(lane_of(&indices, i, index_lane), index_lane) * op->address.scale,
-                     lane};
+    Range element = gather_element(step, &indices, i);
     if (scatters) check_store(element, bits.bytes + (size_t)i * lane, step->origin, &step->site);
     else if (shadow_covers(element) && !(load_word(shadow_of(element.start)) & ones(lane))) lane_set(&bits, i, lane, 0);
     else memory_load(step, element, bits.bytes + (size_t)i * lane);

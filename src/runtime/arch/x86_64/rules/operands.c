@@ -22,21 +22,16 @@ static bool is_lane_by_lane(const Step *step, Operand operand) {
   return operand.place == IN_MEMORY && step->op->mask.memory_lane;
 }
 
-// Compress and expand touch as many elements as the mask has bits, from the start.
-static uint64_t active_lanes(const Step *step) {
+uint64_t active_lanes(const Step *step) {
   bool packed = step->op->rule.class == RULE_REPLAY && step->op->rule.variant & PACKED;
   return packed ? low_bits((unsigned)__builtin_popcountll(step->mask)) : step->mask;
 }
 
-// Takes the next run of neighbours out of `lanes`, and gives the memory that they touch.
-static bool next_run(const Step *step, uint64_t *lanes, Range *run) {
-  if (!*lanes) return false;
+bool next_run(const Step *step, uint64_t *lanes, Range *run) {
   size_t lane = max_size(step->op->mask.memory_lane, 1);
-  uint64_t rest = *lanes & (*lanes + (*lanes & -*lanes));
-  *run = (Range){step->address + lane * (size_t)__builtin_ctzll(*lanes),
-                 lane * (size_t)__builtin_popcountll(*lanes ^ rest)};
-  *lanes = rest;
-  return true;
+  Range taken = take_run(lanes);
+  *run = (Range){step->address + lane * taken.start, lane * taken.size};
+  return taken.size;
 }
 
 static uint64_t mmx_value(unsigned number) {
@@ -161,21 +156,21 @@ void use_register(const Step *step, Reg name, unsigned size, Use use) {
   slots_define(SLOT(name));
 }
 
+uint64_t mask_lanes(const Operation *op, const Bits *mask) {
+  if (is_mask(op->mask.from)) return mask->words[0] & low_bits(op->mask.lanes);
+  uint64_t signs = 0;
+  for (unsigned i = 0; i < op->mask.lanes; i++) signs |= (uint64_t)(mask->bytes[(i + 1) * op->mask.lane - 1] >> 7) << i;
+  return signs;
+}
+
 void mask_load(Step *step) {
   const Operation *op = step->op;
   Operand from = op->mask.from;
   Bits value = {0}, bits = {0};
   operand_value(step, from, &value);
   copy_part(&bits, cpu.shadow[from.slot].bytes + from.offset, from.size);
-  if (is_mask(from)) {
-    step->mask = value.words[0] & low_bits(op->mask.lanes);
-    step->undefined_mask = bits.words[0] & low_bits(op->mask.lanes);
-  } else { // the signs of a vector's lanes
-    for (unsigned i = 0; i < op->mask.lanes; i++) {
-      step->mask |= (uint64_t)(value.bytes[(i + 1) * op->mask.lane - 1] >> 7) << i;
-      step->undefined_mask |= (uint64_t)(bits.bytes[(i + 1) * op->mask.lane - 1] >> 7) << i;
-    }
-  }
+  step->mask = mask_lanes(op, &value);
+  step->undefined_mask = mask_lanes(op, &bits);
   if (!step->undefined_mask) return;
   step->origin = cpu.origins[from.slot];
   if (op->results[0].place != IN_MEMORY) return;

@@ -91,6 +91,21 @@ void slot_changed(unsigned slot, OriginId origin); // sets or clears its dirty b
 // Raises a finding if the register is undefined, then defines it so that no cascade follows.
 void use_register(const Step *step, Reg name, unsigned size, Use use);
 void mask_load(Step *step);
+uint64_t mask_lanes(const Operation *op, const Bits *mask); // a bit for each
+// Compress and expand touch as many elements as the mask has bits, from the start.
+uint64_t active_lanes(const Step *step);
+bool next_run(const Step *step, uint64_t *lanes, Range *run); // as take_run, but gives the memory that they touch
+
+// Takes the lowest run of neighbours out of `lanes`. It is empty if there is none.
+static inline Range take_run(uint64_t *lanes) {
+  uint64_t run = *lanes & ~(*lanes + (*lanes & -*lanes));
+  *lanes ^= run;
+  return run ? (Range){(uintptr_t)__builtin_ctzll(run), (size_t)__builtin_popcountll(run)} : (Range){0};
+}
+
+// memory.c
+void gather_indices(const Step *step, Bits *indices);
+Range gather_element(const Step *step, const Bits *indices, unsigned lane);
 
 // flags.c
 bool condition_undefined(const Step *step, unsigned condition);
@@ -110,3 +125,4 @@ bool loop_versions_agree(const Step *step, uintptr_t first, uintptr_t second);
 
 // used_bytes.c. A bit for each byte of a vector load that the code after it may use.
 uint64_t used_bytes(const Step *step);
+uint64_t always_used_bytes(const Step *step); // none if the program's data picks them

@@ -184,3 +184,17 @@ uint64_t used_bytes(const Step *step) {
   users->check = hash_words(controls, used);
   return used;
 }
+
+static bool picks_by_data(const User *user) {
+  Rule rule = user->op->rule;
+  return user->op->mask.from.place || rule.class == RULE_BLEND ||
+         (rule.class == RULE_REPLAY && rule.variant & CONTROL_BITS && user->control == NO_CONTROL);
+}
+
+uint64_t always_used_bytes(const Step *step) {
+  uint64_t used = used_bytes(step);
+  const Users *users = step->op->users;
+  for (const User *user = users->list; user < users->list + users->count; user++)
+    if (picks_by_data(user)) return 0;
+  return used;
+}
