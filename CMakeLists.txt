@@ -15,7 +15,7 @@ add_compile_options(-Wall -Wextra $<$<BOOL:${RANKSAN_WERROR}>:-Werror>)
 # Each `arch` folder has a subfolder for each processor, whose arch_*.h headers all other code includes by name alone.
 set(RANKSAN_ARCH ${CMAKE_SYSTEM_PROCESSOR})
 if(NOT IS_DIRECTORY ${PROJECT_SOURCE_DIR}/src/base/arch/${RANKSAN_ARCH})
-  message(FATAL_ERROR "ranksan has no port to ${RANKSAN_ARCH}; it runs on x86_64")
+  message(FATAL_ERROR "ranksan has no port to ${RANKSAN_ARCH}; it runs on x86_64 and aarch64")
 endif()
 include(src/base/arch/${RANKSAN_ARCH}/flags.cmake)
 include(cmake/dependencies.cmake)

@@ -30,8 +30,10 @@ function(find_library_of title library header new_enough packages)
                                                           INTERFACE_LINK_LIBRARIES ${${library}_LIBRARY})
 endfunction()
 
-find_library_of("Zydis 4" Zydis Zydis/Zydis.h "ZYDIS_VERSION >> 48 >= 4"
-                "Debian: libzydis-dev. Spack: zydis. Or build github.com/zyantific/zydis with ZYDIS_BUILD_SHARED_LIB=ON")
+if(ARCH_HAS_TRANSLATOR)
+  find_library_of("Zydis 4" Zydis Zydis/Zydis.h "ZYDIS_VERSION >> 48 >= 4"
+                  "Debian: libzydis-dev. Spack: zydis. Or build github.com/zyantific/zydis with ZYDIS_BUILD_SHARED_LIB=ON")
+endif()
 find_library_of("libdw 0.186" dw elfutils/version.h "_ELFUTILS_VERSION >= 186"
                 "Debian: libdw-dev. RHEL: elfutils-devel. Spack and conda-forge: elfutils")
 find_library_of("libelf" elf gelf.h 1 "Debian: libelf-dev. RHEL: elfutils-libelf-devel. Spack and conda-forge: elfutils")

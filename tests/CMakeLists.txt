@@ -1,7 +1,8 @@
 # Each unit/*_test.c is one program, and says in its opening comment what it is built from:
-#   // sources: src/runtime/shadow/*.c     paths or patterns, from the top of the repository
+#   // sources: src/runtime/shadow/*.c     paths or patterns, from the top of the repository; ARCH is the processor
 #   // libraries: jansson                  CMake targets or library names
 #   // flags: -mavx2
+#   // processor: x86_64                   it is left out on any other
 function(read_declaration file key result)
   file(STRINGS ${file} lines REGEX "^// ${key}:")
   list(TRANSFORM lines REPLACE "^// ${key}:" "")
@@ -18,8 +19,13 @@ foreach(test ${unit_tests})
   read_declaration(${test} sources patterns)
   read_declaration(${test} libraries libraries)
   read_declaration(${test} flags flags)
+  read_declaration(${test} processor processor)
+  if(processor AND NOT processor STREQUAL RANKSAN_ARCH)
+    continue()
+  endif()
   set(sources)
   if(patterns)
+    list(TRANSFORM patterns REPLACE /ARCH/ /${RANKSAN_ARCH}/)
     list(TRANSFORM patterns PREPEND ${PROJECT_SOURCE_DIR}/)
     file(GLOB sources CONFIGURE_DEPENDS ${patterns})
   endif()

@@ -16,6 +16,9 @@
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
+// Runs a statement for the number of each bit that is set.
+#define FOR_EACH_BIT(bit, set) \
+  for (uint64_t rest_ = (set), bit; rest_ && (bit = (uint64_t)__builtin_ctzll(rest_), true); rest_ &= rest_ - 1)
 
 // ---- Numbers and ranges ----
 

@@ -1,6 +1,7 @@
 // The allocator and the program's own blocks against plain lists, under seeded loads.
 // sources: src/base/*.c src/runtime/base/*.c src/runtime/shadow/*.c src/runtime/heap/*.c src/runtime/check/*.c
-// sources: src/runtime/modules/*.c src/runtime/findings/*.c src/runtime/arch/x86_64/*.c
+// sources: src/runtime/modules/*.c src/runtime/findings/*.c
+// sources: src/runtime/arch/ARCH/*.c src/runtime/arch/ARCH/process/layout_*.c
 // sources: src/runtime/regions/*.c src/runtime/languages/main_frame.c src/runtime/languages/runtimes.c
 // libraries: runtime_options pthread
 #include "arch_cpu.h"

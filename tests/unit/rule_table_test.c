@@ -8,6 +8,7 @@
 // sources: src/runtime/translator/cache.c
 // libraries: runtime_options pthread dependency::Zydis -Wl,--gc-sections
 // flags: -ffunction-sections
+// processor: x86_64
 #include "../support/encodings.h"
 #include "runtime/arch/x86_64/cache/chunks.h"
 #include "runtime/arch/x86_64/rules/step.h"

@@ -1,6 +1,7 @@
 // The runtime's string routines, allocator, interning, modules, findings and channel.
 // sources: src/base/*.c src/runtime/base/*.c
-// sources: src/runtime/modules/*.c src/runtime/findings/*.c src/runtime/arch/x86_64/*.c
+// sources: src/runtime/modules/*.c src/runtime/findings/*.c
+// sources: src/runtime/arch/ARCH/*.c src/runtime/arch/ARCH/process/layout_*.c
 // libraries: runtime_options pthread
 #include "runtime/base/intern.h"
 #include "runtime_rig.h"

@@ -1,5 +1,6 @@
 // runtime_rig.h: starts the runtime's base in a test, with a thread that stands in for the supervisor.
 #pragma once
+#include "arch_layout.h"
 #include "expect.h"
 #include "runtime/base/channel.h"
 #include "runtime/base/thread.h"
@@ -55,7 +56,8 @@ static void rig_start(void) {
   EXPECT(!listen(listener, 1) && !pthread_create(&server, NULL, rig_serve, (void *)(intptr_t)listener));
 
   channel_start(address.sun_path + 1, "/test", "/test");
-  if (!pages_start()) exit(EXIT_SKIPPED); // this machine's layout needs the second start that a test does not get
+  if (!layout_choose() || !pages_start())
+    exit(EXIT_SKIPPED); // this machine's layout needs the second start that a test does not get
   private_heap_start();
   threads_start();
   pthread_attr_t attributes;

@@ -1,6 +1,7 @@
 // The shadow against a model that keeps one plain record for each byte, and the cost of large ranges.
 // sources: src/base/*.c src/runtime/base/*.c src/runtime/shadow/*.c
-// sources: src/runtime/modules/*.c src/runtime/findings/*.c src/runtime/arch/x86_64/*.c
+// sources: src/runtime/modules/*.c src/runtime/findings/*.c
+// sources: src/runtime/arch/ARCH/*.c src/runtime/arch/ARCH/process/layout_*.c
 // libraries: runtime_options pthread
 #include "runtime/shadow/reclaim.h"
 #include "runtime/shadow/runs.h"

@@ -1,6 +1,7 @@
 // The unwinder against libgcc's, through every kind of frame, and on stacks full of rubbish.
 // sources: src/base/*.c src/runtime/base/*.c
-// sources: src/runtime/modules/*.c src/runtime/findings/*.c src/runtime/arch/x86_64/*.c
+// sources: src/runtime/modules/*.c src/runtime/findings/*.c
+// sources: src/runtime/arch/ARCH/*.c src/runtime/arch/ARCH/process/layout_*.c
 // libraries: runtime_options pthread
 // flags: -fno-optimize-sibling-calls
 #include "runtime/modules/unwind.h"

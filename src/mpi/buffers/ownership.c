@@ -250,9 +250,9 @@ __attribute__((noinline)) static const uintptr_t *return_slot_above(uintptr_t ad
   if (known->address == address && known->stack == call->stack && known->sp == call->site.sp &&
       *known->slot == known->return_address)
     return known->slot;
-  Place place = rs_place_of(address, &call->site);
-  if (place.kind != PLACE_STACK || place.start <= address) return NULL;
-  const uintptr_t *slot = (const uintptr_t *)return_address_slot(place.start);
+  Frame frame;
+  if (!rs_frame_holding(address, &call->site, &frame) || !frame.return_slot) return NULL;
+  const uintptr_t *slot = (const uintptr_t *)frame.return_slot;
   *known = (__typeof__(*known)){call->site.sp, *slot, slot, address, call->stack};
   return slot;
 }
@@ -266,8 +266,12 @@ __attribute__((noinline)) static void watch_frame(Owned *owned, const uintptr_t 
 }
 
 // The stack pointer alone does not tell: the program may have moved to a coroutine's stack.
-static bool frame_has_ended(const Owned *owned, const Site *site) {
+static bool frame_has_ended(const Owned *owned, Call *call) {
+  const Site *site = &call->site;
   Range first = {owned->in_memory.start, 1};
+  // Where calls do not push the return address, the next frame in that place may leave the old one as it was.
+  const uintptr_t *slot = HAS_LINK_REGISTER ? return_slot_above(first.start, call) : NULL;
+  if (slot && slot != owned->in_stack->return_slot) return true;
   return *owned->in_stack->return_slot != owned->in_stack->return_address ||
          rs_unmarked_prefix(first, mark_of(owned->access)) == first.size ||
          (first.start < site->sp && rs_place_of(first.start, site).kind == PLACE_DEAD_STACK);
@@ -281,7 +285,7 @@ __attribute__((noinline)) static bool report_ended_frame(Call *call) {
   restore_marks(ACCESS_WRITE);
   Interval *lowest = intervals_lowest(own_stack);
   Owned *owned = lowest ? ((InStack *)lowest)->owned : NULL;
-  bool has_ended = owned && frame_has_ended(owned, &call->site);
+  bool has_ended = owned && frame_has_ended(owned, call);
   if (has_ended) {
     finding = give_up_on(owned, FAULT_OWNED_BUFFER_OUT_OF_SCOPE, true);
     finding.stack = owned->started;

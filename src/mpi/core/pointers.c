@@ -90,8 +90,8 @@ void call_check_displacements(Call *call, Name name, Range range, Name counts) {
 
 bool call_check_string(Call *call, Name name, const char *text) {
   size_t length = 0;
-  for (size_t valid = PAGE_BYTES, found = valid; text && valid == PAGE_BYTES && found == valid; length += found) {
-    valid = rs_addressable_prefix(range_at(text + length, PAGE_BYTES), false, &call->site);
+  for (size_t valid = SMALLEST_PAGE, found = valid; text && valid == SMALLEST_PAGE && found == valid; length += found) {
+    valid = rs_addressable_prefix(range_at(text + length, SMALLEST_PAGE), false, &call->site);
     found = strnlen(text + length, valid);
   }
   return call_check_input(call, name, range_at(text, length + 1));

@@ -22,10 +22,11 @@ inline StackId call_find_stack(Call *call) {
 
 inline Result invoke(const Call *call) {
   if (!has_arg(call, ARG_request) && !call_is(call, TRAIT_ANY_THREAD)) channel_flush();
-  AnyFunction *function = real_functions[call->contract->id];
+  void *function = real_functions[call->contract->id];
   const Word *a = call->args;
-  if (call->contract->parameter_count <= 7) return function(a[0], a[1], a[2], a[3], a[4], a[5], a[6]);
-  return function(a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9], a[10], a[11], a[12], a[13], a[14], a[15]);
+  if (call->contract->parameter_count <= 7) return CALL_ANY(function, a[0], a[1], a[2], a[3], a[4], a[5], a[6]);
+  return CALL_ANY(function, a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9], a[10], a[11], a[12], a[13],
+                  a[14], a[15]);
 }
 
 int call_real(Call *call) { return (int)invoke(call).integer; }

@@ -20,10 +20,8 @@ void on_call_entered(Call *call);
 INLINE void load_arguments(Call *call, const Contract *contract, const Arrival *arrival){
     EACH_PARAMETER(parameter, contract,
                    {
-                     unsigned at = parameter->position;
-                     Word value = at < REGISTER_ARGUMENTS ? arrival->in_registers[at]
-                                                          : arrival->on_stack[at - REGISTER_ARGUMENTS];
-                     call->args[at] = parameter->size == sizeof(int) ? (int)value : value;
+                     Word value = argument_at(arrival, parameter->position);
+                     call->args[parameter->position] = parameter->size == sizeof(int) ? (int)value : value;
                    })}
 
 INLINE void run_steps(Call *call, void (*const steps[MAX_STEPS])(Call *)) {

@@ -2,20 +2,19 @@
 #pragma once
 #include "arch_machine.h"
 
+enum { PASSED_ARGUMENTS = 16 };
+
 // What a stub leaves on the stack. Every MPI function takes only integers and pointers.
 typedef struct {
   int64_t in_registers[REGISTER_ARGUMENTS];
   uintptr_t frame_pointer, return_address;
-  int64_t on_stack[10];
+  int64_t on_stack[PASSED_ARGUMENTS - REGISTER_ARGUMENTS];
 } Arrival;
 
-// Both registers that a function may return its result in. MPI_Wtime uses the second.
-typedef struct {
-  int64_t integer;
-  double real;
-} Result;
-
-typedef Result AnyFunction(int64_t, ...);
+static inline int64_t argument_at(const Arrival *arrival, unsigned position) {
+  return position < REGISTER_ARGUMENTS ? arrival->in_registers[position]
+                                       : arrival->on_stack[position - REGISTER_ARGUMENTS];
+}
 
 typedef struct Stub Stub;
 struct Stub {
@@ -32,7 +31,9 @@ typedef struct {
 #define LAYER_SYMBOL "ranksan_layer"
 
 static inline Result pass_on(const void *function, const Arrival *arrival) {
-  const int64_t *r = arrival->in_registers, *s = arrival->on_stack;
-  return ((AnyFunction *)function)(r[0], r[1], r[2], r[3], r[4], r[5], s[0], s[1], s[2], s[3], s[4], s[5], s[6], s[7],
-                                   s[8], s[9]);
+#define FOUR_FROM(at) \
+  argument_at(arrival, at), argument_at(arrival, (at) + 1), argument_at(arrival, (at) + 2), \
+      argument_at(arrival, (at) + 3)
+  return CALL_ANY(function, FOUR_FROM(0), FOUR_FROM(4), FOUR_FROM(8), FOUR_FROM(12));
+#undef FOUR_FROM
 }

@@ -38,6 +38,7 @@ StackId rs_stack_intern(const CodeRef *frames, size_t count); // for frames that
 typedef struct {
   CodeRef code;
   uintptr_t sp, bp, cfa;
+  uintptr_t return_slot; // where it keeps its return address; 0 if that is in a register
 } Frame;
 size_t rs_frames_at(const Site *site, Frame *frames, size_t room); // likewise, innermost first
 ModuleRole rs_role_of(CodeRef code);
@@ -74,6 +75,7 @@ void rs_raise(const Finding *finding);
 void rs_relate(Finding *finding, Related related); // appends
 // Fills in finding->place, and relates its history: allocated, freed, or the call that made a window.
 void rs_locate(Finding *finding, uintptr_t address, const Site *site);
+bool rs_frame_holding(uintptr_t address, const Site *site, Frame *frame); // on the thread's own stack
 Place rs_place_of(uintptr_t address, const Site *site);
 // A finding reports an overrun of the block at or near `address`, so damage to its red zones draws no second one.
 void rs_expect_overrun(uintptr_t address);

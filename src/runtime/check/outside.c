@@ -4,7 +4,8 @@
 #include "runtime/shadow/words.h"
 #include <fcntl.h>
 
-enum { HUGE_PAGE_BYTES = 2 << 20, PAGES_PER_HUGE_PAGE = HUGE_PAGE_BYTES / PAGE_BYTES, REMEMBERED_LOADS = 13 };
+enum { PAGES_PER_HUGE_PAGE = 512, REMEMBERED_LOADS = 13 };
+#define HUGE_PAGE_BYTES ((size_t)PAGES_PER_HUGE_PAGE * PAGE_BYTES)
 // Searching whole blocks is paid for by the questions that lead to it. These are the debts, in bytes, at which it
 // stops.
 static const int64_t DEBT_FOR_QUESTIONS = 16 << 20, DEBT_FOR_FINDINGS = 4LL << 30, EARNED_PER_QUESTION = 64;

@@ -12,7 +12,7 @@ enum { FRAMES_SEARCHED = 4096, PAGES_PROBED = 16, KNOWN_RANGES = 4 };
 
 // A function keeps data in the red zone only while it calls nothing.
 static uintptr_t lowest_live(const Site *site) {
-  if (site->red_zone_is_dead) return site->sp;
+  if (!ABI_RED_ZONE || site->red_zone_is_dead) return site->sp;
   uintptr_t slot = return_address_slot(site->sp);
   bool calling = range_holds(this_thread.stack, slot) && load_word((const void *)slot) == site->pc + 1;
   return calling ? slot : site->sp - ABI_RED_ZONE;
@@ -26,6 +26,11 @@ bool frame_holding(uintptr_t address, const Site *site, Frame *frame, WalkInputs
     if (address >= frame->sp && address < frame->cfa) return true;
   }
   return false;
+}
+
+bool rs_frame_holding(uintptr_t address, const Site *site, Frame *frame) {
+  return range_holds(this_thread.stack, address) && !is_dead_stack(address, site) &&
+         frame_holding(address, site, frame, NULL);
 }
 
 // A coroutine or a signal handler may run on an array in a live frame, and then live frames lie below it.
@@ -117,7 +122,7 @@ static Place place_outside_heap(uintptr_t address, const Site *site) {
   const Module *module;
   if (site && is_dead_stack(address, site)) {
     place = (Place){PLACE_DEAD_STACK, address, site->sp, 0, 0};
-  } else if (site && range_holds(this_thread.stack, address) && frame_holding(address, site, &frame, NULL)) {
+  } else if (site && rs_frame_holding(address, site, &frame)) {
     place = (Place){PLACE_STACK, address, frame.cfa, 0, frame.code};
   } else if ((module = module_at(address))) {
     place = (Place){PLACE_STATIC, address, module->span.start, module->span.size, code_ref_of(address)};

@@ -17,7 +17,7 @@ static ModuleRole role_at(uintptr_t pc) {
   if (UNLIKELY(!is_remembered(pc))) {
     const Module *module = module_at(pc);
     *remembered_page(pc) =
-        (RememberedPage){pc / PAGE_BYTES, (uint32_t)modules_generation, module ? module->role : MODULE_PROGRAM};
+        (RememberedPage){pc / SMALLEST_PAGE, (uint32_t)modules_generation, module ? module->role : MODULE_PROGRAM};
   }
   return remembered_page(pc)->role;
 }

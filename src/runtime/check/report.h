@@ -19,10 +19,10 @@ typedef struct {
 extern THREAD_LOCAL RememberedPage remembered_pages[REMEMBERED_PAGES];
 
 static inline RememberedPage *remembered_page(uintptr_t pc) {
-  return &remembered_pages[pc / PAGE_BYTES % REMEMBERED_PAGES];
+  return &remembered_pages[pc / SMALLEST_PAGE % REMEMBERED_PAGES];
 }
 static inline bool is_remembered(uintptr_t pc) {
-  return remembered_page(pc)->page == pc / PAGE_BYTES &&
+  return remembered_page(pc)->page == pc / SMALLEST_PAGE &&
          remembered_page(pc)->generation == (uint32_t)modules_generation;
 }
 // A quick way to SCOPE_ALL, which may fail to see it.

@@ -22,9 +22,9 @@ static bool locate(const Site *site, const Frame *frame, Location at, uintptr_t 
 
 static bool value_outside_memory(const Site *site, const Frame *frame, Location at, uintptr_t *value) {
   *value = 0;
-  bool known =
-      at.base == BASE_CONSTANT || (at.base == BASE_REGISTER && frame->sp == site->sp &&
-                                   frame->code == code_ref_of(site->pc) && read_register(site, at.argument, value));
+  bool known = at.base == BASE_CONSTANT ||
+               (at.base == BASE_REGISTER && frame->sp == site->sp && frame->code == code_ref_of(site->pc) &&
+                read_register && read_register(site, at.argument, value));
   *value += (uintptr_t)at.offset;
   return known;
 }

@@ -334,8 +334,8 @@ static bool resize_in_place(Block block, size_t size, const Site *site) {
 
 // Pages of zeroes, which are mostly untouched ones, stay untouched in the copy. It must be zero already.
 static void copy_sparsely(uint8_t *to, const uint8_t *from, size_t size) {
-  for (size_t at = 0; at < size; at += PAGE_BYTES) {
-    size_t piece = min_size(size - at, PAGE_BYTES);
+  for (size_t at = 0; at < size; at += SMALLEST_PAGE) {
+    size_t piece = min_size(size - at, SMALLEST_PAGE);
     if (!is_all_zero(from + at, piece)) memcpy(to + at, from + at, piece);
   }
 }

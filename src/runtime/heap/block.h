@@ -34,7 +34,7 @@ void blocks_visit_live(BlockVisitor *visit, void *argument); // by address
 static inline Range small_space(void) { return (Range){HEAP_SPACE.start, HEAP_SPACE.size / 4}; }
 static inline Range large_space(void) { return (Range){HEAP_SPACE.start + HEAP_SPACE.size / 4, HEAP_SPACE.size / 2}; }
 // Each rank leaves out the start of both, so that a pointer that came from another rank is as wild as it is natively.
-static inline size_t space_left_out(void) { return (size_t)(rs_settings()->rank % 31) << 33; }
+static inline size_t space_left_out(void) { return (size_t)(rs_settings()->rank % 31) * (HEAP_SPACE.size / 512); }
 static inline uintptr_t record_space(void) { return range_end(HEAP_SPACE) - HEAP_SPACE.size / 8; }
 
 enum { HEAP_LOCK_ORDER = 10, MIN_ALIGNMENT = 16, KIB = 1 << 10, MIB = 1 << 20 };
@@ -43,7 +43,7 @@ bool space_open(Range range); // makes reserved addresses usable
 // No lock may be held for these two.
 bool space_give_back(Range pages);                // false if they must stay as they are
 void space_discard(Range pages);                  // likewise, but they read as zero in any case
-bool is_all_zero(const void *bytes, size_t size); // of at most a page
+bool is_all_zero(const void *bytes, size_t size); // of at most SMALLEST_PAGE
 
 // Fills whole words, so up to seven bytes after `size` change too.
 static inline void fill_words(uint8_t *bytes, uint8_t value, size_t size) {

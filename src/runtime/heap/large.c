@@ -5,8 +5,8 @@
 #include "runtime/heap/spans.h"
 #include <sys/mman.h>
 
+#define CHUNK_BITS (__builtin_ctzl(HEAP_SPACE.size) - 12U) // all slots in a chunk have one size
 enum {
-  CHUNK_BITS = 30, // all slots in a chunk have one size
   MIN_SLOT_BITS = 17,
   COLD_WAIT = 16,            // a slot is not used again until this many later ones of its size are free
   HOT_FREES = 3,             // a stack that has freed more blocks than this is taken for a loop
@@ -232,7 +232,7 @@ Block large_allocate(size_t size, size_t alignment, uint8_t shadow, bool zeroed)
     if (new_end > old_end) shadow_set_defined((Range){old_end, new_end - old_end});
   }
   // Arrays that all began at the same offset in a page would compete for the same cache sets.
-  size_t colour = (slot->room.start >> bits) * 7 * 64 % PAGE_BYTES;
+  size_t colour = (slot->room.start >> bits) * 7 * 64 % SMALLEST_PAGE;
   uintptr_t start = slot->room.start + zone + round_down(colour, alignment);
   slot->block = (Range){round_up(start, alignment), size};
   slot->crowded = crowded;
@@ -284,9 +284,9 @@ static bool is_dense(const Slot *slot) {
   if (slot->dense || slot->block.size <= MIB / 2) return true;
   unsigned touched = 0;
   for (size_t i = 0; i < SAMPLES; i++) {
-    uint8_t resident = 0;
     uintptr_t address = slot->block.start + slot->block.size / SAMPLES * i + slot->block.size / SAMPLES / 2;
-    RAW_SYSCALL(SYS_mincore, round_down(address, PAGE_BYTES), PAGE_BYTES, &resident);
+    uint8_t resident = 0;
+    RAW_SYSCALL(SYS_mincore, round_down(address, PAGE_BYTES), 1, &resident);
     touched += resident & 1;
   }
   return touched > 0;

@@ -143,16 +143,19 @@ static void seek_shifted(Range range) {
   }
 }
 
-// An address has six bytes, and the heap's have few values in the last. The two above it may hold a tag.
+// An address has six bytes, and the heap's have few values in the highest that is not zero. The two above the six may
+// hold a tag.
 static void seek_unaligned(Range range) {
-  enum { ADDRESS_BYTES = 6, LAST_BYTE = 8 * (ADDRESS_BYTES - 1) };
-  uint64_t wanted = repeated(HEAP_SPACE.start >> LAST_BYTE), mask = repeated(-(HEAP_SPACE.size >> LAST_BYTE));
+  enum { ADDRESS_BYTES = 6 };
+  unsigned telling = (63 - __builtin_clzl(HEAP_SPACE.start)) / 8;
+  uintptr_t common = ~0UL << (64 - __builtin_clzl(HEAP_SPACE.start ^ (range_end(HEAP_SPACE) - 1)));
+  uint64_t mask = repeated(common >> 8 * telling), wanted = repeated(HEAP_SPACE.start >> 8 * telling) & mask;
   for (uintptr_t next = range.start; range.size >= 8 && next < range_end(range); next += 8) {
     uintptr_t at = min_size(next, range_end(range) - 8);
     uint64_t unlike = (load_word((void *)at) & mask) ^ wanted;
     for (uint64_t hits = (unlike - repeated(1)) & ~unlike & repeated(0x80); hits; hits &= hits - 1) {
-      uintptr_t place = at + __builtin_ctzll(hits) / 8 + 1 - ADDRESS_BYTES, pointer = 0;
-      if (place < range.start) continue;
+      uintptr_t place = at + __builtin_ctzll(hits) / 8 - telling, pointer = 0;
+      if (place < range.start || place + ADDRESS_BYTES > range_end(range)) continue;
       memcpy(&pointer, (void *)place, ADDRESS_BYTES);
       if (range_holds(HEAP_SPACE, pointer) && block_in_slot(pointer).range.start == pointer &&
           is_defined(place, ADDRESS_BYTES))

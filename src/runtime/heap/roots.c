@@ -97,11 +97,11 @@ static void ignore_own_tls(void) {
 }
 
 void heap_clear_dead_stack(uintptr_t sp) {
-  enum { KEPT_PAGES = 6, OWN_FRAME = 256 }; // glibc gives back all below these
+  enum { KEPT_BYTES = KEPT_THREAD_STACK + 2 * SMALLEST_PAGE, OWN_FRAME = 256 };
   Range stack = this_thread.stack;
   if (!range_holds(stack, sp - OWN_FRAME)) return;
-  uintptr_t start = round_up(max_size(stack.start, sp - (size_t)KEPT_PAGES * PAGE_BYTES), PAGE_BYTES);
-  uint8_t resident[KEPT_PAGES + 1] = {0};
+  uintptr_t start = round_up(max_size(stack.start, sp - KEPT_BYTES), PAGE_BYTES);
+  uint8_t resident[KEPT_BYTES / SMALLEST_PAGE + 1] = {0};
   if (start >= sp || RAW_SYSCALL(SYS_mincore, start, sp - start, resident)) return;
   uintptr_t end = min_size(sp, range_holds(stack, (uintptr_t)resident) ? (uintptr_t)resident - OWN_FRAME : sp);
   for (uintptr_t at = start; at < end; at += sizeof at)
@@ -116,6 +116,16 @@ static uintptr_t lowest_live_word(const Site *site) {
   return system && system + 1 == count ? frames[system].sp : site->sp;
 }
 
+// In an emulator or a sandbox the file may describe other pages, which shows in one that is certainly in use.
+static long open_page_map(void) {
+  long file = open_briefly("/proc/thread-self/pagemap", O_RDONLY);
+  uint64_t entry = 0;
+  RAW_SYSCALL(SYS_pread64, file, &entry, sizeof entry, (uintptr_t)&entry / PAGE_BYTES * sizeof entry);
+  if (entry & (PAGE_PRESENT | PAGE_SWAPPED)) return file;
+  RAW_SYSCALL(SYS_close, file);
+  return -1;
+}
+
 bool roots_open(const Site *site) {
   mapped.count = ignored.count = protected_heap.count = 0;
   modules_visit(ignore_own_module, NULL);
@@ -126,7 +136,7 @@ bool roots_open(const Site *site) {
   if (range_holds(stack, lowest)) append(&ignored, (Range){stack.start, lowest - stack.start});
   thread_count = world_stop(&threads);
   for (size_t i = 0; i < thread_count; i++) append(&ignored, threads[i].dead_stack);
-  page_map = open_briefly("/proc/thread-self/pagemap", O_RDONLY);
+  page_map = open_page_map();
   return mappings_visit(note_mapping, NULL);
 }
 
@@ -162,7 +172,7 @@ static void visit_part_of_block(Range range, RangeVisitor *visit) {
 
 void roots_visit_touched(Range range, RangeVisitor *visit) {
   if (!range_holds(HEAP_SPACE, range.start)) visit_touched(range, visit); // a custom block may have been unmapped
-  else if (range.size < PAGE_BYTES) visit(range);                         // the program cannot have protected any of it
+  else if (range.size < SMALLEST_PAGE) visit(range);                      // the program cannot have protected any of it
   else visit_outside(range, &protected_heap, visit, visit_part_of_block);
 }
 

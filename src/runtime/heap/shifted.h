@@ -3,7 +3,7 @@
 #pragma once
 #include "runtime/heap/block.h"
 
-enum { MAX_SHIFT_BITS = 36 };
+#define MAX_SHIFT_BITS (__builtin_ctzl(HEAP_SPACE.size) - 6)
 static inline bool may_be_shifted(uintptr_t word) {
   return word - HEAP_SPACE.start + (1UL << MAX_SHIFT_BITS) < HEAP_SPACE.size;
 }

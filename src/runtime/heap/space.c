@@ -17,13 +17,13 @@ bool space_give_back(Range pages) {
 }
 
 bool is_all_zero(const void *bytes, size_t size) {
-  static const uint8_t zeroes[PAGE_BYTES];
+  static const uint8_t zeroes[SMALLEST_PAGE];
   return !memcmp(bytes, zeroes, size);
 }
 
 // Reading an untouched page takes no memory.
 void space_discard(Range pages) {
   if (space_give_back(pages)) return;
-  for (uintptr_t page = pages.start; page < range_end(pages); page += PAGE_BYTES)
-    if (!is_all_zero((void *)page, PAGE_BYTES)) memset((void *)page, 0, PAGE_BYTES);
+  for (uintptr_t page = pages.start; page < range_end(pages); page += SMALLEST_PAGE)
+    if (!is_all_zero((void *)page, SMALLEST_PAGE)) memset((void *)page, 0, SMALLEST_PAGE);
 }

@@ -7,7 +7,7 @@
 
 enum {
   SPAN_BYTES = MIB,
-  SPAN_LEAD = PAGE_BYTES, // the red zone before the first slot, and so the largest alignment of a slot
+  SPAN_LEAD = SMALLEST_PAGE, // the red zone before the first slot, and so the largest alignment of a slot
   MAX_SLOT = 128 * KIB,
   LINEAR_CLASSES = 32, // slots grow by 16 bytes up to this class, and by eighths of a power of two from there
   CLASS_COUNT = LINEAR_CLASSES + 8 * 8 + 1,

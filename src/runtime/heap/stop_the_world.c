@@ -11,13 +11,7 @@
 #include <signal.h>
 #include <time.h>
 
-enum {
-  STOP_SIGNAL = 33,
-  HAS_RESTORER = 0x04000000,
-  MAX_THREADS = 1 << 15,
-  PATIENCE = 5000,
-  PAUSE_NANOSECONDS = 200000
-};
+enum { STOP_SIGNAL = 33, MAX_THREADS = 1 << 15, PATIENCE = 5000, PAUSE_NANOSECONDS = 200000 };
 typedef enum { ANSWER_DUE, ANSWER_AWAITED, ANSWER_GIVEN, THREAD_GONE } Progress;
 typedef enum { WORLD_RUNS, WORLD_STOPPED, WORLD_EXITS } WorldState;
 
@@ -72,7 +66,7 @@ static void enrol(const char *name) {
 }
 
 static void enrol_all(void) {
-  static _Alignas(8) char entries[PAGE_BYTES];
+  static _Alignas(8) char entries[SMALLEST_PAGE];
   long folder = open_briefly("/proc/self/task", O_RDONLY | O_DIRECTORY), size;
   while ((size = RAW_SYSCALL(SYS_getdents64, folder, entries, sizeof entries)) > 0)
     for (const char *at = entries; at < entries + size; at += ((const struct dirent64 *)at)->d_reclen)

@@ -17,8 +17,8 @@ static void spend(StackId stack, size_t cost) {
 // Pages that are zero already may be untouched, and stay so.
 void zero_reused(Range range, StackId stack) {
   for (uintptr_t at = range.start, end; at < range_end(range); at = end) {
-    end = min_size(round_up(at + 1, PAGE_BYTES), range_end(range));
-    if (range.size < PAGE_BYTES || !is_all_zero((void *)at, end - at)) memset((void *)at, 0, end - at);
+    end = min_size(round_up(at + 1, SMALLEST_PAGE), range_end(range));
+    if (range.size < SMALLEST_PAGE || !is_all_zero((void *)at, end - at)) memset((void *)at, 0, end - at);
   }
   if (any_written) spend(stack, !zeroing_spent[stack % ZEROING_STACKS]);
   else spend(stack, min_size(max_size(range.size / BYTES_PER_UNIT, LEAST_COST), GREATEST_COST));

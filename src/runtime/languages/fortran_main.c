@@ -1,5 +1,4 @@
 // Stands between libc and the main function of a Fortran program, so that main_frame.h can save its frame.
-#include "arch_idioms.h"
 #include "runtime/languages/main_frame.h"
 #include "runtime/modules/elf_image.h"
 
@@ -11,7 +10,7 @@ static Main *program_main;
 
 // The gap keeps the calls that follow from overwriting the frame.
 GUEST static int run_below_gap(int argc, char **argv, char **envp) {
-  char gap[4 * PAGE_BYTES];
+  char gap[4 * SMALLEST_PAGE];
   main_frame_expect((uintptr_t)gap, (uintptr_t)program_main);
   int status = program_main(argc, argv, envp);
   __asm__ volatile("" : : "r"(gap));

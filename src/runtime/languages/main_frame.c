@@ -3,6 +3,7 @@
 #include "record/variable.h"
 #include "runtime/base/thread.h"
 #include "runtime/modules/modules.h"
+#include "runtime/modules/unwind.h"
 #include "runtime/shadow/shadow.h"
 
 // The main program is the function that main calls, or is inlined into main. Which it is, is asked only if need be.
@@ -117,10 +118,19 @@ Range main_frame_pointers(void) {
   return range_at(pointers + first, (end - first) * sizeof *pointers);
 }
 
+// The call that a frame is making.
+static CodeRef call_made_by(Range wanted) {
+  if (!HAS_LINK_REGISTER) return code_ref_of(load_word((void *)return_address_slot(wanted.start)) - 1);
+  Walk walk = walk_from(&SITE_OF_CALLER(), NULL);
+  for (Frame frame; walk_next(&walk, &frame);)
+    if (frame.cfa == range_end(wanted)) return frame.code;
+  return 0;
+}
+
 // For a program that ends by a call, as with STOP: whether the main program's own statement made it.
 static bool stopped_in_main_program(void) {
   for (const Candidate *candidate = candidates; candidate < candidates + CANDIDATES && candidate->code; candidate++) {
-    MainProgramCode answer = ask_about(code_ref_of(load_word((void *)(candidate->frame.start - sizeof(void *))) - 1));
+    MainProgramCode answer = ask_about(call_made_by(candidate->frame));
     if (is_in_main_frame(answer)) return answer == CODE_OF_MAIN;
   }
   return false;

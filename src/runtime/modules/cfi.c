@@ -4,6 +4,8 @@
 
 enum { REMEMBERED_ROWS = 8 };
 enum { ENCODED_FORMAT = 0x0f, ENCODED_BASE = 0x70, OPCODE_BITS = 0xc0 };
+// These say whether the return address is signed. Signatures are taken off in any case.
+enum { NEGATE_SIGNED_STATE = 0x2d, NEGATE_SIGNED_STATE_WITH_PC = 0x2c };
 
 typedef const uint8_t *Cursor;
 
@@ -122,7 +124,7 @@ Range function_around(uintptr_t pc) {
 // ---- Running its instructions ----
 
 typedef struct {
-  int64_t cfa_register, cfa_offset, bp_offset;
+  int64_t cfa_register, cfa_offset, bp_offset, return_offset; // the last is 0 while it is in the link register
   bool cfa_stored, outermost;
   BpKind bp;
   int32_t saved_at[DWARF_REGISTERS];
@@ -142,14 +144,19 @@ static void set_cfa(Row *row, int64_t dwarf_register, int64_t offset) {
 }
 
 static void set_saved(Row *row, int64_t column, BpKind kind, int64_t offset) {
+  if (column == DWARF_RETURN) {
+    row->outermost = kind != BP_AT_CFA || (!HAS_LINK_REGISTER && offset != RETURN_ADDRESS_OFFSET);
+    row->return_offset = offset;
+    if (!HAS_LINK_REGISTER) return;
+  }
   if (column == DWARF_BP) row->bp = kind, row->bp_offset = offset;
   else if (column >= 0 && column < DWARF_REGISTERS) row->saved_at[column] = kind == BP_AT_CFA ? (int32_t)offset : 0;
-  else if (column == DWARF_RETURN) row->outermost = kind != BP_AT_CFA || offset != RETURN_ADDRESS_OFFSET;
 }
 
 // To the rule that holds on entry to any function.
 static void restore(Row *row, int64_t column) {
-  set_saved(row, column, column == DWARF_RETURN ? BP_AT_CFA : BP_UNCHANGED, RETURN_ADDRESS_OFFSET);
+  set_saved(row, column, column == DWARF_RETURN ? BP_AT_CFA : BP_UNCHANGED,
+            HAS_LINK_REGISTER ? 0 : RETURN_ADDRESS_OFFSET);
 }
 
 // Compilers write two kinds: a stored CFA, and the linker's for a PLT, whose entries push a word after some bytes.
@@ -195,7 +202,9 @@ static void run_one(Machine *machine, Cursor *at) {
   const Function *function = machine->function;
   uint8_t byte = *(*at)++, opcode = byte & OPCODE_BITS ? byte & OPCODE_BITS : byte, operand = byte & ~OPCODE_BITS;
   switch (opcode) {
-  case DW_CFA_nop: break;
+  case DW_CFA_nop:
+  case NEGATE_SIGNED_STATE:
+  case NEGATE_SIGNED_STATE_WITH_PC: break;
   case DW_CFA_advance_loc: machine->location += operand * function->code_factor; break;
   case DW_CFA_advance_loc1: machine->location += read_fixed(at, 1) * function->code_factor; break;
   case DW_CFA_advance_loc2: machine->location += read_fixed(at, 2) * function->code_factor; break;
@@ -232,12 +241,26 @@ static Row row_at(const Function *function, uintptr_t pc) {
   return machine.row;
 }
 
+static bool fits_rule(int64_t offset) { return offset / 8 > IN_LINK_REGISTER && offset / 8 < -IN_LINK_REGISTER; }
+
+// Compilers save registers at one end of a frame or the other, and it may be gigabytes long.
+static FrameRule rule_of(const Row *row) {
+  FrameRule rule = {.cfa_offset = (int32_t)row->cfa_offset, .cfa = cfa_kind(row), .bp = row->bp};
+  rule.from_base = HAS_LINK_REGISTER && !row->cfa_stored && !fits_rule(row->return_offset);
+  int64_t shift = rule.from_base ? row->cfa_offset : 0;
+  int64_t bp = row->bp == BP_UNCHANGED ? 0 : row->bp_offset + (row->bp == BP_AT_CFA ? shift : 0);
+  if (!fits_rule(bp) || !fits_rule(row->return_offset + shift)) rule.cfa = CFA_OUTERMOST;
+  rule.bp_offset = (int32_t)(bp / 8);
+  rule.return_offset = row->return_offset ? (int32_t)((row->return_offset + shift) / 8) : IN_LINK_REGISTER;
+  return rule;
+}
+
 FrameRule cfi_rule(const Module *module, uintptr_t pc) {
   Function function;
   if (!find_function(module, pc, &function)) return (FrameRule){.cfa = CFA_UNKNOWN};
   if (function.of_signal) return (FrameRule){.cfa = CFA_SIGNAL};
   Row row = row_at(&function, pc);
-  return (FrameRule){(int32_t)row.cfa_offset, (int32_t)row.bp_offset, cfa_kind(&row), row.bp, false, false};
+  return rule_of(&row);
 }
 
 void cfi_saved_registers(const Module *module, uintptr_t pc, int32_t offsets[DWARF_REGISTERS]) {

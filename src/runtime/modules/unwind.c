@@ -24,13 +24,15 @@ static CachedRule *rule_cache;
 void unwind_start(void) { rule_cache = pages_map(sizeof *rule_cache << RULE_CACHE_BITS); }
 
 // Code with no table, generated or written by hand, gets the benefit of the doubt: it may keep a frame pointer.
-static const FrameRule FRAME_POINTER_RULE = {.cfa_offset = 16, .bp_offset = -16, .cfa = CFA_BP, .bp = BP_AT_CFA};
+static const FrameRule FRAME_POINTER_RULE = {
+    .cfa_offset = 16, .bp_offset = -2, .cfa = CFA_BP, .bp = BP_AT_CFA, .return_offset = -1};
 
 __attribute__((noinline)) static RuleWord read_rule(uintptr_t pc, CodeRef *code) {
   const Module *module = module_at(pc);
   RuleWord found = {0};
   found.rule = cfi_rule(module, pc);
-  if (found.rule.cfa == CFA_UNKNOWN) found.rule = FRAME_POINTER_RULE;
+  if (found.rule.cfa == CFA_UNKNOWN)
+    found.rule = is_signal_return(pc + 1) ? (FrameRule){.cfa = CFA_SIGNAL} : FRAME_POINTER_RULE;
   found.rule.hidden = module && module->role == MODULE_RANKSAN;
   found.rule.of_libc = module && module->role == MODULE_LIBC;
   *code = code_ref_of(pc);
@@ -57,7 +59,7 @@ INLINE FrameRule rule_at(uintptr_t pc, CodeRef *code) {
 // For stacks other than the thread's own: those of coroutines and signal handlers.
 __attribute__((noinline)) static bool probe(uintptr_t address) {
   static THREAD_LOCAL uintptr_t readable[PROBED_PAGES];
-  uintptr_t page = address / PAGE_BYTES;
+  uintptr_t page = address / SMALLEST_PAGE;
   if (address % 8 || !page) return false;
   if (readable[page % PROBED_PAGES] == page) return true;
   if (!page_is_readable(address)) return false;
@@ -111,12 +113,22 @@ INLINE Range readable_above(uintptr_t sp) {
 // ---- Stepping ----
 
 INLINE bool step_over_signal(Walk *walk) {
-  const ucontext_t *saved = (const ucontext_t *)walk->site.sp;
+  const ucontext_t *saved = (const ucontext_t *)(walk->site.sp + SIGNAL_CONTEXT_OFFSET);
+  uintptr_t link = 0;
+  if (HAS_LINK_REGISTER && !read_input(walk, (uintptr_t)context_link(saved), &link)) return false;
+  site_set_link(&walk->site, link);
   if (!read_input(walk, (uintptr_t)context_pc(saved), &walk->site.pc) ||
       !read_input(walk, (uintptr_t)context_sp(saved), &walk->site.sp) || !load_bp(walk, (uintptr_t)context_bp(saved)))
     return false;
   walk->readable = (Range){0}; // the signal may have come because the stack pointer is wrong
   return true;
+}
+
+// The register has it only where the walk began, or was interrupted. No word of the stack shows when it changes.
+INLINE bool take_link(Walk *walk, uintptr_t *return_address) {
+  if (walk->inputs) walk->inputs->count = MAX_WALK_INPUTS + 1;
+  *return_address = site_link(&walk->site);
+  return *return_address;
 }
 
 INLINE bool step(Walk *walk, FrameRule rule) {
@@ -127,14 +139,22 @@ INLINE bool step(Walk *walk, FrameRule rule) {
   else if (rule.cfa == CFA_OUTERMOST ||
            !read_input(walk, (rule.cfa == CFA_AT_BP ? use_bp(walk) : walk->site.sp) + rule.cfa_offset, &cfa))
     return false;
-  // Only our own code moves to another stack, which may lie below.
-  if (UNLIKELY(cfa <= walk->site.sp && !rule.hidden) || !read_input(walk, return_address_slot(cfa), &return_address))
+  uintptr_t saved = HAS_LINK_REGISTER && rule.from_base ? cfa - rule.cfa_offset : cfa;
+  if (HAS_LINK_REGISTER && rule.return_offset == IN_LINK_REGISTER) {
+    if (!take_link(walk, &return_address)) return false;
+  } else {
+    walk->return_slot = HAS_LINK_REGISTER ? saved + 8L * rule.return_offset : return_address_slot(cfa);
+    // Only our own code moves to another stack, which may lie below.
+    if (UNLIKELY(cfa <= walk->site.sp && !rule.hidden) || !read_input(walk, walk->return_slot, &return_address))
+      return false;
+  }
+  if (rule.bp != BP_UNCHANGED && !load_bp(walk, (rule.bp == BP_AT_CFA ? saved : use_bp(walk)) + 8L * rule.bp_offset))
     return false;
-  if (rule.bp != BP_UNCHANGED && !load_bp(walk, (rule.bp == BP_AT_CFA ? cfa : use_bp(walk)) + rule.bp_offset))
-    return false;
+  return_address = without_signature(return_address);
+  site_set_link(&walk->site, 0);
   walk->site.pc = return_address - 1;
   walk->site.sp = cfa;
-  return return_address > PAGE_BYTES && !(return_address >> ADDRESS_BITS);
+  return return_address > SMALLEST_PAGE && !(return_address >> ADDRESS_BITS);
 }
 
 // Steps over our own frames, and gives the rule of the one that the walk then stands at.
@@ -164,7 +184,9 @@ bool walk_next(Walk *walk, Frame *frame) {
   if (walk->ended || !reach_visible(walk, &rule, &frame->code)) return false;
   frame->sp = walk->site.sp;
   frame->bp = walk->site.bp;
+  walk->return_slot = 0;
   walk->ended = !step(walk, rule);
+  frame->return_slot = walk->return_slot;
   walk->at_bottom = rule.cfa == CFA_OUTERMOST;
   frame->cfa = walk->site.sp;
   return true;

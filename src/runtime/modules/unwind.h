@@ -18,6 +18,7 @@ typedef struct {
 typedef struct {
   Site site;                   // the frame that comes next
   uintptr_t first_sp, bp_slot; // bp_slot is where site.bp was read, until the inputs have it
+  uintptr_t return_slot;       // of the frame that came last
   Range readable;
   bool bp_is_first, ended;
   bool at_bottom;     // the tables say that the last frame has no caller

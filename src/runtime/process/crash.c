@@ -74,11 +74,14 @@ static bool is_return_address(uintptr_t word) {
   return module && range_holds(module->code, word) && module->role != MODULE_RANKSAN;
 }
 
-// After a call, the return address is on top. After a bad return, the nearest one above is the best clue there is.
+// After a call, the return address is on top, or in the link register. After a bad return, the nearest one above is the
+// best clue there is.
 static Site nearest_caller(Site site) {
+  if (is_return_address(site_link(&site))) return (Site){site_link(&site) - 1, site.sp, site.bp, false};
   for (int i = 0; i < WORDS_SEARCHED; i++) {
     uintptr_t slot = site.sp + sizeof slot * i, word;
     if (copy_from_program(&word, slot, sizeof word) != sizeof word) break;
+    word = without_signature(word);
     if (is_return_address(word)) return (Site){word - 1, slot + sizeof word, site.bp, false};
   }
   return (Site){0};
@@ -140,6 +143,10 @@ static bool report_protection_fault(const Crash *crash) {
 }
 
 static bool report_memory_fault(const Crash *crash) {
+  if (crash->instruction.has_jumped) {
+    (crash->instruction.returns ? report_bad_return : report_bad_jump)(crash->site.pc, nearest_caller(crash->site));
+    return true;
+  }
   if (crash->code == SI_KERNEL || (crash->signal == SIGBUS && crash->code == BUS_ADRALN))
     return report_protection_fault(crash);
   if (crash->signal == SIGBUS) {
@@ -209,7 +216,10 @@ static void explain(const Crash *crash) {
     finding = (Finding){.fault = FAULT_ABORTED};
   } else if (by_processor && crash->signal == SIGFPE) {
     finding = (Finding){.fault = FAULT_ARITHMETIC_TRAP, .texts = {arithmetic_cause(crash->code)}};
-  } else if (by_processor && crash->signal == SIGILL) {
+  } else if (by_processor && crash->instruction.authenticates) {
+    report_bad_return(crash->instruction.target, crash->site);
+    return;
+  } else if (by_processor && (crash->signal == SIGILL || crash->instruction.traps)) {
     finding = (Finding){.fault = crash->instruction.traps ? FAULT_TRAP_INSTRUCTION : FAULT_ILLEGAL_INSTRUCTION,
                         .texts = {crash->instruction.name}};
   }

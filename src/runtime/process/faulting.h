@@ -16,6 +16,8 @@ typedef struct {
   bool traps; // it exists only to raise a signal
   bool jumps; // to `target`, which came from a register or from memory
   bool returns;
+  bool has_jumped;    // the pc is what is wrong, and there is no instruction
+  bool authenticates; // the return address in `target`
   uintptr_t target;
 } Faulting;
 

@@ -15,8 +15,9 @@ void interposers_start(void);
 void lookups_start(void);
 void exit_start(void);
 void native_threads_start(void);
-bool process_is_original(void);    // not made by fork or vfork
-bool process_is_vfork_child(void); // made by vfork, so its memory is its parent's
+void *native_signal_stack_take(void); // gives the calling thread one
+bool process_is_original(void);       // not made by fork or vfork
+bool process_is_vfork_child(void);    // made by vfork, so its memory is its parent's
 // Stops the process so that a debugger finds this thread at the program's instruction, and returns when it goes on.
 void halt_for_debugger(void);
 extern THREAD_LOCAL const ucontext_t *crashed_context; // set while a fatal signal is explained

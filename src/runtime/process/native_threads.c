@@ -41,6 +41,12 @@ static Range own_stack(void) {
   return (Range){(uintptr_t)start, size};
 }
 
+void *native_signal_stack_take(void) {
+  stack_t stack = {.ss_sp = pages_map(SIGNAL_STACK_BYTES), .ss_size = SIGNAL_STACK_BYTES};
+  RAW_SYSCALL(SYS_sigaltstack, &stack, NULL);
+  return stack.ss_sp;
+}
+
 static void *run_thread(void *pointer) {
   Launch launch = *(Launch *)pointer;
   rs_private_free(pointer);
@@ -48,9 +54,7 @@ static void *run_thread(void *pointer) {
   thread_began(own_stack());
   threads_expect(-1);
   shadow_set_defined(this_thread.stack); // an earlier thread may have left its frames there
-  stack_t signal_stack = {.ss_sp = pages_map(SIGNAL_STACK_BYTES), .ss_size = SIGNAL_STACK_BYTES};
-  RAW_SYSCALL(SYS_sigaltstack, &signal_stack, NULL);
-  pthread_setspecific(ending_key, signal_stack.ss_sp);
+  pthread_setspecific(ending_key, native_signal_stack_take());
   char gap[1024]; // for the frames of at_thread_end, so that it can clear all of the routine's
   void *result = launch.routine(launch.argument);
   __asm__ volatile("" : : "r"(gap));
@@ -64,7 +68,7 @@ EXPORT int pthread_create(pthread_t *restrict thread, const pthread_attr_t *rest
   bool of_library = library_is_running() || (module && module->role == MODULE_MPI);
   Launch *launch = rs_private_alloc(sizeof *launch);
   *launch = (Launch){routine, argument, of_library};
-  float_trap_release();
+  if (HAS_TRANSLATOR) float_trap_release();
   threads_expect(1);
   int error = real_create(thread, attributes, run_thread, launch);
   if (error) {

@@ -40,8 +40,8 @@ static bool is_live(Cell record) {
 }
 
 static Side *lock_side(const Cell *cell) {
-  Side *side = &sides[(hash_step(0, (uintptr_t)cell / PAGE_BYTES) >> (64 - SIDE_BITS)) ^
-                      (uintptr_t)cell % PAGE_BYTES / CELL_BYTES];
+  Side *side = &sides[(hash_step(0, (uintptr_t)cell / SMALLEST_PAGE) >> (64 - SIDE_BITS)) ^
+                      (uintptr_t)cell % SMALLEST_PAGE / CELL_BYTES];
   lock_acquire(&side->lock);
   return side;
 }

@@ -1,15 +1,13 @@
 #include "runtime/regions/shared.h"
 #include "arch_layout.h"
 
-static const size_t MAP_BYTES = (1ULL << ADDRESS_BITS) / PAGE_BYTES / 8;
-
 SharedBounds shared_bounds = {UINTPTR_MAX, 0};
 static uint64_t *bits; // one for each page of the address space; only those near a shared page take memory
 static Lock lock;
 
 static void widen_bounds(Range pages) {
   lock_acquire(&lock);
-  if (!bits) bits = pages_map(MAP_BYTES);
+  if (!bits) bits = pages_map((1ULL << ADDRESS_BITS) / PAGE_BYTES / 8);
   __atomic_store_n(&shared_bounds.low, min_size(shared_bounds.low, pages.start), __ATOMIC_RELEASE);
   __atomic_store_n(&shared_bounds.high, max_size(shared_bounds.high, range_end(pages)), __ATOMIC_RELEASE);
   lock_release(&lock);

@@ -12,7 +12,7 @@ static size_t resident_pages(Range pages, bool forbid) {
   uint8_t resident[512] = {0};
   size_t count = 0;
   for (size_t at = 0, size; at < pages.size; at += size) {
-    size = min_size(pages.size - at, sizeof resident * PAGE_BYTES);
+    size = min_size(pages.size - at, sizeof resident * SMALLEST_PAGE);
     if (RAW_SYSCALL(SYS_mincore, pages.start + at, size, resident)) return 0;
     for (size_t page = 0; page < size / PAGE_BYTES; page++) {
       count += resident[page] & 1;
@@ -28,7 +28,7 @@ static bool mostly_resident(Range pages) { return resident_pages(pages, false) *
 
 static void write_value(uintptr_t start, uintptr_t end, uint8_t value) {
   // Zero pages that were never written must stay that way.
-  for (uintptr_t piece_end; !value && end - start > PAGE_BYTES / 8; start = piece_end) {
+  for (uintptr_t piece_end; !value && end - start > SMALLEST_PAGE / 8; start = piece_end) {
     start += shadow_plain_prefix((Range){start, end - start});
     piece_end = min_size(end, round_up(start + 1, PAGE_BYTES));
     memset(shadow_of(start), 0, piece_end - start);

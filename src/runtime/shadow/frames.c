@@ -4,7 +4,7 @@
 #include <sys/mman.h>
 
 enum {
-  SMALL_FRAME = 4 * PAGE_BYTES,
+  SMALL_FRAME = 4 * SMALLEST_PAGE,
   HUGE_RUN = 16 << 20,      // its shadow is mapped anew, which costs no memory
   SEARCH_EVERY = 16 << 20,  // a thread that has filled this much shadow looks for idle pages
   COST_OF_CHANGE = 2 << 20, // what it must fill besides for each fault or mprotect, so that those stay a small part

@@ -29,7 +29,7 @@ static void write_protected(int process, const void *ours, uintptr_t address, si
 
 // Only runs of changed bytes go back, since the process may be changing their neighbours.
 static void define_piece(int process, Range piece) {
-  uint8_t before[PAGE_BYTES] = {0}, after[PAGE_BYTES] = {0};
+  uint8_t before[SMALLEST_PAGE] = {0}, after[SMALLEST_PAGE] = {0};
   if (!transfer(SYS_process_vm_readv, process, before, piece.start, piece.size)) return;
   for (size_t at = 0; at < piece.size; at += 8)
     store_word(after + at, changed(load_word(before + at), repeated(BYTE_STATE_BITS), 0));
@@ -45,7 +45,7 @@ void remote_mark_defined(int process, Range range) {
   if (!transfer(SYS_process_vm_readv, process, &signature, 0, sizeof signature) || signature != SIGNATURE) return;
   range = covered_part(range);
   for (uintptr_t at = range.start, end; at < range_end(range); at = end) {
-    end = min_size(round_up(at + 1, PAGE_BYTES), range_end(range));
+    end = min_size(round_up(at + 1, SMALLEST_PAGE), range_end(range));
     define_piece(process, (Range){at, end - at});
   }
 }

@@ -9,7 +9,7 @@
 enum { DISPATCH_BYTES = 256 << 10, SIGNAL_BYTES = 256 << 10 };
 
 struct OwnStacks {
-  _Alignas(PAGE_BYTES) char dispatch[DISPATCH_BYTES], signal[SIGNAL_BYTES];
+  _Alignas(SMALLEST_PAGE) char dispatch[DISPATCH_BYTES], signal[SIGNAL_BYTES];
   OwnStacks *next_idle;
   long last_user;
   Parking parking;

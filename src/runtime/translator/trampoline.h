@@ -18,18 +18,3 @@ typedef struct {
 
 // Whether any argument in a register is, for the runtime's fast paths.
 static inline bool has_undefined_arguments(void) { return cpu.undefined_arguments; }
-
-// Whether the runtime function that is running was called by translated code, not by native code.
-static inline bool called_by_translated_code(const Site *caller) {
-  return caller->pc + 1 == (uintptr_t)trampoline_return;
-}
-
-// The program's call, given the caller of a runtime function, which may be the trampoline.
-static inline Site trampoline_caller(Site caller) {
-  return called_by_translated_code(&caller) ? site_past_trampoline(caller) : caller;
-}
-
-// Translated code reaches a function of the library through a trampoline, which is then its caller.
-static inline Site library_caller(Site caller) {
-  return caller.pc + 1 == (uintptr_t)trampoline_library_return ? site_of_frame((const uintptr_t *)caller.bp) : caller;
-}

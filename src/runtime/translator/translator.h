@@ -44,6 +44,10 @@ const Registers *translator_program_registers(void);
 // One of them, by its DWARF number, if they are those of `site` and it still has the program's value.
 bool program_register(const Site *site, unsigned number, uintptr_t *value);
 
+// The kernel refuses a debugger's writes of registers while the translator's own hold no address of the program.
+uintptr_t translator_registers_hide(void);
+void translator_registers_restore(uintptr_t hidden);
+
 // To see NaNs being made, a thread runs with the trap for invalid operations unmasked behind the program's back.
 // This puts things as the program left them, before they are saved or inherited. The trap is armed again by itself.
 void float_trap_release(void);

@@ -1,4 +1,5 @@
 #include "supervisor/launch/program.h"
+#include "arch_machine.h"
 #include "supervisor/base/memory.h"
 #include "supervisor/base/words.h"
 #include "supervisor/launch/child.h"
@@ -12,7 +13,6 @@
 
 enum { SCRIPT_LINE_BYTES = 256, NESTED_SCRIPTS = 4 }; // the kernel's limits
 
-#define GLIBC_LOADER "/lib64/ld-linux-x86-64.so.2"
 static const char mpi_libraries[] =
     "libmpi.so* libmpich.so* libmpi_abi.so* libmpi_ibm.so* "
     // Cray has one for each compiler.
@@ -157,14 +157,14 @@ static char *binary_problem(Program *program, Elf *elf, const char *path, bool w
     return xasprintf("%s is neither an ELF executable nor a script that begins with #!", path);
   program->is_elf = true;
   if (header.e_ident[EI_CLASS] != ELFCLASS64)
-    return xasprintf("%s is a 32-bit program; ranksan checks only x86-64", path);
-  if (header.e_machine != EM_X86_64)
-    return xasprintf("%s is built for another processor; ranksan checks only x86-64", path);
+    return xasprintf("%s is a 32-bit program; ranksan checks only " PROCESSOR_NAME, path);
+  if (header.e_machine != ELF_MACHINE)
+    return xasprintf("%s is built for another processor; ranksan checks only " PROCESSOR_NAME, path);
   if (header.e_type != ET_EXEC && header.e_type != ET_DYN) return xasprintf("%s is not a linked program", path);
   const char *loader = loader_of(elf);
   if (!loader)
     return xasprintf("%s is statically linked, or a library; ranksan needs a dynamically linked program", path);
-  if (!matches_any(lbasename(loader), "ld-linux-x86-64.so.2 ld-2.*.so ld.so"))
+  if (strcmp(lbasename(loader), lbasename(GLIBC_LOADER)) != 0 && !matches_any(lbasename(loader), "ld-2.*.so ld.so"))
     return xasprintf("%s is built for another C library (%s); ranksan needs glibc", path, loader);
   if (!is_executable(loader)) return xasprintf("%s needs the loader %s, which is missing", path, loader);
   return with_libraries ? linking_problem(program, elf, path, loader) : NULL;

@@ -7,7 +7,7 @@
 static const char system_paths[] =
     "/bin/* /sbin/* /lib/* /lib[36]?/* /usr/bin/* /usr/sbin/* /usr/lib/* /usr/lib[36]?/* "
     "/usr/libexec/* /usr/share/* /snap/* /nix/store/* /gnu/store/* */lib*/python[0-9]*/*";
-static const char prefix_contents[] = "bin/* sbin/* lib/* lib64/* libexec/* x86_64-*/*";
+static const char prefix_contents[] = "bin/* sbin/* lib/* lib64/* libexec/* *-linux-gnu/*";
 // What conda, Spack, EasyBuild and Python's venv leave at the top of a prefix.
 static const char *const prefix_marks[] = {"conda-meta", ".spack", "easybuild", "pyvenv.cfg"};
 

@@ -1,4 +1,5 @@
 #include "supervisor/options/options.h"
+#include "arch_machine.h"
 #include "supervisor/base/memory.h"
 #include "supervisor/base/system.h"
 #include "supervisor/options/file_name.h"
@@ -127,7 +128,8 @@ static char *parse_defaults(Options *options, const char *defaults) {
 }
 
 char *options_parse(Options *options, char **argv, const char *defaults) {
-  *options = (Options){.frames = DEFAULT_FRAMES,
+  *options = (Options){.level = HAS_TRANSLATOR ? LEVEL_FULL : LEVEL_CALLS,
+                       .frames = DEFAULT_FRAMES,
                        .undefined_values = true,
                        .mismatched_frees = true,
                        .bounds = true,
@@ -146,6 +148,8 @@ char *options_parse(Options *options, char **argv, const char *defaults) {
       argv[1] && matches_any(argv[1], "--join=* --within=*"); // by the ranksan that wrote this command
   char *fault = defaults_included ? NULL : parse_defaults(options, defaults);
   if (!fault) fault = parse_options(options, &options->command);
+  if (!fault && options->level == LEVEL_FULL && !HAS_TRANSLATOR)
+    fault = xstrdup("--level=full is not available on " PROCESSOR_NAME "; leave it out to check at --level=calls");
   if (options->baseline) options->error_limit = false; // or known findings could crowd a new one out
   options->start_ms = options->outer_start ? strtoll(options->outer_start, NULL, 10) : epoch_ms();
   return fault;

@@ -1,4 +1,5 @@
 #include "supervisor/options/table.h"
+#include "arch_machine.h"
 #include "supervisor/base/memory.h"
 #include "supervisor/options/options.h"
 #include <limits.h>
@@ -35,7 +36,7 @@ const OptionRow option_rows[] = {
   ROW("--outer-start", TEXT, outer_start, NULL, NULL),
 
   HEADING("Checking"),
-  ROW("--level", CHOICE, level, "full|calls", "check every access, or only calls at native speed [full]",
+  ROW("--level", CHOICE, level, "full|calls", HAS_TRANSLATOR ? "check every access, or only calls at native speed [full]" : "check only calls; full is not available on " PROCESSOR_NAME " [calls]",
       CHOICES({"full", LEVEL_FULL}, {"calls", LEVEL_CALLS})),
   ROW("--mpi-internals", FLAG, mpi_internals, NULL, "also check the MPI library, and list its own leaks"),
   ROW("--undef-value-errors", CHOICE, undefined_values, "yes|no", "report uses of undefined values [yes]", YES_OR_NO),

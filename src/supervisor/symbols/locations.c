@@ -25,8 +25,8 @@ static Location first_operation(Dwarf_Attribute *attribute, const Dwarf_Op *op, 
   case DW_OP_call_frame_cfa: return (Location){.base = BASE_CFA};
   case DW_OP_fbreg:
     return (Location){.base = viewpoint->frame_base.base, .offset = viewpoint->frame_base.offset + operand};
-  case DW_OP_breg6:
-  case DW_OP_breg7: return (Location){.base = register_base(op->atom - DW_OP_breg0), .offset = operand};
+  case DW_OP_breg0 + DWARF_BP:
+  case DW_OP_breg0 + DWARF_SP: return (Location){.base = register_base(op->atom - DW_OP_breg0), .offset = operand};
   default: return (Location){0};
   }
 }
@@ -105,14 +105,13 @@ static bool is_call_at(Dwarf_Die *die, uint64_t pc) {
 }
 
 static Location argument_made_from(Dwarf_Die *call, int source, uint64_t pc) {
-  static const int argument_registers[] = {5, 4, 1, 2, 8, 9}; // rdi, rsi, rdx, rcx, r8, r9
   FOR_EACH_CHILD(parameter, call) {
     Dwarf_Attribute attribute;
     Dwarf_Op *value;
     unsigned name = dwarf_hasattr(&parameter, DW_AT_call_value) ? DW_AT_call_value : DW_AT_GNU_call_site_value;
     if (expression_at(&parameter, name, pc, &attribute, &value) != 1 || value->atom != DW_OP_breg0 + source) continue;
-    for (size_t i = 0; i < sizeof argument_registers / sizeof *argument_registers; i++)
-      if (argument_registers[i] == register_holding(&parameter, pc))
+    for (size_t i = 0; i < REGISTER_ARGUMENTS; i++)
+      if (DWARF_ARGUMENTS[i] == register_holding(&parameter, pc))
         return (Location){.base = BASE_ARGUMENT, .argument = (uint8_t)i, .offset = -(int64_t)value->number};
   }
   return (Location){0};

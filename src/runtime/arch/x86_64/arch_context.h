@@ -25,7 +25,14 @@ static inline uintptr_t *context_dwarf_register(const ucontext_t *context, unsig
 static inline Site site_of_context(const ucontext_t *context) {
   return (Site){*context_pc(context), *context_sp(context), *context_bp(context), false};
 }
+static inline uintptr_t *context_link(const ucontext_t *context) { return (void)context, NULL; }
 static inline long context_syscall_result(const ucontext_t *context) { return context->uc_mcontext.gregs[REG_RAX]; }
+
+// ---- Unwinding ----
+
+enum { SIGNAL_CONTEXT_OFFSET = 0 }; // from the stack pointer of the code that a handler returns to
+// For that code, if it has no unwinding table. glibc's has one.
+static inline bool is_signal_return(uintptr_t address) { return (void)address, false; }
 
 // ---- Copies ----
 
@@ -76,12 +83,10 @@ static inline bool context_fault_was_write(const ucontext_t *context) {
 
 // ---- signal_support.c ----
 
-// The restorer for a handler that is installed without libc.
+// The restorer for a handler that is installed without libc, and the flag that goes with one.
+enum { HAS_RESTORER = 0x04000000 };
 void return_from_signal(void);
 // As sigaltstack, but also works while the thread runs on the old stack, which the kernel would refuse.
 void force_signal_stack(const stack_t *wanted, stack_t *old);
 // If the signal has made a system call fail with EINTR, has it made again, provided that its number can be told.
 void context_repeat_interrupted_syscall(ucontext_t *context);
-// The kernel refuses a debugger's writes of registers while the translator's own hold no address of the program.
-uintptr_t translator_registers_hide(void);
-void translator_registers_restore(uintptr_t hidden);

@@ -47,9 +47,7 @@ typedef uint64_t SlotSet;
 #define EVENT_SLOTS (SLOT(SLOT_SIGNAL_PENDING) | SLOT(SLOT_RACING) | SLOT(SLOT_UNARMED))
 #define CALLEE_SAVED_SLOTS (SLOT(RBX) | SLOT(RBP) | SLOT(R12) | SLOT(R13) | SLOT(R14) | SLOT(R15))
 #define CALLER_SAVED_SLOTS ((SLOT(SLOT_COUNT) - 1) & ~CALLEE_SAVED_SLOTS & ~EVENT_SLOTS)
-// Runs a statement for each member of a set.
-#define FOR_EACH_SLOT(slot, set) \
-  for (SlotSet rest_ = (set), slot; rest_ && (slot = (SlotSet)__builtin_ctzll(rest_), true); rest_ &= rest_ - 1)
+#define FOR_EACH_SLOT FOR_EACH_BIT
 
 enum { CF = 1, PF = 4, AF = 0x10, ZF = 0x40, SF = 0x80, TF = 0x100, DF = 0x400, OF = 0x800 };
 enum { ALL_FLAGS = CF | PF | AF | ZF | SF | OF };
@@ -119,11 +117,5 @@ static inline void slots_define(SlotSet set) {
   FOR_EACH_SLOT(slot, set)
   for (unsigned word = 0; word < (slot < SLOT_VECTOR ? 1 : SLOT_BYTES / 8); word++) cpu.shadow[slot].words[word] = 0;
   dirty_remove(set);
-}
-
-static inline uintptr_t thread_pointer(void) {
-  uintptr_t pointer;
-  __asm__("mov %%fs:0, %0" : "=r"(pointer)); // GCC has the built-in only from version 11
-  return pointer;
 }
 #endif

@@ -10,23 +10,22 @@ static inline bool is_canonical(uintptr_t address) { return (uintptr_t)((intptr_
 // Each map lies at the program's address with some of bits 44 and 45 flipped.
 // The shadow is also skewed. Processors match addresses by their low bits when they predict cache ways and forward
 // stores, and a byte that agreed with its shadow in all of them would make loops up to 70% slower.
-enum { SHADOW_BIT = 44, SHADOW_SKEW = 0x5a5000 };
+enum { MAPS = 3, SHADOW_BIT = 44, SHADOW_SKEW = 0x5a5000 };
 
 // The race map lies at the address with these bits flipped, and is skewed for the same reason.
 static const uintptr_t RACE_MAP_FLIP = 0x44ULL << UNIT_BITS;
 enum { RACE_MAP_SKEW = 0x2d2800 };
 
 // The units where the program can have memory.
-typedef struct {
-  unsigned first, end;
-} Area;
-static const Area AREAS[] = {
-    {0x00, 0x01}, // a program that is not position-independent, and MAP_32BIT
-    {0x55, 0x57}, // any other program
-    {0x78, 0x80}, // the heap, the runtime's own memory, mappings and the stack
-};
-// Where `ulimit -s unlimited` puts mappings. It is a gap otherwise, since its shadow is where wild pointers often go.
-static const Area LOW_MAPPINGS = {0x13, 0x16};
+static inline bool is_program_unit(unsigned unit) {
+  // Where `ulimit -s unlimited` puts mappings. It is a gap otherwise, since its shadow is where wild pointers often go.
+  if (unit >= 0x13 && unit < 0x16) return thread_pointer() >> UNIT_BITS < 0x16;
+  return unit == 0                       // a program that is not position-independent, and MAP_32BIT
+         || unit == 0x55 || unit == 0x56 // any other program
+         || unit >= 0x78;                // the heap, the runtime's own memory, mappings and the stack
+}
+enum { UNUSABLE_TOP = PAGE_BYTES }; // the kernel keeps the very last page to itself
+static inline bool layout_choose(void) { return true; }
 
 // Where the heap takes its memory from: reserved with no access, away from libraries, with SHADOW_BIT set.
 static const Range HEAP_SPACE = {0x780000000000, 0x040000000000};

@@ -28,9 +28,21 @@ extern const char entry_thunks[];
 uintptr_t entry_run(unsigned number, const uintptr_t *arguments);
 #pragma GCC visibility pop
 
-// The program's call, given a caller that is at trampoline_return.
-static inline Site site_past_trampoline(Site caller) {
-  return (Site){*(uintptr_t *)(caller.sp + 8) - 1, caller.sp + 16, caller.bp, false};
+// Whether the runtime function that is running was called by translated code, not by native code.
+static inline bool called_by_translated_code(const Site *caller) {
+  return caller->pc + 1 == (uintptr_t)trampoline_return;
+}
+
+// The program's call, given the caller of a runtime function, which may be the trampoline.
+static inline Site trampoline_caller(Site caller) {
+  return called_by_translated_code(&caller)
+             ? (Site){*(uintptr_t *)(caller.sp + 8) - 1, caller.sp + 16, caller.bp, false}
+             : caller;
+}
+
+// Translated code reaches a function of the library through a trampoline, which is then its caller.
+static inline Site library_caller(Site caller) {
+  return caller.pc + 1 == (uintptr_t)trampoline_library_return ? site_of_frame((const uintptr_t *)caller.bp) : caller;
 }
 
 // The call of a thunk, given the arguments that it has passed to entry_run. Its frame lies right above them.

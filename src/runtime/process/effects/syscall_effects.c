@@ -164,9 +164,10 @@ static bool may_have_written(const SystemCall *call, uintptr_t value) {
 void effect_driver(SystemCall *call, uintptr_t value) { may_have_written(call, value); }
 
 static void report_unknown_effects(const char *name, long number) {
-  static uint8_t reported[PAGE_BYTES];
+  static uint8_t reported[SMALLEST_PAGE];
   char text[MAX_TEXT];
-  if (library_is_running() || __atomic_exchange_n(&reported[(size_t)number % PAGE_BYTES], 1, __ATOMIC_RELAXED)) return;
+  if (library_is_running() || __atomic_exchange_n(&reported[(size_t)number % SMALLEST_PAGE], 1, __ATOMIC_RELAXED))
+    return;
   if (name) format_text(text, sizeof text, "ranksan does not know all the memory that a call of %s used", name);
   else format_text(text, sizeof text, "ranksan does not know what memory system call %ld uses", number);
   rs_incomplete(text);

@@ -30,7 +30,7 @@ bool is_preempted(const char *name) {
 void redirect(const char *name, void *interceptor) {
   if (debug_switch("interceptors")) debug_print("interceptor: %s\n", name);
   void *entry = rs_settings()->level == LEVEL_FULL ? libc_function(name) : NULL;
-  if (entry) trampoline_redirect((uintptr_t)entry, interceptor);
+  if (HAS_TRANSLATOR && entry) trampoline_redirect((uintptr_t)entry, interceptor);
 }
 
 // A library that is initialised before the runtime gets here through its first call.

@@ -60,7 +60,7 @@ INTERCEPTOR(wmemchr, "848", READS_FIRST(result ? result - a + WIDE : c *WIDE))
 
 // ---- Comparisons: each reads up to the first difference, and no further ----
 
-static bool word_is_in_page(const uint8_t *at) { return (uintptr_t)at % PAGE_BYTES <= PAGE_BYTES - 8; }
+static bool word_is_in_page(const uint8_t *at) { return (uintptr_t)at % SMALLEST_PAGE <= SMALLEST_PAGE - 8; }
 
 static inline size_t compared_bytes(uintptr_t first, uintptr_t second, size_t limit, bool are_strings) {
   const uint8_t *a = (const uint8_t *)first, *b = (const uint8_t *)second;

@@ -7,7 +7,7 @@
 #include "runtime/translator/trampoline.h"
 #include <errno.h>
 
-enum { LAST_SIGNAL = 64, HAS_RESTORER = 0x04000000, LOCK_ORDER = -20, SMALLEST_STACK = 2048 };
+enum { LAST_SIGNAL = 64, LOCK_ORDER = -20, SMALLEST_STACK = 2048 };
 // Their default action ends the process, and the report should say why.
 #define EXPLAINED_SIGNALS \
   (FAULT_SIGNALS | SIGNAL_BIT(SIGABRT) | SIGNAL_BIT(SIGSYS) | SIGNAL_BIT(SIGINT) | SIGNAL_BIT(SIGTERM))
@@ -16,6 +16,7 @@ enum { LAST_SIGNAL = 64, HAS_RESTORER = 0x04000000, LOCK_ORDER = -20, SMALLEST_S
 THREAD_LOCAL stack_t program_signal_stack = {.ss_flags = SS_DISABLE};
 static SignalAction actions[LAST_SIGNAL + 1]; // for the signals in `ours`
 static SignalSet ours;
+static bool has_started;
 static Lock lock;
 static void (*libc_restorer)(void); // unwinders know it
 static int (*real_sigaction)(int, const struct sigaction *, struct sigaction *);
@@ -93,14 +94,15 @@ long signal_stack_change(const stack_t *given, stack_t *old, uintptr_t sp) {
 
 void signals_start(void) {
   lock_enrol(&lock, LOCK_ORDER);
-  saved_shadows_start();
+  if (HAS_TRANSLATOR) saved_shadows_start();
   real_sigaction = (__typeof__(real_sigaction))real_function("sigaction");
   SignalAction inherited = {0}, libcs = {0};
   kernel_action(SIGSYS, NULL, &inherited);
   real_sigaction(SIGSYS, &(struct sigaction){0}, NULL);
   kernel_action(SIGSYS, &inherited, &libcs);
-  libc_restorer = libcs.restorer;
-  FOR_EACH_SLOT(bit, WATCHED_SIGNALS) {
+  libc_restorer = HAS_RESTORER ? libcs.restorer : NULL;
+  has_started = true;
+  FOR_EACH_BIT(bit, WATCHED_SIGNALS) {
     kernel_action((int)bit + 1, NULL, &inherited);
     install((int)bit + 1, &inherited);
   }
@@ -116,7 +118,7 @@ static int with_errno(long result) {
 FOR_NATIVE_CODE_ONLY(sigaction);
 EXPORT int sigaction(int signal, const struct sigaction *given, struct sigaction *old) {
   if (!real_sigaction) real_sigaction = (__typeof__(real_sigaction))real_function("sigaction");
-  if (!libc_restorer || process_is_vfork_child() || (signal >= __SIGRTMIN && signal < SIGRTMIN))
+  if (!has_started || process_is_vfork_child() || (signal >= __SIGRTMIN && signal < SIGRTMIN))
     return real_sigaction(signal, given, old);
   SignalAction wanted, before;
   if (given)

@@ -20,7 +20,7 @@ SignalSet signals_resend_unblocked(uintptr_t sp) {
   if (LIKELY(!due)) return 0;
   __atomic_and_fetch(&waiting, ~due, __ATOMIC_RELAXED);
   change_signal_mask(SIG_BLOCK, due);
-  FOR_EACH_SLOT(bit, due) {
+  FOR_EACH_BIT(bit, due) {
     int signal = (int)bit + 1;
     if (signal_has_default_action(signal)) signals_report_unhandled(sp); // while the cause is still known
     RAW_SYSCALL(SYS_tgkill, RAW_SYSCALL(SYS_getpid), RAW_SYSCALL(SYS_gettid), signal);

@@ -41,7 +41,7 @@ static bool is_programs_code(uintptr_t pc) {
 
 static void find_program_registers(ucontext_t *context) {
   if (crashed_context) context_copy_general(context, crashed_context);
-  else if (halt.translated) context_set_general(context, halt.translated);
+  else if (HAS_TRANSLATOR && halt.translated) context_set_general(context, halt.translated);
   for (int depth = 0; depth < MAX_OWN_FRAMES && !is_programs_code(*context_pc(context)); depth++)
     if (!unwind_registers(context)) break;
 }
@@ -99,18 +99,18 @@ void halt_for_debugger(void) {
   lock_acquire(&halt.lock);
   RAW_SYSCALL(SYS_rt_sigprocmask, SIG_SETMASK, &mask, &mask, sizeof mask);
   halt.thread = RAW_SYSCALL(SYS_gettid);
-  halt.translated = translator_program_registers();
+  halt.translated = HAS_TRANSLATOR ? translator_program_registers() : NULL;
   RAW_SYSCALL(SYS_prctl, PR_SET_PTRACER, PR_SET_PTRACER_ANY);
   // The kernel ignores SIGTSTP in a process group with no parent elsewhere in its session, such as Hydra makes.
   long group = RAW_SYSCALL(SYS_getpgid, 0);
   RAW_SYSCALL(SYS_setpgid, 0, 0);
   stack_t own_stack = {.ss_sp = pages_map(HANDLER_STACK_BYTES), .ss_size = HANDLER_STACK_BYTES}, old_stack;
   force_signal_stack(&own_stack, &old_stack);
-  uintptr_t hidden = translator_registers_hide();
+  uintptr_t hidden = HAS_TRANSLATOR ? translator_registers_hide() : 0;
 
   stop_with_program_registers();
 
-  translator_registers_restore(hidden);
+  if (HAS_TRANSLATOR) translator_registers_restore(hidden);
   force_signal_stack(&old_stack, NULL);
   pages_unmap(own_stack.ss_sp, HANDLER_STACK_BYTES);
   RAW_SYSCALL(SYS_setpgid, 0, group);

@@ -3,16 +3,8 @@
 #include "runtime/process/lifecycle.h"
 #include "runtime/process/signals/signals.h"
 #include "runtime/shadow/frames.h"
-#include "runtime/translator/trampoline.h"
 
 enum { DEEPEST_HANDLER = 1 << 20, KILLED_BY_SIGNAL = 128 };
-
-#pragma GCC visibility push(hidden)
-extern const char syscall_about_to_begin[], syscall_not_made[];
-#pragma GCC visibility pop
-
-THREAD_LOCAL PendingSignal pending_signal;
-static THREAD_LOCAL volatile bool raising_fault; // the dispatcher is sending what is a fault only to the program
 
 // A handler often prints a stack and raises the signal again, by when the cause would be forgotten.
 static THREAD_LOCAL struct {
@@ -21,7 +13,7 @@ static THREAD_LOCAL struct {
   ScalarState registers;
 } in_handler;
 
-static void send_to_self(const siginfo_t *info) {
+void signal_send_to_self(const siginfo_t *info) {
   RAW_SYSCALL(SYS_rt_tgsigqueueinfo, RAW_SYSCALL(SYS_getpid), RAW_SYSCALL(SYS_gettid), info->si_signo, info);
 }
 
@@ -80,31 +72,6 @@ static void run_natively(siginfo_t *info, ucontext_t *context) {
   signal_note_handled(NULL, NULL, frame);
 }
 
-// A fault that meets a waiting signal is dropped: it comes again when the instruction does.
-static void make_pending(const siginfo_t *info, ucontext_t *context) {
-  if (!pending_signal.waiting)
-    pending_signal =
-        (PendingSignal){true, false, *info, load_word(&context->uc_sigmask), context_fault_details(context)};
-  frames_learn_layout(context);
-  store_word(&context->uc_sigmask, ~FAULT_SIGNALS);
-  dirty_add(SLOT(SLOT_SIGNAL_PENDING));
-}
-
-void signal_raise_fault(int signal, int code, uintptr_t address) {
-  siginfo_t info = {.si_signo = signal, .si_code = code};
-  info.si_addr = (void *)address;
-  raising_fault = true;
-  send_to_self(&info);
-  raising_fault = false;
-}
-
-// Native code cannot be asked to stop, so its state is put in the frame in place of the program's.
-static void deliver_over_native_code(siginfo_t *info, ucontext_t *context) {
-  make_pending(info, context);
-  pending_signal.in_native_code = true;
-  translator_interrupt_native(context);
-}
-
 static THREAD_LOCAL SignalSet held_back;
 static void let_through(void) {
   SignalSet set = held_back;
@@ -113,39 +80,20 @@ static void let_through(void) {
 }
 
 // The handler may want a lock that the thread holds.
-static void hold_back(const siginfo_t *info, ucontext_t *context) {
+void signal_hold_back(const siginfo_t *info, ucontext_t *context) {
   held_back |= SIGNAL_BIT(info->si_signo);
   store_word(&context->uc_sigmask, load_word(&context->uc_sigmask) | held_back);
   after_last_unlock = let_through;
-  send_to_self(info);
-}
-
-static void receive_fault(siginfo_t *info, ucontext_t *context) {
-  FaultOrigin origin = translator_recover(info, context);
-  if (origin == FAULT_HANDLED) return;
-  if (origin == FAULT_OF_PROGRAM) {
-    make_pending(info, context);
-    translator_resume(context);
-    return;
-  }
-  CHECK_AT(*context_pc(context), !translator_is_running(context));
-  if (locks_held) signal_die(info, context);
-  deliver_over_native_code(info, context);
+  signal_send_to_self(info);
 }
 
 void signal_received(int signal, siginfo_t *info, void *argument) {
   ucontext_t *context = argument;
-  if (signal == SIGSEGV && info->si_code == SEGV_ACCERR && frames_take_fault((uintptr_t)info->si_addr)) return;
-  if (float_trap_taken(info, context) || status_signal_taken(info, context) || signal_waits_for_unblocking(info))
-    return;
-  uintptr_t *pc = context_pc(context);
-  bool in_translator = this_thread.translated && translator_is_running(context);
-  bool raised_by_itself = signal == SIGABRT && info->si_code == SI_TKILL;
-  bool cannot_wait = !in_translator && (!this_thread.translated || cpu.library_sp || raised_by_itself);
-  if (is_fault(info) && !raising_fault) (this_thread.translated ? receive_fault : run_natively)(info, context);
-  else if (cannot_wait && locks_held && !raised_by_itself) hold_back(info, context);
-  else if (cannot_wait) (this_thread.translated ? deliver_over_native_code : run_natively)(info, context);
-  else make_pending(info, context);
-  if (*pc >= (uintptr_t)syscall_unless_signalled && *pc <= (uintptr_t)syscall_about_to_begin)
-    *pc = (uintptr_t)syscall_not_made;
+  bool is_protection_fault = signal == SIGSEGV && info->si_code == SEGV_ACCERR;
+  if (HAS_TRANSLATOR && is_protection_fault && frames_take_fault((uintptr_t)info->si_addr)) return;
+  if (HAS_TRANSLATOR && float_trap_taken(info, context)) return;
+  if (status_signal_taken(info, context) || signal_waits_for_unblocking(info)) return;
+  if (HAS_TRANSLATOR && this_thread.translated) signal_receive_translated(info, context);
+  else if (locks_held && !is_fault(info) && !is_own_abort(info)) signal_hold_back(info, context);
+  else run_natively(info, context);
 }

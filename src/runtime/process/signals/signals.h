@@ -15,6 +15,9 @@ typedef uint64_t SignalSet;
 static inline bool is_fault(const siginfo_t *info) {
   return SIGNAL_BIT(info->si_signo) & FAULT_SIGNALS && info->si_code > 0;
 }
+static inline bool is_own_abort(const siginfo_t *info) {
+  return info->si_signo == SIGABRT && info->si_code == SI_TKILL;
+}
 static inline void change_signal_mask(int how, SignalSet set) {
   RAW_SYSCALL(SYS_rt_sigprocmask, how, &set, NULL, sizeof set);
 }
@@ -53,6 +56,13 @@ void signal_received(int signal, siginfo_t *info, void *context);
 _Noreturn void signal_die(const siginfo_t *info, const ucontext_t *context);
 // Reports the fault whose handler is still running, if there is one. For a process that is giving up.
 void signals_report_unhandled(uintptr_t sp);
+void signal_note_handled(const siginfo_t *info, const ucontext_t *context, uintptr_t frame); // NULL: it has returned
+void signal_send_to_self(const siginfo_t *info);
+void signal_hold_back(const siginfo_t *info, ucontext_t *context); // until the thread holds no lock
+
+// ---- translated.c ----
+
+void signal_receive_translated(siginfo_t *info, ucontext_t *context);
 // Makes a system call unless a signal is waiting, or comes before the kernel has begun; then returns SYSCALL_NOT_MADE.
 long syscall_unless_signalled(long number, const long arguments[6]);
 
@@ -64,8 +74,7 @@ typedef struct {
   FaultDetails details;
 } PendingSignal;
 extern THREAD_LOCAL PendingSignal pending_signal;
-void signal_raise_fault(int signal, int code, uintptr_t address);                            // from the dispatcher
-void signal_note_handled(const siginfo_t *info, const ucontext_t *context, uintptr_t frame); // NULL: it has returned
+void signal_raise_fault(int signal, int code, uintptr_t address); // from the dispatcher
 
 // ---- status_signal.c ----
 

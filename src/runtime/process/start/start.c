@@ -1,4 +1,5 @@
 // Start-up. It runs before libc's constructor, so there is no environ and no stdio yet.
+#include "arch_layout.h"
 #include "runtime/base/channel.h"
 #include "runtime/base/thread.h"
 #include "runtime/check/check.h"
@@ -80,7 +81,7 @@ void process_start_memory(void) {
   if (!channel_start(socket ? socket : "", program, given) || rs_settings()->start != START_CHECKED)
     process_start_again(executable, given, argv, envp);
   limits_start();
-  if (!pages_start() || !shadow_start()) start_again_with_plain_layout(argv, envp);
+  if (!layout_choose() || !pages_start() || !shadow_start()) start_again_with_plain_layout(argv, envp);
   private_heap_start();
   threads_start();
   thread_began(main_stack());
@@ -88,7 +89,7 @@ void process_start_memory(void) {
   modules_start(program);
   stacks_start();
   check_start();
-  terms_start(program_register);
+  terms_start(HAS_TRANSLATOR ? program_register : NULL);
   heap_start();
   roots_start();
   pools_start();
