@@ -89,6 +89,12 @@ static bool is_unoptimised(Dwarf_Die *unit, Dwarf_Die *function) {
          (!level || starts_with(level, " -O0"));
 }
 
+bool code_is_unoptimised(Symbols *symbols, CodeRef code) {
+  Scopes scopes;
+  scopes_at(symbols, image_of(symbols, code), code_offset(code), &scopes);
+  return scopes.depth && is_unoptimised(&scopes.unit->tree, scopes.chain);
+}
+
 // GCC puts a dot into the symbol of a contained procedure, of an OpenMP region, and of any copy that it makes of them.
 bool may_be_nested(Image *image, Dwarf_Die *function, uint64_t address) {
   const Span *symbol = image_symbol_at(image, address);

@@ -1,5 +1,6 @@
 // Questions that DWARF cannot answer, and a glance at the source can. Where the source is missing or hard to
 // read, each gives the answer that leads to no change of mind: "may be in use", "cannot tell".
+#include "supervisor/base/memory.h"
 #include "supervisor/symbols/variables.h"
 #include <ctype.h>
 #include <string.h>
@@ -29,17 +30,35 @@ static const SourceFrame *frame_of(Symbols *symbols, CodeRef code, const Dwarf_D
   return NULL;
 }
 
-static bool c_has_mentioned(Symbols *symbols, const NamedVariable *declared, int reached) {
+static bool has_branch(const char *line) {
+  static const char *const words[] = {"if", "else", "case", "default", "return", "break", "continue", "goto", "throw"};
+  for (size_t i = 0; i < COUNT_OF(words); i++)
+    if (after_code_word(line, words[i], "//")) return true;
+  return false;
+}
+
+// The optimiser shares a slot between paths that exclude one another. So there, a mention in a branch of its own counts
+// only until the next branch or jump.
+static bool c_has_mentioned(Symbols *symbols, const NamedVariable *declared, int reached, bool is_optimised) {
   const char *rest =
       after_code_word(symbols_source_line(symbols, declared->file, declared->line), declared->name, "//");
   if (!rest || after_word(rest, declared->name)) return true;
   if (!strchr(",;", rest[strcspn(rest, "=({,;")])) return true; // it has an initialiser
-  for (int number = declared->line + 1; number <= reached + MAX_STATEMENT_LINES; number++) {
+  bool in_this_branch = false, follows_branch = false;
+  for (int number = declared->line + 1, depth = 0; number <= reached + MAX_STATEMENT_LINES; number++) {
     const char *line = symbols_source_line(symbols, declared->file, number);
-    if (after_code_word(line, declared->name, "//")) return true;
-    if (!line || (number >= reached && strchr(line, ';'))) break;
+    if (!line) break;
+    bool branches = is_optimised && has_branch(line);
+    if (after_code_word(line, declared->name, "//")) {
+      if (!is_optimised || number >= reached || (depth <= 0 && !branches && !follows_branch)) return true;
+      in_this_branch = true;
+    }
+    if (branches) in_this_branch = false;
+    if (number >= reached && strchr(line, ';')) break;
+    follows_branch = branches && !strchr(line, ';');
+    for (; *line; line++) depth += (*line == '{') - (*line == '}');
   }
-  return false;
+  return in_this_branch;
 }
 
 // Fixed form marks a continuation line in column 6.
@@ -85,8 +104,9 @@ Liveness liveness_at(Symbols *symbols, CodeRef code, Dwarf_Die *variable) {
   // C has next to no temporaries in memory.
   if (frame->line && !symbols_source_line(symbols, frame->file, frame->line))
     return language == LANGUAGE_C ? LIVENESS_LIVE : LIVENESS_NO_SOURCE;
-  bool is_named = language == LANGUAGE_FORTRAN ? fortran_statement_names(symbols, frame, declared.name)
-                                               : c_has_mentioned(symbols, &declared, frame->line);
+  bool is_named = language == LANGUAGE_FORTRAN
+                      ? fortran_statement_names(symbols, frame, declared.name)
+                      : c_has_mentioned(symbols, &declared, frame->line, !code_is_unoptimised(symbols, code));
   return is_named ? LIVENESS_LIVE : LIVENESS_UNUSED;
 }
 

@@ -54,6 +54,7 @@ NamedVariable name_variable(Symbols *symbols, Dwarf_Die *die, int64_t offset);
 // ---- extents.c, dimensions.c and mentions.c: the answers that checks of array bounds need ----
 
 FunctionKind function_describe(Symbols *symbols, CodeRef code, TypeFacts *facts, VariableSink *sink, void *context);
+bool code_is_unoptimised(Symbols *symbols, CodeRef code); // of a module that has an image
 bool may_be_nested(Image *image, Dwarf_Die *function, uint64_t address);
 StaticExtent extent_at(Symbols *symbols, CodeRef address, Variable *variable);
 bool dimensions_list(Symbols *symbols, TypeId id, CodeRef code, TypeFacts *facts, VariableSink *sink, void *context);
