@@ -1,8 +1,13 @@
 """Writes each application's input into the folder where it will run. `size` sets how long it runs."""
+import random
 import re
 import shutil
 from pathlib import Path
+from string import Template
 
+from harness import ROOT, build, run
+
+BENCH = ROOT / "bench"
 LAMMPS_EXAMPLES = Path("/usr/share/lammps/examples")
 HPCC_EXAMPLE = Path("/usr/share/doc/hpcc/examples/_hpccinf.txt")
 SCALAPACK = Path("/usr/lib/x86_64-linux-gnu/scalapack")
@@ -48,3 +53,34 @@ def mumps(folder: Path, size: int) -> None:
         for row in (row for row in range(rows) if row // stride % size):
             entries += [f"{row + 1} {row + 1 - stride} -1", f"{row + 1 - stride} {row + 1} -1"]
     (folder / "stdin").write_text("\n".join([str(rows), str(len(entries)), *entries, *["1"] * rows, ""]))
+
+
+def from_template(name: str, folder: Path, size: int) -> None:
+    (folder / name).write_text(Template((BENCH / "applications" / name).read_text()).substitute(size=size))
+
+
+def gromacs(folder: Path, size: int) -> None:
+    from_template("gromacs.mdp", folder, size)
+    (folder / "topol.top").write_text('#include "oplsaa.ff/forcefield.itp"\n#include "oplsaa.ff/spce.itp"\n'
+                                      "[ system ]\nwater\n[ molecules ]\n")
+    for command in ("solvate -cs spc216 -box 3 -o conf.gro -p topol.top", "grompp -f gromacs.mdp -maxwarn 1"):
+        result = run(["gmx", *command.split()], folder)
+        result.require(result.status == 0, f"gmx {command} failed")
+
+
+def phyml(folder: Path, size: int) -> None:
+    """Sixteen related sequences of `size` bases."""
+    chance = random.Random(1)
+    sequences = [chance.choices("ACGT", k=size)]
+    while len(sequences) < 16:
+        sequences.append([chance.choice("ACGT") if chance.random() < 0.15 else base
+                          for base in chance.choice(sequences)])
+    rows = [f"taxon{number} {''.join(bases)}\n" for number, bases in enumerate(sequences)]
+    (folder / "sequences").write_text("".join([f"{len(rows)} {size}\n", *rows]))
+
+
+def plugins(folder: Path, size: int) -> None:
+    """Copies, since the loader would know links for one library."""
+    library = build(BENCH / "scale/plugin.c", "-O2", "-shared", "-fPIC")
+    for number in range(size):
+        shutil.copy(library, folder / f"plugin{number}.so")

@@ -84,7 +84,7 @@ def main() -> int:
                 status |= not sound
         if rows:
             print(f"## {group.capitalize()}\n")
-            print_times(rows, chosen, with_mean=group != "scale")
+            print_times(rows, chosen, with_mean=group not in ("scale", "growth"))
             print_memory(rows, chosen)
             print("".join(dict.fromkeys(notes)), flush=True)
     return status

@@ -4,11 +4,13 @@ from functools import partial
 from pathlib import Path
 from typing import Callable
 
-from harness import MPIS, ROOT
+from harness import MPIS
 
 from . import inputs
+from .inputs import BENCH
 
-BENCH = ROOT / "bench"
+PYTHON = Path("/usr/bin/python3")
+SERIAL = {"OMP_NUM_THREADS": "1"}
 
 
 @dataclass(frozen=True)
@@ -38,8 +40,22 @@ def _kernel(name: str, source: str, size: int, flags: str) -> Workload:
 
 def _lammps(example: str, steps: int, ranks: int) -> Workload:
     return Workload(f"lammps-{example}", Path("/usr/bin/lmp"), steps, "-in in -log none", ranks=ranks,
-                    prepare=partial(inputs.lammps, example), env={"OMP_NUM_THREADS": "1"},
+                    prepare=partial(inputs.lammps, example), env=SERIAL,
                     answer=r"^ +\d+(?: +[-+.e\d]+){3,} *$|^TotEng.*")
+
+
+def _corner(name: str, source: str, size: int, flags: str = "-O2") -> Workload:
+    return Workload(name, BENCH / "corners" / source, size, flags=flags)
+
+
+def _from_template(program: str, template: str, size: int, arguments: str, answer: str, output: str = "") -> Workload:
+    return Workload(Path(template).stem, Path(program), size, arguments.format(template), ranks=2, answer=answer,
+                    prepare=partial(inputs.from_template, template), output=output, env=SERIAL)
+
+
+def _growth(kind: str, rounds: int, prepare: Callable[[Path, int], None] | None = None) -> list[Workload]:
+    return [Workload(f"{kind}{suffix}", BENCH / "scale/growth.c", size, f"{kind} {{size}}", ranks=1, mpi="mpich",
+                     prepare=prepare) for suffix, size in (("-short", rounds // 10), ("", rounds))]
 
 
 def _pattern(name: str, rounds: int, suffix: str = "", extra: str = "") -> list[Workload]:
@@ -62,6 +78,16 @@ KERNELS = [
     replace(_kernel("messages", "messages.c", 800000, "-O2"), ranks=2),
 ]
 
+CORNERS = [
+    _corner("frame-100-KB", "large_frame.f90", 20000000, "-O2 -fno-inline -cpp -DLONGEST=4200"),
+    _corner("frame-4-MB", "large_frame.f90", 20000000, "-O2 -fno-inline -cpp -DLONGEST=170000"),
+    _corner("internal-io", "internal_io.f90", 200000),
+    _corner("allocatables", "allocatables.f90", 5000),
+    _corner("internal-procedures", "internal_procedures.f90", 2000000, "-O2 -fno-inline -Wl,-z,execstack"),
+    _corner("padded-structs", "padded.cpp", 8),
+    Workload("small-objects", PYTHON, 60000, f"{BENCH}/corners/small_objects.py {{size}}", ranks=2),
+]
+
 # Archer needs clang and LLVM's OpenMP library, so every tool gets those.
 THREADS = [Workload(kind, BENCH / "kernels/threaded.c", rounds, f"{kind} {{size}}", "-O2 -fopenmp", compiler="clang",
                     env={"OMP_NUM_THREADS": "2"})
@@ -78,7 +104,18 @@ APPLICATIONS = [
              answer=r"[1-9]\d* tests completed and \w+"),
     Workload("mumps", Path("/usr/lib/mumps/dsimpletest"), 30, "", ranks=2, prepare=inputs.mumps,
              answer=r"Solution is +\S{10}"),
-    Workload("mpi4py", Path("/usr/bin/python3"), 80, f"{BENCH}/applications/kmeans.py {{size}}", ranks=2),
+    Workload("mpi4py", PYTHON, 80, f"{BENCH}/applications/kmeans.py {{size}}", ranks=2),
+    replace(_from_template("/usr/bin/nwchem.openmpi", "nwchem.nw", 50, "{}", r"Total DFT energy = +\S{12}"),
+            env={**SERIAL, "NWCHEM_BASIS_LIBRARY": "/usr/share/nwchem/libraries/"}),
+    _from_template("/usr/bin/pw.x", "espresso.in", 6, "-in {}", r"^!.*"),
+    _from_template("/usr/bin/abinit", "abinit.abi", 6, "{}", r"^ +etotal +\S{10}", "abinit.abo"),
+    _from_template("/usr/bin/elk-lapw", "elk.in", 4, "", r"^ *-\S{10}", "TOTENERGY.OUT"),
+    _from_template("/usr/bin/meep", "meep.ctl", 100, "{}", r"^result.*"),
+    Workload("gromacs", Path("/usr/bin/gmx_mpi"), 600, "mdrun -reprod -ntomp 1", ranks=2, prepare=inputs.gromacs,
+             env=SERIAL, output="confout.gro", answer=r"^ +1SOL.*"),
+    Workload("phyml", Path("/usr/bin/phyml-mpi"), 400, "-i sequences -b 2 --r_seed 1 --no_memory_check", ranks=2,
+             prepare=inputs.phyml, output="sequences_phyml_stats.txt", answer=r"Log-likelihood.*"),
+    Workload("gpaw", PYTHON, 6, f"{BENCH}/applications/gpaw_silicon.py {{size}}", ranks=2, env=SERIAL),
 ]
 
 # These time their own loops. The short runs show whether memory grows with the length of a run.
@@ -111,8 +148,17 @@ SCALE = [
     Workload("10M-blocks", BENCH / "scale/heap.c", 10_000_000, "{size} 32 32"),
 ]
 
-GROUPS = {"kernels": KERNELS, "threads": THREADS,
+# At ten times the length, a loop must be no slower beside its native run.
+GROWTH = [
+    *_growth("realloc", 2000000),
+    *_growth("dlopen", 2000, inputs.plugins),
+    *_growth("dlclose", 10000, lambda folder, _: inputs.plugins(folder, 1)),
+    *_growth("patch-protected", 100000),
+    *_growth("patch-writable", 1000000),
+]
+
+GROUPS = {"kernels": KERNELS, "corners": CORNERS, "threads": THREADS,
           "applications": APPLICATIONS, "communication": COMMUNICATION,
-          "between-nodes": BETWEEN_NODES, "scale": SCALE}
+          "between-nodes": BETWEEN_NODES, "scale": SCALE, "growth": GROWTH}
 # The other tools that ranksan is set beside.
 RIVALS = {"kernels": ("memcheck", "asan"), "applications": ("memcheck", "asan"), "threads": ("archer",)}

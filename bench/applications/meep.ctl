@@ -1,0 +1,10 @@
+; A pulse in a bent waveguide, for $size units of time.
+(set! geometry-lattice (make lattice (size 16 16 no-size)))
+(define (guide x y width height)
+  (make block (center x y) (size width height infinity) (material (make medium (epsilon 12)))))
+(set! geometry (list (guide -2 -3.5 12 1) (guide 3.5 2 1 12)))
+(set! sources (list (make source (src (make gaussian-src (frequency 0.15) (width 5))) (component Ez) (center -7 -3.5))))
+(set! pml-layers (list (make pml (thickness 1))))
+(set! resolution 20)
+(run-until $size)
+(print "result " (get-field-point Ez (vector3 3.5 2)) "\n")
