@@ -65,6 +65,7 @@ enum { // the innermost locks; those of other modules come before them
   ORDER_FINDINGS,
   ORDER_THREADS,
   ORDER_RECLAIM,
+  ORDER_PLAIN_RANGES,
   ORDER_TEMPLATES,
   ORDER_MODULES,
   ORDER_INTERNED,

@@ -1,7 +1,7 @@
 """The rules for undefined bits, judged by the processor."""
 import re
 
-from harness import ROOT, EndToEnd, build, large
+from harness import CASES, ROOT, EndToEnd, build, large
 
 
 class Rules(EndToEnd):
@@ -21,3 +21,11 @@ class Rules(EndToEnd):
     @large
     def test_every_instruction_at_length(self) -> None:
         self.agree_with_the_hardware(4, 40)
+
+
+class RangeTests(EndToEnd):
+    def test_the_loops_of_their_case_get_them(self) -> None:
+        source = CASES / "memory/hot_loops.c"
+        result = self.check("-n", "1", build(source, "-O2", mpi="mpich"), env={"RANKSAN_DEBUG": "counts"})
+        counts = re.findall(r"(\d+) loops given range tests", result.stderr)
+        self.assertGreaterEqual(sum(map(int, counts)), source.read_text().count("\nLOOP("), result.stderr)

@@ -1,4 +1,5 @@
 // What a failed test leads to: a verdict, new bounds, a loop that is tested in every round, or no more tests.
+#include "runtime/base/budget.h"
 #include "runtime/bounds/function.h"
 
 THREAD_LOCAL FailedTest failed_test;
@@ -7,12 +8,9 @@ THREAD_LOCAL FailedTest failed_test;
 // too much. Such tests are retired once failures have taken more than their share of the thread's time.
 static bool has_used_its_budget(CheckState *state, uint64_t began) {
   enum { MISSES = 100, PROBES = 16, SHARE = 32, ALLOWANCE = 1 << 26, CYCLES_TO_LEAVE = 200, LONGEST = 1 << 14 };
-  static THREAD_LOCAL uint64_t last_miss, debt;
-  uint64_t now = cycle_count(), earned = (now - last_miss) / SHARE;
-  debt +=
-      min_size(now - began, LONGEST) + CYCLES_TO_LEAVE; // a longer one has waited for an answer or for the processor
-  debt -= min_size(debt, earned);
-  last_miss = now;
+  static THREAD_LOCAL Budget budget;
+  uint64_t cost = min_size(cycle_count() - began, LONGEST); // a longer one has waited for an answer or a processor
+  uint64_t debt = budget_spend(&budget, cost + CYCLES_TO_LEAVE, SHARE);
   state->misses += state->is_probe || debt > ALLOWANCE;
   return state->misses >= (state->is_probe ? PROBES : MISSES);
 }

@@ -3,6 +3,7 @@
 #include "runtime/check/check.h"
 #include "runtime/check/report.h"
 #include "runtime/floats/nans.h"
+#include "runtime/shadow/plain_ranges.h"
 #include "runtime/shadow/states.h"
 #include <sys/uio.h>
 
@@ -25,6 +26,7 @@ void rs_nan_put_tag(uintptr_t last_byte, NanTag tag) {
     nan_note_lost(tag);
     return;
   }
+  plain_ranges_forget((Range){last_byte, 1});
   *undefined_bits_of(last_byte) = 0;
   *origin_slot_of(last_byte) = tag;
   *shadow_of(last_byte) |= BYTE_PARTIAL;

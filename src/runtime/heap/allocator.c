@@ -9,6 +9,7 @@
 #include "runtime/languages/main_frame.h"
 #include "runtime/languages/script_lines.h"
 #include "runtime/modules/modules.h"
+#include "runtime/shadow/plain_ranges.h"
 #include "runtime/shadow/race_map.h"
 #include "runtime/shadow/states.h"
 
@@ -261,6 +262,7 @@ __attribute__((always_inline)) static inline Block block_to_release(uintptr_t ad
     misuse_mismatch(block, routine, size, site);
   if (!block.record->skips_canaries && UNLIKELY(!canaries_intact(block.range, block.record->slack)))
     misuse_damage(block, site);
+  if (block.range.size >= SMALLEST_PLAIN_RANGE) plain_ranges_forget(block.range);
   return block;
 }
 

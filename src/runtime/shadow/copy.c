@@ -84,6 +84,7 @@ INLINE bool may_begin_run(const uint8_t *shadow) {
 bool shadow_copy(uintptr_t to, Range from, OriginOf *origin_of_fresh, const Site *site) {
   Copy copy = {to, from.start, origin_of_fresh, site, 0, false};
   size_t words_end = round_down(from.size, 8);
+  plain_ranges_forget((Range){to, from.size});
   if (range_holds(from, to)) {
     copy_word(&copy, words_end, from.size - words_end);
     for (size_t at = words_end; at; at -= 8)

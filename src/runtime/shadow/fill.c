@@ -1,5 +1,6 @@
 // Gives a whole range one value, by whichever way is cheaper: writing it, or mapping pages that already hold it.
 #include "runtime/shadow/frames.h"
+#include "runtime/shadow/plain_ranges.h"
 #include "runtime/shadow/reclaim.h"
 #include "runtime/shadow/states.h"
 #include "runtime/shadow/templates.h"
@@ -47,6 +48,7 @@ static bool replace_pages(Range pages, uint8_t value) {
 void shadow_fill(Range range, uint8_t value) {
   range = covered_part(range);
   if (range.size >= PAGE_BYTES) frames_unprotect(range);
+  if (value) plain_ranges_forget(range);
   Range pages = whole_pages_in(range);
   if (UNLIKELY(range.size >= ALWAYS_WRITTEN) && replace_pages(pages, value)) {
     write_value(range.start, pages.start, value);

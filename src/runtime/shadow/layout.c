@@ -1,5 +1,6 @@
 // Divides the address space into the program's areas, their maps, and gaps where nothing may be placed.
 #include "runtime/shadow/frames.h"
+#include "runtime/shadow/plain_ranges.h"
 #include "runtime/shadow/reclaim.h"
 #include "runtime/shadow/shadow.h"
 #include "runtime/shadow/templates.h"
@@ -43,5 +44,6 @@ bool shadow_start(void) {
   templates_start();
   reclaim_start();
   if (HAS_TRANSLATOR) frames_start();
+  if (HAS_TRANSLATOR) plain_ranges_start();
   return pages_reserve(HEAP_SPACE, PROT_NONE);
 }

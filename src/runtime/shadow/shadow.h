@@ -1,5 +1,6 @@
 // shadow.h: what is known about each byte of the program's memory. Any thread may call, from any instruction.
 // Invariant: a shadow byte is zero exactly when its byte is addressable, defined and carries no mark.
+// Code that makes a zero anything else must first tell plain_ranges.h, as the functions of this folder do.
 //
 // Translated code knows one more value, SHADOW_FRESH: wholly undefined, unmarked, and never written since its heap
 // block or stack frame was made. Such a byte needs no recorded origin, because its address tells. Dead stack is

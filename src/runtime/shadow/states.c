@@ -140,6 +140,7 @@ void rs_mark_defined(Range range) {
 
 void shadow_undefine(Range range, OriginId origin) {
   if (!range.size) return;
+  plain_ranges_forget(range);
   change(range, BYTE_STATE_BITS, BYTE_UNDEFINED);
   for (OriginId *slot = origin_slot_of(range.start); slot <= origin_slot_of(range_end(range) - 1); slot++)
     *slot = origin;
@@ -151,6 +152,7 @@ void shadow_write_bits(Range range, const uint8_t *bits, OriginId origin) {
     size_t count = min_size(8, range.size - at);
     uint64_t undefined = load_bytes(bits + at, count), word = load_word(shadow + at);
     uint64_t any = nonzero(undefined), partial = any & nonzero(~undefined);
+    if (any) plain_ranges_forget((Range){range.start + at, count});
     if (UNLIKELY(partial)) store_bytes(undefined_bits_of(range.start + at), undefined, count);
     _Static_assert(BYTE_UNDEFINED == 1 && BYTE_PARTIAL == 2, "the sum of the two flags is the state");
     uint64_t result = LIKELY(is_simple(word)) ? any + partial : changed(word, repeated(BYTE_STATE_BITS), any + partial);

@@ -1,5 +1,6 @@
 // words.h: arithmetic on eight shadow bytes at once, for the paths where a call would cost too much.
 #pragma once
+#include "runtime/shadow/plain_ranges.h"
 #include "runtime/shadow/states.h"
 
 #define INLINE static inline __attribute__((always_inline))
@@ -46,6 +47,7 @@ INLINE uint64_t changed(uint64_t word, uint64_t cleared, uint64_t set) {
 }
 
 INLINE void shadow_note_marked(Range range) {
+  plain_ranges_forget(range);
   for (uintptr_t region = range.start >> MARKED_REGION_BITS; region <= range_end(range) >> MARKED_REGION_BITS; region++)
     if (!marked_regions[region % MARKED_REGIONS]) marked_regions[region % MARKED_REGIONS] = true;
 }

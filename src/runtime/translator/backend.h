@@ -16,6 +16,9 @@ void redirect_code(uint8_t *code, const void *to);
 
 void code_memory_empty(void); // no thread may be in any translation
 
+// At the start of a round. Returns whether the loop must be translated again. Needs no lock.
+bool hot_loop_visited(const Exit *exit, const Registers *registers);
+
 // ---- Indirect branches ----
 
 void lookup_start(void);

@@ -22,6 +22,12 @@ typedef enum {
   ENTRY_POINTS,
 } EntryPoint;
 
+// What the backend has learnt about a loop that begins at a block.
+typedef struct {
+  uint8_t stage;
+  uint16_t dropped, shifted; // a bit for each of its streams of accesses
+} LoopFacts;
+
 typedef struct Block {
   uintptr_t pc;
   uint8_t *code[ENTRY_POINTS]; // NULL until translated, and again once invalid
@@ -33,6 +39,7 @@ typedef struct Block {
   uint8_t general;  // the backend's: a bit for each class of shadow access that needs its general form
   uint8_t compares; // a bit for each path whose latest translation compares the code with what it was made from
   uint8_t versions; // added since it was last invalidated
+  LoopFacts loop;
 } Block;
 
 void blocks_start(void);

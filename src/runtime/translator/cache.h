@@ -23,6 +23,8 @@ typedef enum {
   EXIT_MAIN_FRAME,           // see main_frame_will_end
   EXIT_TRAMPOLINE_ARGUMENTS, // a trampoline is about to be passed undefined registers
   EXIT_BOUNDS,               // the test of `check` failed
+  EXIT_HOT_LOOP,             // `loop` has counted enough rounds, or failed range tests
+  EXIT_STACK_SWITCHED,       // by the instruction at `pc`
   EXIT_FLOAT,                // about NaNs; `entry` tells the backend why
   EXIT_SIGNAL_PENDING,
   EXIT_CODE_CHANGED,
@@ -41,6 +43,7 @@ typedef struct {
     const Operation *op;
     size_t bytes;
     struct BoundsCheck *check;
+    struct HotLoop *loop;
   };
   union {
     const uint8_t *inline_cache; // EXIT_STEP: the newest

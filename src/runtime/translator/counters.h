@@ -14,6 +14,8 @@
   X(LARGE_FRAMES, "large frames marked") \
   X(DIRTY_TRAMPOLINES, "trampolines entered with undefined registers") \
   X(BOUNDS_MISSES, "failed tests of array bounds") \
+  X(RANGED_LOOPS, "loops given range tests") \
+  X(LOOP_VISITS, "exits from hot loops") \
   X(FLOAT_TRAPS, "invalid-operation traps") \
   X(FLOAT_EXITS, "exits about NaNs") \
   X(NAN_STEPS, "instructions that passed on the tags of NaNs") \

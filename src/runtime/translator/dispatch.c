@@ -7,6 +7,7 @@
 #include "runtime/modules/modules.h"
 #include "runtime/races/sites.h"
 #include "runtime/shadow/frames.h"
+#include "runtime/shadow/plain_ranges.h"
 #include "runtime/shadow/reclaim.h"
 #include "runtime/translator/code.h"
 #include "runtime/translator/counters.h"
@@ -166,6 +167,13 @@ static const void *dispatch_rare(Exit *exit, Registers *registers) {
     trampoline_take_arguments();
     return exit->stub;
   case EXIT_BOUNDS: return check_bounds(exit, registers) ? exit->stub : path_at(exit->pc, PATH_SLOW);
+  case EXIT_HOT_LOOP:
+    COUNT(COUNTER_LOOP_VISITS, 1);
+    if (hot_loop_visited(exit, registers)) invalidate_at(exit->pc);
+    break;
+  case EXIT_STACK_SWITCHED:
+    if (plain_ranges_ended) translator_forget(exit->pc); // it can do without this exit now
+    return exit->stub;
   case EXIT_FLOAT:
     COUNT(COUNTER_FLOAT_EXITS, 1);
     if (float_exit_taken(exit, registers)) return exit->stub;
@@ -202,7 +210,11 @@ static const void *dispatch_rare(Exit *exit, Registers *registers) {
 const void *dispatch(Registers *registers) {
   Exit *exit = exit_with_id(cpu.exit);
   registers->pc = exit->pc;
-  if (exit->kind != EXIT_STEP) return dispatch_rare(exit, registers);
+  if (exit->kind != EXIT_STEP) {
+    const void *next = dispatch_rare(exit, registers);
+    plain_ranges_note_stack(registers->general[STACK_POINTER]);
+    return next;
+  }
   apply_rule(exit, registers);
   return exit->stub;
 }

@@ -1,7 +1,7 @@
 // own_stacks.c: the runtime's stacks for each thread. The program's own may be tiny, or about to overflow.
 #include "runtime/base/thread.h"
 #include "runtime/bounds/bounds.h"
-#include "runtime/shadow/shadow.h"
+#include "runtime/shadow/plain_ranges.h"
 #include "runtime/translator/dispatch.h"
 #include "runtime/translator/flush.h"
 #include <errno.h>
@@ -60,5 +60,6 @@ void translator_adopt_thread(OwnStacks *stacks, uintptr_t sp) {
   cpu.stack_floor = this_thread.stack.size ? this_thread.stack.start : UINTPTR_MAX;
   if (range_holds(this_thread.stack, sp))
     shadow_set_fresh((Range){this_thread.stack.start, sp - this_thread.stack.start});
+  plain_ranges_note_stack(sp);
   this_thread.translated = true;
 }

@@ -89,6 +89,12 @@ void LOAD_IF(Emitter *e, Condition condition, Reg to, Rm from) {
 void IMUL(Emitter *e, Reg left, Rm right) { emit_legacy(e, 8, TWO_BYTE | 0xaf, left, right, 0); }
 void IMUL_CONSTANT(Emitter *e, Reg to, Rm left, int32_t right) { emit_with_constant(e, 8, 0x69, to, left, right, 4); }
 
+void DIV(Emitter *e, Rm divisor) { emit_legacy(e, 8, 0xf7, 6, divisor, 0); }
+
+void SHIFT(Emitter *e, Shift direction, Reg value, unsigned bits) {
+  if (bits) emit_with_constant(e, 8, 0xc1, direction, reg(value), (int32_t)bits, 1);
+}
+
 void STORE(Emitter *e, unsigned size, Rm to, Reg from) { emit_legacy(e, size, sized(0x88, size), from, to, 0); }
 
 void STORE_CONSTANT(Emitter *e, unsigned size, Rm to, int32_t value) {

@@ -39,6 +39,7 @@ typedef enum {
   ALWAYS,
 } Condition;
 typedef enum { ALU_ADD, ALU_OR, ALU_AND = 4, ALU_SUB, ALU_XOR, ALU_CMP } Alu;
+typedef enum { SHIFT_LEFT = 4, SHIFT_RIGHT } Shift;
 
 void emit_bytes(Emitter *e, const void *bytes, size_t count);
 void emit_integer(Emitter *e, uint64_t value, unsigned size);
@@ -58,6 +59,8 @@ void ALU(Emitter *e, Alu operation, unsigned size, Reg left, Rm right);
 void ALU_CONSTANT(Emitter *e, Alu operation, unsigned size, Rm left, int32_t right);
 void IMUL(Emitter *e, Reg left, Rm right);
 void IMUL_CONSTANT(Emitter *e, Reg to, Rm left, int32_t right);
+void DIV(Emitter *e, Rm divisor); // of %rdx and %rax, unsigned
+void SHIFT(Emitter *e, Shift direction, Reg value, unsigned bits);
 void TEST(Emitter *e, unsigned size, Rm left, int32_t right);
 void TEST_WITH(Emitter *e, unsigned size, Rm left, Reg right);
 void BTC(Emitter *e, Reg value, uint8_t bit);

@@ -180,7 +180,8 @@ bool batches_choose(const Trace *trace, Batches *batches) {
   bool served[MAX_POSITIONS];
   unsigned ranges[2] = {0, 0};
   known.count = batches->count = 0;
-  for (unsigned i = 0; i < trace->count; i++) served[i] = !needs_test(&trace->positions[i].instruction);
+  for (unsigned i = 0; i < trace->count; i++)
+    served[i] = trace->positions[i].is_plain || !needs_test(&trace->positions[i].instruction);
   for (unsigned i = 0; i < trace->count; i++) {
     const Position *position = &trace->positions[i];
     Bytes bytes = accessed_at(position);
@@ -198,7 +199,7 @@ bool batches_choose(const Trace *trace, Batches *batches) {
   return ranges[1] < ranges[0];
 }
 
-static bool same_registers(Rm a, Rm b) {
+bool same_registers(Rm a, Rm b) {
   return a.base == b.base && a.index == b.index && a.scale == b.scale && a.segment == b.segment;
 }
 

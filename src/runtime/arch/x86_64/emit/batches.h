@@ -29,5 +29,6 @@ bool batches_choose(const Trace *trace, Batches *batches);
 bool needs_test(const Instruction *instruction);
 // Names the access of `later` with the registers as they are at `earlier`.
 bool express_at(const Position *earlier, const Position *later, TestRange *range);
+bool same_registers(Rm a, Rm b);
 // Joins spans that touch or overlap, and returns how many are left.
 unsigned ranges_join(TestRange *ranges, unsigned count);

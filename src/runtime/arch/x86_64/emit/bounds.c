@@ -242,15 +242,30 @@ static void emit_copy_of_bounds(Trace *trace, unsigned index) {
   spill_restore(e, &spill);
 }
 
+static const Range *copy_for(const Action *test) {
+  for (size_t i = 0; i < copied.count; i++)
+    if (copied.tests[i] == test) return &loop_bounds[i];
+  return NULL;
+}
+
+const BoundsCheck *bounds_copied_for(const Trace *trace, unsigned index, Rm *operand, const Range **bounds) {
+  for (const Action *action = actions_of(trace, index); action; action = action->next) {
+    if (!(*bounds = copy_for(action)) || action->check->kind != CHECK_OBJECT) continue;
+    *operand = action->operand;
+    return action->check;
+  }
+  return NULL;
+}
+
 // The slow path has the whole test.
 static bool emit_test_of_copy(Trace *trace, unsigned index, const Action *test) {
-  size_t i = 0;
-  while (i < copied.count && copied.tests[i] != test) i++;
-  if (!trace->loop || index < trace->loop || i == copied.count) return false;
+  const Range *copy = trace->loop && index >= trace->loop ? copy_for(test) : NULL;
+  if (!copy) return false;
+  if (trace->positions[index].is_in_bounds && test->check->kind == CHECK_OBJECT) return true;
   Spill spill = spill_begin(trace, &trace->positions[index], NEED_SCRATCH | NEED_FLAGS, registers_in(test->operand));
   const uint8_t *failed = emit_jump_to_slow_path(trace, &spill);
   LEA(trace->hot, spill.scratch, test->operand);
-  emit_comparison(trace->hot, spill.scratch, thread_local_at(&loop_bounds[i]), test->check->span, failed);
+  emit_comparison(trace->hot, spill.scratch, thread_local_at(copy), test->check->span, failed);
   spill_restore(trace->hot, &spill);
   return true;
 }

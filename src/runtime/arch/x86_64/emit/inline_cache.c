@@ -3,6 +3,7 @@
 #include "runtime/check/origins.h"
 #include "runtime/check/places.h"
 #include "runtime/regions/shared.h"
+#include "runtime/shadow/plain_ranges.h"
 
 // The maps lie at the address with these bits flipped, less the shadow's skew.
 enum { MAP_NONE = 0, MAP_SHADOW = 1, MAP_ORIGINS = 2, MAP_BITS = 3 };
@@ -117,6 +118,10 @@ static void require_ordinary_store(Writer *w) {
   LOAD_CONSTANT(w->e, w->value, (uintptr_t)&window_slots_used);
   require_equal(w, at(w->value, 0), &(Fact){.size = 8});
   in_map(w, MAP_NONE, 0);
+  LOAD(w->e, 8, w->value, reg(w->address));
+  SHIFT(w->e, SHIFT_RIGHT, w->value, (unsigned)__builtin_ctz(PAGE_BYTES));
+  ALU(w->e, ALU_ADD, 8, w->value, nearby(chunk_constant(w->chunk, (uintptr_t)plain_ranges->by_page)));
+  require_equal(w, at(w->value, 0), &(Fact){.size = 1}); // else the rule must make it forget a range
   LOAD_CONSTANT(w->e, w->value, (uintptr_t)&shared_bounds);
   ALU(w->e, ALU_CMP, 8, w->address, at(w->value, offsetof(SharedBounds, low)));
   uint8_t *below = SKIP(w->e, IF_BELOW);

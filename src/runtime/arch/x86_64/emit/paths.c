@@ -3,7 +3,9 @@
 #include "runtime/arch/x86_64/emit/floats.h"
 #include "runtime/arch/x86_64/emit/flow.h"
 #include "runtime/arch/x86_64/emit/race_tests.h"
+#include "runtime/arch/x86_64/emit/range_tests.h"
 #include "runtime/arch/x86_64/emit/stack.h"
+#include "runtime/arch/x86_64/emit/subscripts.h"
 #include "runtime/arch/x86_64/emit/tests.h"
 #include "runtime/base/thread.h"
 
@@ -42,7 +44,7 @@ static void emit_fast_tests(Trace *trace, const Batches *batches, unsigned index
   if (index && index == trace->loop) {
     emit_padding(trace->hot, (unsigned)(-(uintptr_t)trace->hot->at % LOOP_ALIGNMENT));
     trace->loop_start = trace->hot->at;
-    emit_guard(trace, position, 0);
+    if (!trace->hot_loop || !emit_round_count(trace)) emit_guard(trace, position, 0);
   }
   if (trace->racing) emit_race_tests(trace, index);
   for (const Batch *batch = batches->list; batch < batches->list + batches->count; batch++) {
@@ -52,6 +54,7 @@ static void emit_fast_tests(Trace *trace, const Batches *batches, unsigned index
     emit_batch_test(trace, batch, &spill, emit_jump_to_slow_path(trace, &spill));
     spill_restore(trace->hot, &spill);
   }
+  emit_bounded_stream_test(trace, index);
   emit_bounds_actions(trace, index);
   emit_stack_before(trace, index);
   if (position->instruction.access == ACCESS_INDEXED) {
@@ -120,7 +123,8 @@ static void prepare_fast_path(Trace *trace, Batches *batches) {
   if (trace_repeat_loop(trace)) {
     trace_analyse(trace);
     bool saves_bounds_tests = bounds_prefer_second_round(trace);
-    if (batches_choose(trace, batches) || saves_bounds_tests) return;
+    trace->hot_loop = hot_loop_for(trace);
+    if (batches_choose(trace, batches) || saves_bounds_tests || trace->hot_loop) return;
     trace->count = trace->loop;
     trace->loop = 0;
     end->instruction = after;
@@ -129,8 +133,48 @@ static void prepare_fast_path(Trace *trace, Batches *batches) {
   batches_choose(trace, batches);
 }
 
+// Emits the instructions from `first` up to `last`, and the way on if the trace ends there. Returns as emit_path does.
+static bool emit_part(Trace *trace, const Batches *batches, unsigned first, unsigned last) {
+  for (unsigned i = first; i < last; i++) {
+    emit_format_test(trace, i);
+    if (trace->path == PATH_FAST) emit_fast_tests(trace, batches, i);
+    else emit_slow_tests(trace, i);
+    emit_stack_last(trace, i);
+    emit_floats_before(trace, i);
+    if (emit_instruction(trace, i)) return true;
+    emit_floats_after(trace, i);
+    emit_stack_after(trace, i);
+  }
+  if (last < trace->count) return false;
+  const Position *end = &trace->positions[trace->count];
+  emit_dead_stack(trace, trace->count);
+  if (trace->path == PATH_SINGLE && falls_through(&end[-1].instruction)) // as a guard would, with nothing to translate
+    emit_exit(trace->hot, (Exit){.kind = EXIT_SIGNAL_PENDING, .pc = end->instruction.pc});
+  else if (trace->ends_irregular || falls_through(&end[-1].instruction))
+    emit_branch_to(trace->chunk, trace->hot, ALWAYS, end->instruction.pc,
+                   trace->ends_irregular ? PATH_SLOW : PATH_FAST);
+  return false;
+}
+
+// A loop with range tests has its second round twice: without the tests that they stand for, and as it is when they
+// fail.
+static void emit_hot_loop(Trace *trace, Batches *batches) {
+  emit_part(trace, batches, 0, trace->loop);
+  uint8_t *to_ordinary = emit_range_tests(trace);
+  if (to_ordinary) {
+    batches_choose(trace, batches);
+    emit_part(trace, batches, trace->loop, trace->count);
+    range_tests_end(trace);
+    subscripts_begin_trace();
+    batches_choose(trace, batches);
+    patch_branch(to_ordinary, trace->hot->at);
+  }
+  emit_part(trace, batches, trace->loop, trace->count);
+}
+
 bool emit_path(Trace *trace) {
   static Batches batches;
+  trace->hot_loop = NULL;
   if (trace->path == PATH_FAST) prepare_fast_path(trace, &batches);
   else trace_analyse(trace);
   if (trace->racing) race_tests_plan(trace);
@@ -139,22 +183,7 @@ bool emit_path(Trace *trace) {
   if (needs_guard(trace))
     emit_guard(trace, trace->positions, trace->slots | (trace->relies_on_trap ? SLOT(SLOT_UNARMED) : 0));
   emit_floats_entry(trace);
-  for (unsigned i = 0; i < trace->count; i++) {
-    emit_format_test(trace, i);
-    if (trace->path == PATH_FAST) emit_fast_tests(trace, &batches, i);
-    else emit_slow_tests(trace, i);
-    emit_stack_last(trace, i);
-    emit_floats_before(trace, i);
-    if (emit_instruction(trace, i)) return true;
-    emit_floats_after(trace, i);
-    emit_stack_after(trace, i);
-  }
-  const Position *end = &trace->positions[trace->count];
-  emit_dead_stack(trace, trace->count);
-  if (trace->path == PATH_SINGLE && falls_through(&end[-1].instruction)) // as a guard would, with nothing to translate
-    emit_exit(trace->hot, (Exit){.kind = EXIT_SIGNAL_PENDING, .pc = end->instruction.pc});
-  else if (trace->ends_irregular || falls_through(&end[-1].instruction))
-    emit_branch_to(trace->chunk, trace->hot, ALWAYS, end->instruction.pc,
-                   trace->ends_irregular ? PATH_SLOW : PATH_FAST);
+  if (!trace->hot_loop) return emit_part(trace, &batches, 0, trace->count);
+  emit_hot_loop(trace, &batches);
   return false;
 }

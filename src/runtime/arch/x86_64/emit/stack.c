@@ -3,6 +3,7 @@
 #include "runtime/arch/x86_64/emit/tests.h"
 #include "runtime/languages/main_frame.h"
 #include "runtime/modules/modules.h"
+#include "runtime/shadow/plain_ranges.h"
 
 enum {
   WORD = 8,
@@ -128,8 +129,13 @@ void emit_stack_last(Trace *trace, unsigned index) {
 
 void emit_stack_after(Trace *trace, unsigned index) {
   StackEffect effect = trace->positions[index].instruction.stack;
-  if (effect != STACK_POP && effect != STACK_MOVE) return;
   int64_t moved;
+  if (effect == STACK_SWITCH && !plain_ranges_ended && !trace_stack_move(trace, index, &moved)) {
+    Exit *exit =
+        emit_exit(trace->hot, (Exit){.kind = EXIT_STACK_SWITCHED, .pc = trace->positions[index].instruction.pc});
+    exit->stub = trace->hot->at;
+  }
+  if (effect != STACK_POP && effect != STACK_MOVE) return;
   if (trace_stack_move(trace, index, &moved)) trace->dead_stack += moved > 0 ? (size_t)moved : 0;
   else if (trace->foreseen_death) trace->dead_stack += trace->foreseen_death;
   else if (effect == STACK_MOVE) emit_died_inline(trace->hot, 0);

@@ -16,6 +16,7 @@ typedef struct {
   Value values[NO_REG];
   SlotSet dead; // overwritten before they are read or the trace is left
   bool flags_live;
+  bool is_plain, is_in_bounds; // the loop's range tests stand for those of its access
 } Position;
 
 typedef struct {
@@ -32,8 +33,9 @@ typedef struct {
   bool ends_irregular;                // the instruction after it needs the slow path
   bool relies_on_trap, tests_results; // how it notices that it has made a NaN, if it can make one
   const uint8_t *loop_start;
-  size_t dead_stack;     // bytes just below the stack pointer that have died and are not yet marked
-  size_t foreseen_death; // likewise, once the current instruction has run
+  struct HotLoop *hot_loop; // while the second round is one that is counted, or has range tests
+  size_t dead_stack;        // bytes just below the stack pointer that have died and are not yet marked
+  size_t foreseen_death;    // likewise, once the current instruction has run
   Position positions[MAX_POSITIONS];
 } Trace;
 

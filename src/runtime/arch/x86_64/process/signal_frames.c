@@ -3,7 +3,7 @@
 #include "runtime/base/status.h"
 #include "runtime/base/thread.h"
 #include "runtime/process/signals/signals.h"
-#include "runtime/shadow/shadow.h"
+#include "runtime/shadow/plain_ranges.h"
 
 enum {
   AUTO_DISARM = 1U << 31,
@@ -160,6 +160,7 @@ long signal_return(Registers *registers) {
   if (interrupted->mark == OUR_FRAME) {
     shadows_restore(interrupted->ticket, (ucontext_t *)&frame.context, vectors_below(interrupted->top));
     shadow_set_fresh((Range){address, interrupted->top - address});
+    if (interrupted->in_native_code) plain_ranges_forget_all(); // that code may be about to change shadow
     cpu.library_sp = interrupted->library_sp;
     this_thread = interrupted->facts;
   }
