@@ -38,6 +38,7 @@ typedef enum {
   RECORD_HEAP_SAMPLE,   // HeapSampleRecord
   RECORD_SCHEDULE,      // a question and its answer: record/schedule.h
   RECORD_CHOICE,        // likewise, with no answer
+  RECORD_REMARK,        // a text: a place where array bounds go unchecked. The report stays complete
 } RecordType;
 
 typedef struct {

@@ -130,6 +130,40 @@ class Terms(EndToEnd):
                          [("t(13, 1)", [0, 1, 2]), ("work(13)", [0, 1, 2])], result.stderr)
 
 
+class Remarks(EndToEnd):
+    def expect(self, result: Result, *phrases: str) -> None:
+        remarks = result.report["remarks"]
+        self.assertEqual((len(remarks), result.report["complete"]), (len(phrases), True), result.stderr)
+        for phrase, remark in zip(phrases, remarks):
+            self.assertIn(phrase, remark)
+            self.assertEqual(result.stderr.count(remark), 1)
+
+    def test_dropped_tests_name_their_function(self) -> None:
+        result = self.check("--html=report.html", build(PROGRAMS / "dropped_bounds_tests.c", "-O1"))
+        self.expect(result, "in very_long: the code is too long", "in interpret: there are too many pointers",
+                    "in sum_of: looking up")
+        self.assertEqual(result.kinds, ["invalid-read"], result.stderr)  # by the red zone
+        self.assertIn("in very_long", (self.folder / "report.html").read_text())
+
+    def with_unit(self, body: str) -> Result:
+        """The program's unit is followed by one that holds `body`, and by an empty one."""
+        unit = ".long 2f - 1f\n1: .short 4\n.long 0\n.byte 8\n{}\n2:\n"
+        sections = ".section .note.GNU-stack\n.section .debug_info\n"
+        self.write("units.s", sections + unit.format(body) + unit.format(".byte 0"))
+        self.write("main.c", "long table[8], after[8];\n"
+                             "int main(int n, char **v) { for (int i = 0; i < 8 + n; i++) table[i] = 1; }\n")
+        self.assertEqual(self.command("gcc", "-g", "main.c", "units.s").status, 0)
+        result = self.check("./a.out")
+        self.assertEqual(result.kinds, ["invalid-write"], result.stderr)
+        return result
+
+    def test_huge_debug_information(self) -> None:
+        self.assertIn("is huge", " ".join(self.with_unit(".zero 33 << 20").report["remarks"]))
+
+    def test_a_damaged_unit(self) -> None:
+        self.expect(self.with_unit(".byte 0x7f, 0x7f"), "is damaged")
+
+
 class CompilersChecks(EndToEnd):
     def expect(self, result: Result, kind: str, words: str, function: str) -> None:
         result.require(result.kinds == [kind] and words in result.findings[0]["message"], f"expected {kind}: {words}")

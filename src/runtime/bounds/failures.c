@@ -69,5 +69,6 @@ Retranslation bounds_test_failed(BoundsCheck *check, Range *pinned, const Site *
   Range obsolete = review_loops(check, &object, failed);
   if (obsolete.size || found || !has_used_its_budget(state, began)) return (Retranslation){obsolete, !found};
   state->is_retired = true;
+  if (!state->is_probe) remark_on_dropped_tests(check->function->facts, DROPPED_FOR_TIME);
   return (Retranslation){.obsolete = state->code};
 }

@@ -58,7 +58,7 @@ static bool has_valid_code(const Module *module, const VariableAnswer *facts) {
         (!range_contains(module->code, code) || function_around(code.start).start != code.start))
       return false;
   }
-  return facts->yes && facts->count && facts->variables->flags & VARIABLE_CODE;
+  return facts->count && facts->variables->flags & VARIABLE_CODE;
 }
 
 const Function *function_for(uintptr_t pc, void (*analyse)(Function *), Range *same) {
@@ -70,7 +70,11 @@ const Function *function_for(uintptr_t pc, void (*analyse)(Function *), Range *s
   if (part) return part->function;
 
   const VariableAnswer *facts = rs_query((VariableQuestion){.topic = ASK_FUNCTION, .code = code_ref_of(start)});
-  if (!has_valid_code(module, facts)) return add_part(module, start, NULL);
+  if (!facts->yes) return add_part(module, start, NULL);
+  if (!has_valid_code(module, facts)) {
+    remark_on_dropped_tests(facts, DROPPED_FOR_MISMATCH);
+    return add_part(module, start, NULL);
+  }
   uintptr_t entry = module->load_bias + (uintptr_t)facts->variables->at.offset;
   if ((part = find_part(module, entry))) return add_part(module, start, part->function);
   Function *function = NEW(Function, 1);

@@ -50,6 +50,16 @@ void function_note_host(const Function *host, uintptr_t region, int64_t record);
 const VariableAnswer *shape_in(const Function *function, TypeId type);
 uint32_t cell_new(void); // 0 if there is none left
 
+typedef enum {
+  DROPPED_FOR_MISMATCH,
+  DROPPED_FOR_ANALYSIS,
+  DROPPED_FOR_SWITCH,
+  DROPPED_FOR_TIME,
+  DROP_CAUSES
+} DropCause;
+// Tells the user that some tests of a function are left out. `facts` are those of ASK_FUNCTION.
+void remark_on_dropped_tests(const VariableAnswer *facts, DropCause cause);
+
 // A pointer that is the address of a variable has bounds that never change, in static memory or from a register.
 typedef enum { PIN_NONE, PIN_STATIC, PIN_TO_SP, PIN_TO_BP } Pin;
 

@@ -134,6 +134,9 @@ void json_write(FILE *out, const Report *report) {
                 count_of(report->suppressed), "left_out", count_of(report->left_out), "mpi_library_bytes",
                 count_of(report->library_bytes), "level", report->level == LEVEL_FULL ? "full" : "calls", "command",
                 command, "exit_status", report->exit_status);
+  json_t *remarks = json_array();
+  for (size_t i = 0; i < report->remark_count; i++) json_array_append_new(remarks, json_text(report->remarks[i]));
+  json_object_set_new(root, "remarks", remarks);
   if (report->baseline)
     json_object_set_new(root, "baseline",
                         json_pack("{so so so}", "file", json_text(report->baseline), "known", list_of(&report->known),

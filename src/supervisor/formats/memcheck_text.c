@@ -62,6 +62,7 @@ static void put_finding(const Log *log, const Report *report, const ReportFindin
 
 // A test whose check was cut short must not count as clean. If it has an error, that is most often the cause.
 static void put_gaps(const Log *log, const Report *report) {
+  for (size_t i = 0; i < report->remark_count; i++) put_line(log, "%s", report->remarks[i]);
   for (size_t i = 0; i < report->gap_count; i++) {
     char *text = gap_text(&report->gaps[i]);
     if (i == 0 && !report->errors) put_opening(log, xstrdup(text), memcheck_borrowed_terms("ranksan", "incomplete"));

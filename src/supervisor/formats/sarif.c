@@ -217,6 +217,8 @@ static json_t *invocation_of(const Report *report) {
   json_t *notices = json_array();
   for (const Gap *gap = report->gaps; gap < report->gaps + report->gap_count; gap++)
     json_array_append_new(notices, json_pack("{ss so}", "level", "error", "message", message_of(gap_text(gap))));
+  for (char **remark = report->remarks; remark < report->remarks + report->remark_count; remark++)
+    json_array_append_new(notices, json_pack("{ss so}", "level", "warning", "message", message_of(xstrdup(*remark))));
   json_array_append_new(notices, json_pack("{ss so}", "level", "note", "message", message_of(report_summary(report))));
   return json_pack("{sb si so}", "executionSuccessful", !report->gap_count, "exitCode", report->exit_status,
                    "toolExecutionNotifications", notices);

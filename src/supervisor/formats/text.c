@@ -303,6 +303,7 @@ void text_finish(TextLog *log, const Report *report) {
     char *advice = symbols_advice(report);
     if (advice) put_remark(log, advice);
     free(advice);
+    for (size_t i = 0; i < report->remark_count; i++) put_remark(log, report->remarks[i]);
     put_gaps(log, report);
     char *summary = report_summary(report);
     if (!log->options->quiet || report->gap_count || report->left_out) put_remark(log, summary);

@@ -228,12 +228,15 @@ static void note_absent_ranks(Collector *collector) {
 }
 
 // Where that left variables unchecked, a gap says so already.
-static void remark_on_symbols(const Report *report) {
+static void remark_on_symbols(Merger *merger) {
+  const Report *report = &merger->report;
   const Words *problems = symbols_problems(report->symbols);
   for (size_t i = 0; i < problems->count; i++) {
     bool said = false;
     for (size_t gap = 0; gap < report->gap_count; gap++) said |= starts_with(report->gaps[gap].why, problems->items[i]);
-    if (!said) complain("%s, so its frames say less and its arrays are not checked", problems->items[i]);
+    char *remark = concat(problems->items[i], ", so its frames say less and its arrays are not checked", NULL);
+    if (!said) merger_add_remark(merger, remark);
+    free(remark);
   }
 }
 
@@ -247,7 +250,7 @@ static JobState write_report(Collector *collector) {
   if (failure && !verdict.status) verdict.status = EXIT_TOOL_FAILURE;
   report->exit_status = verdict.status;
   report->ended_ms = epoch_ms();
-  remark_on_symbols(report);
+  remark_on_symbols(collector->merger);
   text_finish(&collector->log, report);
   if (logs_per_process(options) ? report->gap_count : failure && collector->log.out != stderr)
     complain("INCOMPLETE check: %s", failure ?: report->gaps[0].why);

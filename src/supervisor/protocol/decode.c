@@ -78,6 +78,7 @@ bool record_decode(Record *record, uint32_t type, const void *body, size_t size)
   case RECORD_TIME_LIMIT: return TAKE(reader, record->time_limit);
   case RECORD_INCOMPLETE:
   case RECORD_UNCHECKED:
+  case RECORD_REMARK:
   case RECORD_FAILURE: return take_text(reader, text);
   case RECORD_POSITION:
     return TAKE(reader, record->position) && take_stack(reader, &record->stack, record->position.frames) &&

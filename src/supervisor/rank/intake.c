@@ -225,10 +225,10 @@ static size_t answer_question(Intake *intake, const void *question, size_t size,
   size_t answer_size = symbols_answer(intake->symbols, question, size, answer);
   tell_symbol_problems(intake);
   const char *huge = symbols_huge_module(intake->symbols);
-  if (huge && !intake->placement->rank && set_add(intake->things_sent, (uintptr_t)huge)) {
+  if (huge && set_add(intake->things_sent, (uintptr_t)huge)) {
     char *remark =
         concat("the debug information of ", huge, " is huge, so its global arrays are checked only as wholes", NULL);
-    say_once(intake, ENTRY_NOTICE, remark);
+    say_once(intake, RECORD_REMARK, remark);
     free(remark);
   }
   return answer_size;
@@ -270,6 +270,10 @@ static size_t take_record(Intake *intake, Process *process, const Record *record
   case RECORD_REPEATS: take_repeats(intake, process, &record->repeats); return 0;
   case RECORD_LEFT_OUT: intake->omitted.left_out += record->left_out.count; return 0;
   case RECORD_INCOMPLETE: take_gap(intake, process, text); return 0;
+  case RECORD_REMARK:
+    if (processes_is_reported(&intake->processes, process) && intake->remarks++ < MAX_REMARKS)
+      say_once(intake, RECORD_REMARK, text);
+    return 0;
   case RECORD_UNCHECKED: intake_failure(intake, text); return 0;
   case RECORD_FAILURE:
     intake->failed = true;

@@ -45,6 +45,13 @@ void merger_add_gap(Merger *merger, const char *why, int rank) {
   if (rank != NO_RANK) ranks_add(&report->gaps[i].ranks, rank);
 }
 
+void merger_add_remark(Merger *merger, const char *text) {
+  Report *report = &merger->report;
+  if (report->remark_count > MAX_GAPS || !set_add(merger->texts_seen, hash_text(RECORD_REMARK, text))) return;
+  if (report->remark_count == MAX_GAPS) text = "more remarks are left out";
+  APPEND(report->remarks, report->remark_count, xstrdup(text));
+}
+
 void merger_add_failure(Merger *merger, const char *why, int rank) {
   merger_add_gap(merger, why, rank);
   if (!merger->failure) merger->failure = xstrdup(why);
@@ -200,6 +207,7 @@ static void add_record(Merger *merger, uint32_t source, const Record *record, co
   }
   case RECORD_INCOMPLETE: merger_add_gap(merger, record->texts[0], entry->rank); break;
   case RECORD_FAILURE: merger_add_failure(merger, record->texts[0], entry->rank); break;
+  case RECORD_REMARK: merger_add_remark(merger, record->texts[0]); break;
   case RECORD_POSITION: add_position(report, record, entry->rank); break;
   case RECORD_HEAP_SITE: add_heap_site(merger, record, entry->rank); break;
   case RECORD_HEAP_SAMPLE: {
@@ -224,7 +232,7 @@ void merger_add(Merger *merger, uint32_t source, const Entry *entry) {
   const OmittedEntry *omitted;
   Record record;
   if (entry->type < ENTRY_JOINED) {
-    bool needs_rank = entry->type != RECORD_INCOMPLETE && entry->type != RECORD_FAILURE;
+    bool needs_rank = entry->type != RECORD_INCOMPLETE && entry->type != RECORD_FAILURE && entry->type != RECORD_REMARK;
     if (entry->rank >= (needs_rank ? 0 : NO_RANK) && entry->rank < MAX_RANKS &&
         record_decode(&record, entry->type, entry_body(entry), entry->size))
       add_record(merger, source, &record, entry);

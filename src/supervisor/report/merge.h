@@ -22,6 +22,7 @@ Merger *merger_new(const Options *options, Symbols *symbols);
 // `source` tells supervisors apart. The entry's body may be malformed. Entries that do not concern the report are
 // passed over.
 void merger_add(Merger *merger, uint32_t source, const Entry *entry);
+void merger_add_remark(Merger *merger, const char *text);
 void merger_add_gap(Merger *merger, const char *why, int rank); // NO_RANK for the whole job
 void merger_add_failure(Merger *merger, const char *why, int rank);
 

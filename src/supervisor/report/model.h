@@ -153,6 +153,8 @@ typedef struct {
 
   Gap *gaps; // the report is complete exactly when there is none
   size_t gap_count;
+  char **remarks; // where array bounds were not checked
+  size_t remark_count;
   Position *positions;
   size_t position_count;
   RankHeap *heaps; // in no order

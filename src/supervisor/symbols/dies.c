@@ -76,18 +76,24 @@ Language die_language(Dwarf_Die *die) {
   }
 }
 
-static void visit_below(Dwarf_Die *parent, DieVisitor *visit, void *context, bool in_function, int depth) {
-  if (depth == MAX_NESTING) return;
-  FOR_EACH_CHILD(child, parent) {
+static bool visit_below(Dwarf_Die *parent, DieVisitor *visit, void *context, bool in_function, int depth) {
+  if (depth == MAX_NESTING) return true;
+  Dwarf_Die child;
+  bool is_intact = true;
+  int status = dwarf_child(parent, &child);
+  for (; !status; status = dwarf_siblingof(&child, &child)) {
     int tag = dwarf_tag(&child);
     visit(&child, context);
     bool is_class = tag == DW_TAG_structure_type || tag == DW_TAG_class_type || tag == DW_TAG_union_type;
     if (tag != DW_TAG_common_block && (in_function || !is_class))
-      visit_below(&child, visit, context, in_function || tag == DW_TAG_subprogram, depth + 1);
+      is_intact &= visit_below(&child, visit, context, in_function || tag == DW_TAG_subprogram, depth + 1);
   }
+  return is_intact && status > 0;
 }
 
-void dies_visit(Dwarf_Die *root, DieVisitor *visit, void *context) { visit_below(root, visit, context, false, 0); }
+bool dies_visit(Dwarf_Die *root, DieVisitor *visit, void *context) {
+  return visit_below(root, visit, context, false, 0);
+}
 
 static void index_function(Dwarf_Die *die, void *functions) {
   if (dwarf_tag(die) == DW_TAG_subprogram) spans_add_code(functions, die, (Span){.die = *die});
@@ -109,7 +115,7 @@ void scopes_at(Symbols *symbols, Image *image, uint64_t address, Scopes *scopes)
   scopes->depth = 0;
   if (!unit) return;
   if (!unit->functions.sorted) {
-    dies_visit(&unit->tree, index_function, &unit->functions);
+    if (!dies_visit(&unit->tree, index_function, &unit->functions)) image_note_damage(symbols, image);
     spans_sort(&unit->functions);
   }
   const Span *function = spans_at(&unit->functions, address, NULL);

@@ -24,7 +24,7 @@ bool die_enclosing_function(Dwarf_Die *die, Dwarf_Die *function); // the innermo
 // Calls `visit` for every entry below `root`. Classes are entered only inside functions, where GCC defines the methods
 // of lambdas and local classes; elsewhere they hold mere declarations, and are most of a C++ unit.
 typedef void DieVisitor(Dwarf_Die *die, void *context);
-void dies_visit(Dwarf_Die *root, DieVisitor *visit, void *context);
+bool dies_visit(Dwarf_Die *root, DieVisitor *visit, void *context); // false if some cannot be read
 
 // The function that holds an address, then the blocks and inlined calls that do, outermost first.
 typedef struct {

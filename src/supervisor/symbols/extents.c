@@ -126,6 +126,7 @@ FunctionKind function_describe(Symbols *symbols, CodeRef code, TypeFacts *facts,
                      .size = (int64_t)(end - start)},
          function, context);
   facts->language = die_language(function);
+  snprintf(facts->name, sizeof facts->name, "%s", dwarf_diename(function) ?: "a function with no name");
   Listing listing = {
       symbols, viewpoint_in(function, code_offset(code)), is_unoptimised(&scopes.unit->tree, function), false, sink,
       context};

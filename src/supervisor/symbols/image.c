@@ -75,6 +75,10 @@ static void note_problem(Symbols *symbols, Image *image, const char *cause, cons
   free(problem);
 }
 
+void image_note_damage(Symbols *symbols, Image *image) {
+  note_problem(symbols, image, "it is damaged, or in an unknown form", "");
+}
+
 // ---- Files ----
 
 static Elf *open_elf(const char *path, int *descriptor) {
@@ -161,7 +165,7 @@ static void open_image(Symbols *symbols, Image *image) {
   if (!image->dwarf) find_debug_file(image);
   Dwarf_CU *first;
   if (section_named(image->elf, ".debug_info") && dwarf_get_units(image->dwarf, NULL, &first, NULL, NULL, NULL, NULL))
-    note_problem(symbols, image, "it is damaged, or in an unknown form", "");
+    image_note_damage(symbols, image);
 }
 
 Image *image_of(Symbols *symbols, CodeRef code) {
@@ -239,11 +243,15 @@ const Span *image_symbol_at(Image *image, uint64_t address) {
 Dwarf_CU *image_next_unit(Image *image, Dwarf_CU *previous, Unit *unit) {
   uint8_t type;
   *unit = (Unit){0};
-  while (image->dwarf && !dwarf_get_units(image->dwarf, previous, &previous, NULL, &type, &unit->lines, &unit->tree)) {
+  int status = 1;
+  while (image->dwarf &&
+         !(status = dwarf_get_units(image->dwarf, previous, &previous, NULL, &type, &unit->lines, &unit->tree))) {
+    image->has_bad_unit |= dwarf_tag(&unit->lines) == DW_TAG_invalid;
     if (type != DW_UT_compile && type != DW_UT_skeleton && type != DW_UT_partial) continue;
     if (!unit->tree.addr) unit->tree = unit->lines;
     return previous;
   }
+  image->has_bad_unit |= status < 0 && previous;
   return NULL;
 }
 
@@ -256,6 +264,7 @@ Unit *image_unit_at(Symbols *symbols, Image *image, uint64_t address) {
       spans_add_code(&image->units, &unit.lines, (Span){.detail = kept});
     }
     spans_sort(&image->units);
+    if (image->has_bad_unit) image_note_damage(symbols, image);
   }
   const Span *span = spans_at(&image->units, address, NULL);
   Unit *unit = span ? span->detail : NULL;

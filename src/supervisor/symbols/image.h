@@ -11,7 +11,8 @@ typedef struct {
   Elf *elf, *debug_elf;         // any of these may be NULL
   Elf *copy;                    // what `dwarf` reads, if it cannot read those: see debug_sections.h
   Dwarf *dwarf;
-  bool lacks_part;           // it has debug information that cannot be read, and that is among the problems
+  bool lacks_part; // it has debug information that cannot be read, and that is among the problems
+  bool has_bad_unit;
   bool is_measured, is_huge; // its debug information
   Dwarf_CFI *cfi;
   // Each index is filled at its first use.
@@ -47,6 +48,7 @@ void *symbols_alloc(Symbols *symbols, size_t size);     // zeroed; lives until s
 const char *symbols_keep(Symbols *symbols, char *text); // likewise; frees `text`
 
 Image *image_of(Symbols *symbols, CodeRef code); // opened; NULL if no such module is known
+void image_note_damage(Symbols *symbols, Image *image);
 const Span *image_symbol_at(Image *image, uint64_t address);
 // Visits the units that can hold code or variables: pass NULL, then each result, until NULL comes back.
 Dwarf_CU *image_next_unit(Image *image, Dwarf_CU *previous, Unit *unit);

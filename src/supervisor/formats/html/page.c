@@ -35,6 +35,7 @@ static void put_verdict(FILE *out, const Report *report) {
     markup_owned(out, "<p class=\"gap\">%s</p>\n", gap_text(&report->gaps[i]));
   markup_owned(out, "<p id=\"summary\">ranksan: %s", report_summary(report));
   markup(out, " Exit status %d.</p>\n", report->exit_status);
+  for (size_t i = 0; i < report->remark_count; i++) markup(out, "<p>%s</p>\n", report->remarks[i]);
   char *advice = symbols_advice(report);
   if (advice) markup_owned(out, "<p>%s</p>\n", advice);
   markup_owned(out, "<p class=\"note\">The command was <code>%s</code>", command_text(report->command));

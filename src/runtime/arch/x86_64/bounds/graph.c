@@ -121,7 +121,7 @@ static bool connect_blocks(Builder *builder) {
     const Node *last = &graph->nodes[graph->blocks[from].end - 1], *target = target_of(builder, last);
     if (from + 1 < graph->block_count && follows(last + 1)) add_edge(graph, from, from + 1);
     if (target) add_edge(graph, from, target->block);
-    if (last->instruction.flow != FLOW_JUMP_INDIRECT || last->instruction.operand.base == RIP) continue;
+    if (!jumps_through_table(last)) continue;
     graph->has_jump_table = true;
     if ((work += graph->block_count) > MAX_EDGES) return false;
     for (uint32_t to = 0; to < graph->block_count; to++)

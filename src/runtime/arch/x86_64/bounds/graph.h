@@ -48,6 +48,9 @@ bool loop_holds(const Graph *graph, uint32_t loop, uint32_t block);
 static inline bool is_call(const Node *node) {
   return node->instruction.flow == FLOW_CALL || node->instruction.flow == FLOW_CALL_INDIRECT;
 }
+static inline bool jumps_through_table(const Node *node) {
+  return node->instruction.flow == FLOW_JUMP_INDIRECT && node->instruction.operand.base != RIP;
+}
 static inline bool is_register(Operand operand, unsigned size) {
   return operand.kind == OPERAND_REGISTER && operand.size == size;
 }

@@ -7,7 +7,8 @@ enum {
   WORD = 8,
   MAX_SPAN = 4096,
   MAX_SHORT_STEP = 128, // a walk in such steps meets the red zone of any but a tiny heap block
-  MAX_STATES_WITH_TABLE = 16,
+  MAX_STATES_WITH_TABLE = 128,
+  MAX_STATES_WITH_TABLE_IN_LOOP = 16,
   EARLY_IN_LOOP = 32, // so many instructions are sure to fit into the trace that enters it
 };
 
@@ -19,7 +20,7 @@ typedef struct {
 typedef struct {
   Planner *planner;
   Table states; // by roots
-  size_t cells;
+  size_t cells_left;
   Induction *inductions;
   LoopState **loops; // by header
 } Objects;
@@ -107,13 +108,20 @@ static void plan_forgetting(Planner *planner, const Provenance *address, CheckSt
   }
   // The ways into a switch's cases and a landing pad are not known, so nothing is assumed of what they bring.
   for (const BasicBlock *block = graph->blocks; block < graph->blocks + graph->block_count; block++) {
-    const Instruction *last = &graph->nodes[block->end - 1].instruction;
     Action forget = {.kind = ACTION_FORGET_MERGED, .cell = state->cell, .state = state};
     if (block->is_orphan && block->rank == NO_BLOCK) plan_action(planner, block->first, forget);
-    if (last->flow == FLOW_JUMP_INDIRECT && last->operand.base != RIP) plan_action(planner, block->end - 1, forget);
+    if (jumps_through_table(&graph->nodes[block->end - 1])) plan_action(planner, block->end - 1, forget);
   }
   uintptr_t entry = graph->nodes[0].instruction.pc, end = graph->nodes[graph->node_count - 1].instruction.pc;
   if (end - entry < SHORT_CODE) state->code = (Range){entry, end - entry + 1};
+}
+
+// Each state adds a store to each jump through a table.
+static size_t most_states(const Graph *graph) {
+  for (const BasicBlock *block = graph->blocks; block < graph->blocks + graph->block_count; block++)
+    if (block->loop != NO_BLOCK && jumps_through_table(&graph->nodes[block->end - 1]))
+      return MAX_STATES_WITH_TABLE_IN_LOOP;
+  return graph->has_jump_table ? MAX_STATES_WITH_TABLE : SIZE_MAX;
 }
 
 // Instructions with the same roots share a cell, unless the compiler may have reached one variable from another's
@@ -149,8 +157,11 @@ static CheckState *state_for(Objects *objects, uint32_t index) {
   SharedState *shared = table_find(&objects->states, major, minor);
   if (shared) return shared->state;
   Pin pin = pin_for(planner, index);
-  // Each state adds a store to each jump through a table.
-  if (!pin && planner->graph.has_jump_table && objects->cells++ >= MAX_STATES_WITH_TABLE) return NULL;
+  if (!pin && !objects->cells_left) {
+    remark_on_dropped_tests(planner->function->facts, DROPPED_FOR_SWITCH);
+    return NULL;
+  }
+  objects->cells_left -= !pin;
   CheckState *state = check_state_new(!pin);
   if (!state) return NULL;
   state->pin = pin;
@@ -243,7 +254,9 @@ static void plan_string(Planner *planner, uint32_t index, Reg pointer, uint16_t 
 }
 
 void plan_objects(Planner *planner) {
-  Objects objects = {.planner = planner, .loops = NEW(LoopState *, planner->graph.block_count)};
+  Objects objects = {.planner = planner,
+                     .cells_left = most_states(&planner->graph),
+                     .loops = NEW(LoopState *, planner->graph.block_count)};
   if (planner->function->is_optimised) objects.inductions = find_inductions(&planner->graph);
   bool may_go_backwards = false;
   for (uint32_t index = 0; index < planner->graph.node_count; index++)

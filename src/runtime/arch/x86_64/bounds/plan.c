@@ -66,8 +66,8 @@ static void analyse(Function *function) {
     plan_frame(&planner);
     if (!function->is_optimised) plan_subscripts(&planner);
     plan_objects(&planner);
-  } else if (debug_switch("bounds")) {
-    debug_print("bounds: cannot follow the function at 0x%lx\n", code_offset(function->entry));
+  } else {
+    remark_on_dropped_tests(function->facts, DROPPED_FOR_ANALYSIS);
   }
   rs_private_free(planner.is_covered);
   rs_private_free(planner.anchors);
