@@ -132,6 +132,41 @@ contains
 end program
 """
 
+ARGUMENTS = """\
+subroutine smooth(field, n)
+  real :: field(n, n)
+  print *, field(n, n) > 0
+end subroutine
+program arguments
+  real, allocatable :: field(:, :), unset(:)
+  allocate (field(1, 1), source=0.0)
+  allocate (unset(4))
+  call smooth(field, 40)
+  open (10, file='out', form='unformatted')
+  write (10) field
+  write (10) unset
+  write (10) field
+  close (10)
+  deallocate (field, unset)
+end program
+"""
+
+WILDCARDS = """\
+#include <mpi.h>
+int main(void) {
+  int size = 1;
+  float data = 2;
+  MPI_Request sent[2];
+  MPI_Init(0, 0);
+  MPI_Isend(&size, 1, MPI_INT, 0, 0, MPI_COMM_SELF, sent);
+  MPI_Isend(&data, 1, MPI_FLOAT, 0, 0, MPI_COMM_SELF, sent + 1);
+  MPI_Recv(&(float){0}, 1, MPI_FLOAT, MPI_ANY_SOURCE, 0, MPI_COMM_SELF, MPI_STATUS_IGNORE);
+  MPI_Recv(&(int){0}, 1, MPI_INT, MPI_ANY_SOURCE, 0, MPI_COMM_SELF, MPI_STATUS_IGNORE);
+  MPI_Waitall(2, sent, MPI_STATUSES_IGNORE);
+  MPI_Finalize();
+}
+"""
+
 
 class Causes(EndToEnd):
     def built(self, name: str, text: str, *compiler: str) -> str:
@@ -178,6 +213,17 @@ class Causes(EndToEnd):
                    .replace("call sweep()", "call other(); call sweep()"), "gfortran", "-fopenmp")
         for name in ("new", "old"):
             self.check(f"--suppressions={name}.supp", "./app").require_clean()
+
+    def test_a_small_argument_and_buffered_output(self) -> None:
+        result = self.check(self.built("a.f90", ARGUMENTS, "gfortran"))
+        self.assertEqual(result.kinds, ["invalid-read", "uninit-use"], result.stderr)
+        self.assertRegex(result.stderr, r"(?s)4-byte heap block; that is field\(40, 40\).*allocated\n[^\n]*a.f90:7")
+        self.assertRegex(result.stderr, r"this output holds undefined bytes\n    at arguments \(a.f90:12\)")
+
+    def test_wildcards_that_take_each_others_messages(self) -> None:
+        result = self.check("-n", "1", self.built("a.c", WILDCARDS, "mpicc.mpich"))
+        self.assertEqual(self.places(result), [[9, 10]], result.stderr)
+        self.assertIn("name the source", result.findings[0]["hint"])
 
     def test_a_stripped_program_gets_advice(self) -> None:
         result = self.check(self.built("a.cpp", MEMORY, "g++", "-s"))

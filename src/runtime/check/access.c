@@ -1,6 +1,7 @@
 // Judges loads, stores and copies, and keeps the shadow in step with them.
 #include "runtime/api/nans.h"
 #include "runtime/base/thread.h"
+#include "runtime/check/buffered_output.h"
 #include "runtime/check/check.h"
 #include "runtime/check/outside.h"
 #include "runtime/check/places.h"
@@ -235,7 +236,10 @@ void check_copy_definedness(uintptr_t to, uintptr_t from, size_t size, const Sit
   size_t plain = shadow_plain_prefix(source);
   if (UNLIKELY(plain < source.size && rs_nans_exist) && !keeps_undefined(to)) rs_nans_lose(source);
   if (plain == source.size || outside_wrote_bytes((Range){from + plain, source.size - plain}, site) ||
-      scope_of(site) != SCOPE_ALL || !keeps_undefined(to) || (from < site->sp && is_dead_stack(from, site)))
+      scope_of(site) != SCOPE_ALL || !keeps_undefined(to) || (from < site->sp && is_dead_stack(from, site))) {
     rs_mark_defined((Range){to, source.size});
-  else if (shadow_copy(to, source, origin_at, site)) zeroing_note_copy(to, zeroed_block_at(from, &(ZeroedBlock){0}));
+    return;
+  }
+  if (shadow_copy(to, source, origin_at, site)) zeroing_note_copy(to, zeroed_block_at(from, &(ZeroedBlock){0}));
+  buffered_output_note((Range){to, source.size}, site);
 }

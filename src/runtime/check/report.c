@@ -1,5 +1,6 @@
 #include "runtime/check/report.h"
 #include "runtime/base/thread.h"
+#include "runtime/check/buffered_output.h"
 #include "runtime/check/check.h"
 #include "runtime/check/outside.h"
 #include "runtime/check/places.h"
@@ -200,6 +201,7 @@ bool check_defined(Range range, const char *routine, const char *argument, const
   StackId stack = rs_stack_at(site);
   uintptr_t first = range.start + defined;
   OriginId origin = origin_at(first, site);
+  StackId copier = buffered_output_copier(first);
   if (origin_is_overread(origin)) report_overread(origin, site);
   // Dead stack is fresh as well, and has drawn its finding as a bad read.
   else if (!is_dead_stack(first, site) && !follows_from_use_in_library(origin, site) &&
@@ -208,7 +210,8 @@ bool check_defined(Range range, const char *routine, const char *argument, const
                                 .stack = stack,
                                 .numbers = {(int64_t)range.size, (int64_t)defined},
                                 .texts = {routine, argument},
-                                .place = rs_place_of(first, site)},
+                                .place = rs_place_of(first, site),
+                                .related = {{copier ? LABEL_BUFFERED_BY : LABEL_NONE, copier}}},
                      origin, site);
   rs_mark_defined(range);
   return false;

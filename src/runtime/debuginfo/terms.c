@@ -200,9 +200,58 @@ static bool has_array(const Finding *finding) {
   return false;
 }
 
+// These are judged by their address alone.
+static bool is_read(Fault fault) {
+  return fault == FAULT_INVALID_READ || fault == FAULT_READ_PAST_BLOCK || fault == FAULT_READ_BEFORE_BLOCK ||
+         fault == FAULT_READ_FREED;
+}
+
+static bool is_write(Fault fault) {
+  return fault == FAULT_INVALID_WRITE || fault == FAULT_WRITE_PAST_BLOCK || fault == FAULT_WRITE_BEFORE_BLOCK ||
+         fault == FAULT_WRITE_FREED;
+}
+
+// Where the optimiser has lost the shapes, the sizes of the statement's array arguments still help.
+static void relate_arguments(Finding *finding, const Search *search) {
+  const VariableAnswer *statement = search->statement;
+  for (const Variable *each = statement->variables; each < statement->variables + statement->count; each++) {
+    Finding memory = {0};
+    uintptr_t start;
+    if (!(each->flags & VARIABLE_DUMMY) || !query_dimensions(each->type, search->frame->code)->yes ||
+        !locate(search->site, search->frame, each->at, &start))
+      continue;
+    rs_locate(&memory, start, search->site);
+    if (memory.place.kind == PLACE_HEAP && memory.related->label == LABEL_ALLOCATED)
+      rs_relate(finding, (Related){LABEL_PASSED_AS, memory.related->stack, .number = (int64_t)memory.place.size,
+                                   .text = each->name});
+  }
+}
+
+// An access may lie within a dummy's declared shape, and yet far beyond the heap block that was passed for it.
+static void blame_small_argument(Finding *finding) {
+  const Site *site = &finding->site;
+  FrameSnapshot snapshot;
+  rs_snapshot_take(&snapshot, site);
+  if (!snapshot.count) return;
+  uintptr_t address = finding->place.address;
+  Search search = {site, snapshot.frames, query_statement(snapshot.frames->code), .address = address};
+  Finding meant = *finding;
+  if (!search_list(&search, search.statement)) {
+    if (finding->place.kind != PLACE_HEAP && finding->place.kind != PLACE_FREED) relate_arguments(finding, &search);
+    return;
+  }
+  memset(meant.related, 0, sizeof meant.related);
+  rs_locate(&meant, search.array.start, site);
+  if (meant.place.kind != PLACE_HEAP || address - meant.place.start < meant.place.size) return;
+  meant.place.address = address;
+  meant.fault = is_read(finding->fault) ? FAULT_READ_PAST_ARGUMENT : FAULT_WRITE_PAST_ARGUMENT;
+  *finding = meant;
+}
+
 static void add_terms(Finding *finding, void *room) {
   const Place *place = &finding->place;
   if (finding->stack != rs_stack_at(&finding->site)) return;
+  if (is_read(finding->fault) || is_write(finding->fault)) blame_small_argument(finding);
   if ((place->kind == PLACE_HEAP || place->kind == PLACE_FREED) && !has_array(finding))
     terms_add_array(finding, &finding->site, (Range){place->start, place->size}, place->address, room);
   add_values(finding, &finding->site);

@@ -17,6 +17,7 @@ typedef enum {
   CAUSE_GARBAGE,   // an invalid access, and the NaN that its function makes of it
   CAUSE_LOCAL,     // a function that does not free its own block
   CAUSE_DATATYPE,  // a call with the wrong datatype
+  CAUSE_WILDCARD,  // wildcard receives of one function that take each other's messages
   CAUSE_REQUEST,   // a wait that is missing, or comes too late
   CAUSE_CALLS,     // two collective calls that were not meant for each other
   CAUSE_PARTING,   // a skipped collective call, after which all are paired wrongly
@@ -96,9 +97,9 @@ static void add_block_causes(Causes *list, bool is_run) {
   add_cause(list, CAUSE_SIZE, hash_number(key, side), is_run ? CAUSE_MUTUAL : CAUSE_SOUGHT);
 }
 
-static void add_garbage_cause(Causes *list, CauseUse use) {
+static void add_function_cause(Causes *list, CauseKind kind, CauseUse use) {
   const SourceFrame *frame = stack_user(&list->finding->stack);
-  if (frame && frame->name) add_cause(list, CAUSE_GARBAGE, hash_text(hash_text(0, frame->file), frame->name), use);
+  if (frame && frame->name) add_cause(list, kind, hash_text(hash_text(0, frame->file), frame->name), use);
 }
 
 static void add_access_causes(Causes *list) {
@@ -113,7 +114,7 @@ static void add_access_causes(Causes *list) {
   if (loop) add_cause(list, CAUSE_LOOP, hash_number(key_with_line(stack, loop), side_of(finding)), CAUSE_MUTUAL);
   if (side_of(finding) == SIDE_AFTER) add_spare_cause(list, related_find(finding, LABEL_ALLOCATED), CAUSE_MUTUAL);
   add_block_causes(list, loop);
-  add_garbage_cause(list, CAUSE_OFFERED);
+  add_function_cause(list, CAUSE_GARBAGE, CAUSE_OFFERED);
 }
 
 // Where a function hands its block on, each caller may be at fault for itself.
@@ -206,7 +207,8 @@ CauseKeys cause_keys_of(Symbols *symbols, const ReportFinding *finding) {
   case KIND_MPI_DEADLOCK: break;
   default: add_line_cause(&list); break;
   }
-  if (finding->kind == KIND_INVALID_FLOAT) add_garbage_cause(&list, CAUSE_SOUGHT);
+  if (finding->kind == KIND_INVALID_FLOAT) add_function_cause(&list, CAUSE_GARBAGE, CAUSE_SOUGHT);
+  if (related_find(finding, LABEL_WILDCARD)) add_function_cause(&list, CAUSE_WILDCARD, CAUSE_MUTUAL);
   if (finding->fault == FAULT_DOUBLE_FREE || finding->kind == KIND_MPI_BUFFER) add_block_causes(&list, true);
   if (finding->kind == KIND_MPI_BUFFER_TYPE || finding->kind == KIND_MPI_TYPE_MISMATCH) add_datatype_causes(&list);
   if (finding->kind == KIND_MPI_BUFFER_IN_USE && started) add_request_causes(&list, &started->stack);

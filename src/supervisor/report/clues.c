@@ -1,8 +1,12 @@
 #include "supervisor/report/clues.h"
 #include "supervisor/base/memory.h"
+#include "supervisor/base/words.h"
 #include "supervisor/report/finding.h"
 #include "supervisor/report/stack.h"
+#include "supervisor/report/terms.h"
 #include "supervisor/symbols/quotes.h"
+
+#define OUTPUT_HINT "set every value that is written, those that it is computed from, and any padding"
 
 // `more` goes after the detail, and is freed.
 static void reword(ReportFinding *finding, char *more, const char *hint) {
@@ -95,15 +99,37 @@ static void name_automatic_array(RelatedStack *origin) {
   free(code);
 }
 
+// The output statement is the use, and not the later call that happens to empty the buffer.
+static void blame_output_statement(ReportFinding *finding) {
+  if (!finding->stack.count || matches_any(finding->stack.frames[0].name ?: "", "write writev __*write*")) return;
+  RelatedStack *copy = (RelatedStack *)related_find(finding, LABEL_BUFFERED_BY);
+  if (copy) {
+    Stack flush = finding->stack;
+    finding->stack = copy->stack;
+    copy->stack = flush;
+    copy->label = reconcat(copy->label, "the file's buffer is written", NULL);
+    terms_free(&finding->terms); // they are those of the other statement
+    finding->terms = (Terms){0};
+    finding->detail = reconcat(finding->detail, "this output holds undefined bytes", NULL);
+    finding->message = reconcat(finding->message, finding->title, ": ", finding->detail, NULL);
+    finding->hint = reconcat(finding->hint, OUTPUT_HINT, NULL);
+  } else if (finding->stack.user) {
+    reword(finding, xstrdup("an output statement, maybe an earlier one, put it in the file's buffer"), OUTPUT_HINT);
+  }
+}
+
 void clues_add(Symbols *symbols, ReportFinding *finding, const RawStack *raw) {
   if (finding->in_library) return;
   if (origin_of(finding)) name_automatic_array(&finding->related[origin_of(finding) - finding->related]);
   if (is_access(finding->kind) && blame_missing_return(symbols, finding, raw)) return;
   if (finding->fault == FAULT_READ_NULL || finding->fault == FAULT_WRITE_NULL) blame_deallocation(symbols, finding);
-  if (finding->fault == FAULT_UNDEFINED_MEMORY && starts_with(finding->texts[0], "write") && finding->stack.user &&
-      !strstr(finding->stack.frames[0].name ?: "", "write"))
-    reword(finding, xstrdup("an output statement, maybe an earlier one, put it in the file's buffer"),
-           "set every value that is written, and every value that those are computed from");
+  if (finding->fault == FAULT_UNDEFINED_MEMORY && starts_with(finding->texts[0], "write"))
+    blame_output_statement(finding);
+  if (related_find(finding, LABEL_WILDCARD))
+    finding->hint = reconcat(finding->hint,
+                             "name the source, or give each kind of message a tag of its own; if this is "
+                             "the right message, make the two sides agree",
+                             NULL);
   if (finding->kind == KIND_MPI_COLLECTIVE_MISMATCH && calls_differ(finding)) blame_parting(finding);
   if (finding->fault == FAULT_DEADLOCK || finding->fault == FAULT_COLLECTIVE_MISSED) blame_absence(finding);
 }
