@@ -167,6 +167,30 @@ int main(void) {
 }
 """
 
+CHAINS = """\
+#include <stdio.h>
+#include <stdlib.h>
+volatile double zero;
+void clear(double *pair) {
+  pair[0] = 0;
+  pair[1] = 0;
+}
+int main(void) {
+  int *ids = malloc(4 * sizeof *ids);
+  double *pairs = malloc(8 * sizeof *pairs);
+  for (int i = 0; i <= 4; i++) {
+    ids[i] = 0;
+    clear(pairs + 2 * i);
+  }
+  double ratio = zero / zero;
+  printf("%f\\n", ratio);
+  printf("%d\\n", (int)ratio);
+  free(ids);
+  free(ids);
+  pairs = 0;
+}
+"""
+
 
 class Causes(EndToEnd):
     def built(self, name: str, text: str, *compiler: str) -> str:
@@ -186,6 +210,12 @@ class Causes(EndToEnd):
         self.assertIn("    at Field::test (a.cpp:7) ", result.stderr)
         self.assertIn("and 2 more places with this cause", result.stderr)
         self.assertIn("4 errors", result.stderr)
+
+    def test_a_callee_a_nan_and_a_wrong_pointer(self) -> None:
+        result = self.check(self.built("a.c", CHAINS, "gcc"))
+        self.assertEqual([(finding["kind"], len(finding["consequences"])) for finding in result.findings],
+                         [("invalid-write", 2), ("invalid-float", 1), ("invalid-free", 1)], result.stderr)
+        self.assertIn("ranksan: 3 errors.", result.stderr)
 
     def test_a_missing_return(self) -> None:
         result = self.check(self.built("a.cpp", NO_RETURN, "g++", "-O2"))

@@ -225,7 +225,7 @@ static void put_remark(const TextLog *log, const char *remark) {
 
 static int put_title_and_place(const TextLog *log, const ReportFinding *finding) {
   int width = put(log, PLAIN, " %s%s", finding->title, finding->stack.count ? " at " : "");
-  return width + (finding->stack.count ? put_frame(log, stack_user(&finding->stack), PLAIN) : 0);
+  return width + (finding->stack.count ? put_frame(log, stack_subject(&finding->stack), PLAIN) : 0);
 }
 
 // A finding is printed when it first happens, so its ranks and count are final only here.

@@ -11,10 +11,13 @@ typedef enum {
   CAUSE_ORIGIN,    // memory that was never set
   CAUSE_STATEMENT, // one statement that reads and writes out of bounds
   CAUSE_LOOP,      // a loop that runs too far in one direction
+  CAUSE_CALLEE,    // one call whose statements overrun one block
   CAUSE_SIZE,      // a block or variable that is too small
   CAUSE_SPARE,     // a loop that runs through the unset end of a block, as of a vector, and then out of it
   CAUSE_FREE,      // a block that is freed too early
   CAUSE_GARBAGE,   // an invalid access, and the NaN that its function makes of it
+  CAUSE_NAN,       // one line that makes NaNs, whatever they reach
+  CAUSE_POINTER,   // a function that frees one pointer twice, and so leaks another
   CAUSE_LOCAL,     // a function that does not free its own block
   CAUSE_DATATYPE,  // a call with the wrong datatype
   CAUSE_WILDCARD,  // wildcard receives of one function that take each other's messages
@@ -29,10 +32,10 @@ typedef struct {
   CauseKeys keys;
 } Causes;
 
-// An error never hides behind a warning.
+// An error never hides behind a warning: the two join only by a NaN, and then the error leads.
 static void add_cause(Causes *list, CauseKind kind, uint64_t key, CauseUse use) {
   if (list->keys.count == MAX_CAUSES) return;
-  Severity severity = kind == CAUSE_GARBAGE ? SEVERITY_ERROR : list->finding->severity;
+  Severity severity = kind == CAUSE_GARBAGE || kind == CAUSE_NAN ? SEVERITY_ERROR : list->finding->severity;
   list->keys.items[list->keys.count].key =
       hash_number(hash_number(key, kind), list->finding->in_library << 1 | severity);
   list->keys.items[list->keys.count++].use = use;
@@ -98,8 +101,24 @@ static void add_block_causes(Causes *list, bool is_run) {
 }
 
 static void add_function_cause(Causes *list, CauseKind kind, CauseUse use) {
-  const SourceFrame *frame = stack_user(&list->finding->stack);
+  const SourceFrame *frame = stack_subject(&list->finding->stack);
   if (frame && frame->name) add_cause(list, kind, hash_text(hash_text(0, frame->file), frame->name), use);
+}
+
+// A function without a loop may be handed one element too many by its caller's. That loop must have overrun something
+// by itself, or a loop over time steps would join all that it calls.
+static void add_caller_causes(Causes *list) {
+  const ReportFinding *finding = list->finding;
+  const RelatedStack *allocated = related_find(finding, LABEL_ALLOCATED);
+  Stack caller = finding->stack;
+  Side side = side_of(finding);
+  if (++caller.user >= caller.count || (side != SIDE_BEFORE && side != SIDE_AFTER)) return;
+  int loop = enclosing_loop(list->symbols, stack_user(&caller)->file, stack_user(&caller)->line);
+  if (!loop) return;
+  add_cause(list, CAUSE_LOOP, hash_number(key_with_line(&caller, loop), side), CAUSE_SOUGHT);
+  if (allocated)
+    add_cause(list, CAUSE_CALLEE, hash_number(hash_number(call_key(&caller), call_key(&allocated->stack)), side),
+              CAUSE_MUTUAL);
 }
 
 static void add_access_causes(Causes *list) {
@@ -112,6 +131,7 @@ static void add_access_causes(Causes *list) {
                                       : stack_key(stack, CALLERS_COMPARED, true),
               CAUSE_MUTUAL);
   if (loop) add_cause(list, CAUSE_LOOP, hash_number(key_with_line(stack, loop), side_of(finding)), CAUSE_MUTUAL);
+  else add_caller_causes(list);
   if (side_of(finding) == SIDE_AFTER) add_spare_cause(list, related_find(finding, LABEL_ALLOCATED), CAUSE_MUTUAL);
   add_block_causes(list, loop);
   add_function_cause(list, CAUSE_GARBAGE, CAUSE_OFFERED);
@@ -120,9 +140,20 @@ static void add_access_causes(Causes *list) {
 // Where a function hands its block on, each caller may be at fault for itself.
 static void add_leak_cause(Causes *list) {
   const Stack *stack = &list->finding->stack;
-  const SourceFrame *frame = stack->count ? stack_user(stack) + stack->is_wrapped : NULL;
-  if (frame && keeps_result_local(list->symbols, frame->file, frame->line))
-    add_cause(list, CAUSE_LOCAL, hash_number(line_key(stack), list->finding->leak), CAUSE_MUTUAL);
+  const SourceFrame *frame = stack_subject(stack);
+  if (!frame || !keeps_result_local(list->symbols, frame->file, frame->line)) return;
+  add_cause(list, CAUSE_LOCAL, hash_number(line_key(stack), list->finding->leak), CAUSE_MUTUAL);
+  add_function_cause(list, CAUSE_POINTER, CAUSE_SOUGHT);
+}
+
+// A second free in another function than the first is a question of ownership, and explains no leak.
+static void add_double_free_causes(Causes *list) {
+  const RelatedStack *freed = related_find(list->finding, LABEL_FREED);
+  const SourceFrame *first = freed ? stack_subject(&freed->stack) : NULL,
+                    *second = stack_subject(&list->finding->stack);
+  add_block_causes(list, true);
+  if (first && second && first->name && second->name && !strcmp(first->name, second->name))
+    add_function_cause(list, CAUSE_POINTER, CAUSE_OFFERED);
 }
 
 // ---- MPI ----
@@ -204,12 +235,16 @@ CauseKeys cause_keys_of(Symbols *symbols, const ReportFinding *finding) {
   case KIND_INVALID_WRITE: add_access_causes(&list); break;
   case KIND_MEMORY_LEAK: add_leak_cause(&list); break;
   case KIND_MPI_COLLECTIVE_MISMATCH: add_collective_causes(&list); break;
+  case KIND_INVALID_FLOAT:
+    if (finding->stack.count) add_cause(&list, CAUSE_NAN, line_key(&finding->stack), CAUSE_MUTUAL);
+    add_function_cause(&list, CAUSE_GARBAGE, CAUSE_SOUGHT);
+    break;
   case KIND_MPI_DEADLOCK: break;
   default: add_line_cause(&list); break;
   }
-  if (finding->kind == KIND_INVALID_FLOAT) add_function_cause(&list, CAUSE_GARBAGE, CAUSE_SOUGHT);
   if (related_find(finding, LABEL_WILDCARD)) add_function_cause(&list, CAUSE_WILDCARD, CAUSE_MUTUAL);
-  if (finding->fault == FAULT_DOUBLE_FREE || finding->kind == KIND_MPI_BUFFER) add_block_causes(&list, true);
+  if (finding->fault == FAULT_DOUBLE_FREE) add_double_free_causes(&list);
+  if (finding->kind == KIND_MPI_BUFFER) add_block_causes(&list, true);
   if (finding->kind == KIND_MPI_BUFFER_TYPE || finding->kind == KIND_MPI_TYPE_MISMATCH) add_datatype_causes(&list);
   if (finding->kind == KIND_MPI_BUFFER_IN_USE && started) add_request_causes(&list, &started->stack);
   if (finding->fault == FAULT_REQUEST_PENDING || finding->fault == FAULT_REQUEST_OVERWRITTEN)

@@ -40,7 +40,12 @@ static void absorb(ReportFinding *lead, ReportFinding *finding) {
   show_consequence(lead, finding);
 }
 
-// An overrun says more than the undefined values that its loop met first, so it takes their place.
+// An overrun says more than the undefined values that its loop met first, and an error more than a warning.
+static bool says_more(const ReportFinding *finding, const ReportFinding *lead) {
+  return (lead->kind == KIND_UNINIT_USE && is_access(finding->kind)) ||
+         (lead->severity != SEVERITY_ERROR && finding->severity == SEVERITY_ERROR);
+}
+
 static void take_place(FindingList *findings, ReportFinding *old, ReportFinding *finding) {
   for (size_t i = 0; i < findings->count; i++)
     if (findings->items[i] == old) findings->items[i] = finding;
@@ -50,7 +55,7 @@ static void take_place(FindingList *findings, ReportFinding *old, ReportFinding 
   old->consequences.count = 0;
 }
 
-bool causes_add(Map leads, FindingList *findings, Symbols *symbols, ReportFinding *finding) {
+void causes_add(Map leads, FindingList *findings, Symbols *symbols, ReportFinding *finding) {
   CauseKeys list = cause_keys_of(symbols, finding);
   ReportFinding *lead = NULL;
   for (size_t i = 0; i < list.count && !lead; i++)
@@ -61,11 +66,10 @@ bool causes_add(Map leads, FindingList *findings, Symbols *symbols, ReportFindin
       map_put(leads, list.items[i].key, lead ?: finding);
   if (!lead) {
     APPEND(findings->items, findings->count, finding);
-  } else if (lead->kind == KIND_UNINIT_USE && is_access(finding->kind)) {
+  } else if (says_more(finding, lead)) {
     take_place(findings, lead, finding);
   } else {
     finding_count_more(lead, &finding->ranks, finding->count);
     absorb(lead, finding);
   }
-  return !lead;
 }

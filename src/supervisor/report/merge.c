@@ -57,12 +57,17 @@ void merger_add_failure(Merger *merger, const char *why, int rank) {
   if (!merger->failure) merger->failure = xstrdup(why);
 }
 
+static size_t *tally_for(Report *report, const ReportFinding *finding) {
+  return finding->severity == SEVERITY_ERROR ? &report->errors : &report->warnings;
+}
+
 static void list_finding(Merger *merger, ReportFinding *finding) {
   Report *report = &merger->report;
   FindingList findings = {report->findings, report->finding_count};
-  if (!causes_add(merger->by_cause, &findings, report->symbols, finding)) return;
+  causes_add(merger->by_cause, &findings, report->symbols, finding);
   report->findings = findings.items, report->finding_count = findings.count;
-  ++*(finding->severity == SEVERITY_ERROR ? &report->errors : &report->warnings);
+  if (!finding->lead) ++*tally_for(report, finding);
+  if (finding->consequences.count) --*tally_for(report, finding->consequences.items[0]); // whose place it took
 }
 
 // The report's finding for this record, which is added if it is new. NULL if the report has no room for it.

@@ -34,6 +34,11 @@ static inline const SourceFrame *stack_user(const Stack *stack) {
   return stack->count ? &stack->frames[stack->user] : NULL;
 }
 
+// Likewise, or the caller of a wrapper.
+static inline const SourceFrame *stack_subject(const Stack *stack) {
+  return stack->count ? stack_user(stack) + stack->is_wrapped : NULL;
+}
+
 typedef struct {
   Label id;
   char *label; // the filled-in sentence

@@ -97,8 +97,7 @@ void html_positions(FILE *out, const Report *report) {
 
 // That of the cause, where the mending is done.
 static const SourceFrame *place_of(const ReportFinding *finding) {
-  const Stack *stack = origin_of(finding) ? &origin_of(finding)->stack : &finding->stack;
-  return stack->count ? stack_user(stack) + stack->is_wrapped : NULL;
+  return stack_subject(origin_of(finding) ? &origin_of(finding)->stack : &finding->stack);
 }
 
 const char *html_file_of(const ReportFinding *finding) {
