@@ -39,6 +39,7 @@ typedef enum {
   RECORD_SCHEDULE,      // a question and its answer: record/schedule.h
   RECORD_CHOICE,        // likewise, with no answer
   RECORD_REMARK,        // a text: a place where array bounds go unchecked. The report stays complete
+  RECORD_COLLECTOR,     // a question and its answer: record/collector.h
 } RecordType;
 
 typedef struct {

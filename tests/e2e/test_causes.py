@@ -175,6 +175,11 @@ void clear(double *pair) {
   pair[0] = 0;
   pair[1] = 0;
 }
+void show(void) {
+  double ratio = zero / zero;
+  printf("%f\\n", ratio);
+  printf("%d\\n", (int)ratio);
+}
 int main(void) {
   int *ids = malloc(4 * sizeof *ids);
   double *pairs = malloc(8 * sizeof *pairs);
@@ -182,9 +187,7 @@ int main(void) {
     ids[i] = 0;
     clear(pairs + 2 * i);
   }
-  double ratio = zero / zero;
-  printf("%f\\n", ratio);
-  printf("%d\\n", (int)ratio);
+  show();
   free(ids);
   free(ids);
   pairs = 0;

@@ -1,5 +1,4 @@
 """Slurm, and jobs on several nodes."""
-import json
 import os
 import unittest
 
@@ -43,10 +42,7 @@ class Clusters(JobTest):
             self.require_merged(self.job(TWO_NODES, *LAUNCHERS[mpi], "-n", "2", *CHECKER, scenario(mpi), "plain"))
             self.require_merged(self.job(TWO_NODES, *CHECKER, *LAUNCHERS[mpi], "-n", "2", scenario(mpi), "plain"))
 
-    def test_nodes_without_a_shared_directory_report_apart(self) -> None:
+    def test_nodes_without_a_shared_directory_merge_over_the_network(self) -> None:
         for mpi in MPIS:
-            result = self.job(TWO_NODES, *LAUNCHERS[mpi], "-n", "2", *CHECKER, f"--run-dir={self.temporary}",
-                              scenario(mpi), "plain")
-            self.assertEqual((result.status, result.findings, result.report["complete"]), (66, [], False))
-            result.report = json.loads((self.folder / "report.json.rank1").read_text())
-            self.require_double_free(result, [1], complete=False)
+            self.require_merged(self.job(TWO_NODES, *LAUNCHERS[mpi], "-n", "2", *CHECKER,
+                                         f"--run-dir={self.temporary}", scenario(mpi), "plain"))

@@ -38,8 +38,28 @@ class Launchers(JobTest):
     def test_hydra_with_a_port(self) -> None:
         self.require_merged(self.job(*TWO_NODES, "-pmi-port", "-n", "2", *CHECKER, scenario("mpich"), "plain"))
 
-    def test_a_clean_rank_of_an_unknown_launcher_overwrites_no_report(self) -> None:
-        result = self.under("")
+    def test_an_unknown_launcher(self) -> None:
+        self.require_merged(self.under(""))
+
+    def apart(self, *front: Word, play: str, ranks: int = 2) -> Result:
+        """Each node has a run directory of its own, and only the first can reach that of a front."""
+        script = ('node=$((PMI_RANK % 2)); mkdir -p node$node; tool=$1; shift; '
+                  'case $1 in --join=*) [ $node = 0 ] || { shift; set -- --join=/nowhere "$@"; } esac; '
+                  'exec "$tool" --run-dir=node$node "$@"')
+        launcher: list[Word] = [*TWO_NODES, "-n", str(ranks), "sh", self.write("apart.sh", script)]
+        words = [*front, "--launcher=" + " ".join(map(str, launcher))] if front else [*launcher, *CHECKER]
+        return self.job(*words, scenario("mpich"), play)
+
+    def test_nodes_that_share_no_directory(self) -> None:
+        self.require_merged(self.apart(play="plain", ranks=4), ranks=4)
+        self.require_merged(self.apart(*CHECKER, play="plain"))
+        for front, play, status in (([], "deadlock", 66), (CHECKER, "crash", 134), (CHECKER, "abort", 7)):
+            result = self.apart(*front, play=play)
+            self.require_double_free(result, [1], complete=False)
+            self.assertEqual((result.status, result.stderr.count("INCOMPLETE")), (status, 1), result.stderr)
+
+    def test_a_clean_rank_that_cannot_be_reached_overwrites_no_report(self) -> None:
+        result = self.under(f"LD_PRELOAD={build(PROGRAMS / 'no_listening.c', '-shared', '-fPIC')}")
         self.assertEqual((result.findings, result.report["complete"]), ([], False))
         result.report = json.loads((self.folder / "report.json.rank1").read_text())
         self.require_double_free(result, [1], complete=False)

@@ -3,6 +3,7 @@
 #include "supervisor/base/clean.h"
 #include "supervisor/base/memory.h"
 #include <poll.h>
+#include <sys/resource.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -20,6 +21,11 @@ uint64_t random_number(void) {
   uint64_t number;
   if (getentropy(&number, sizeof number)) refuse("the kernel gives no random numbers");
   return number;
+}
+
+void allow_most_files(void) {
+  struct rlimit files;
+  if (!getrlimit(RLIMIT_NOFILE, &files)) setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
 }
 
 bool can_open_files(int count) {

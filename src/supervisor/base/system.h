@@ -10,6 +10,7 @@ int64_t epoch_ms(void);
 void pause_ms(int64_t duration);
 uint64_t random_number(void);
 bool can_open_files(int count); // that many more, at once
+void allow_most_files(void);    // raises the soft limit to the hard one
 
 // One line on standard error, after "ranksan: ".
 __attribute__((format(printf, 1, 2))) void complain(const char *format, ...);

@@ -3,7 +3,9 @@
 #include "supervisor/formats/text.h"
 #include "supervisor/job/analyses.h"
 #include "supervisor/job/files.h"
+#include "supervisor/job/network.h"
 #include "supervisor/job/outer_job.h"
+#include "supervisor/job/relay.h"
 #include "supervisor/job/roster.h"
 #include "supervisor/job/sources.h"
 #include "supervisor/job/status.h"
@@ -11,6 +13,8 @@
 #include "supervisor/report/merge.h"
 #include "supervisor/report/ranks.h"
 #include <unistd.h>
+
+#define RANK_SUFFIX ".rank%d"
 
 enum {
   TICK_MS = 100,
@@ -36,6 +40,9 @@ typedef struct {
   int64_t print_at_ms, draft_at_ms;
   bool has_draft;
   size_t findings_drafted;
+  int drafted_rank; // in the name of the drafts, or 0
+  JobState published;
+  Network network;
 } Collector;
 
 static bool read_sources(Collector *collector) {
@@ -102,6 +109,12 @@ static void update_roster(Collector *collector, Source *source, const Entry *ent
 static void take_entry(Collector *collector, Source *source, const Entry *entry) {
   const InnerJobEntry *inner = ENTRY_AS(entry, ENTRY_INNER_JOB, InnerJobEntry);
   const OutcomeEntry *outcome = ENTRY_AS(entry, ENTRY_OUTCOME, OutcomeEntry);
+  const CollectorRecord *question = ENTRY_AS(entry, RECORD_COLLECTOR, CollectorRecord);
+  if (question) {
+    // A front must give the status, and an outer job has taken this one's findings already.
+    network_take_step(&collector->network, question, !collector->roster.has_front && !collector->outer.reached);
+    return;
+  }
   if (inner && !source->inner && !source->seated) {
     source->inner = true;
     source->spawned = inner->spawned;
@@ -170,7 +183,8 @@ static bool write_files(Collector *collector, const Report *report, bool draft) 
   const RankSet *covered = covered_ranks(collector);
   int lowest = covered->count ? covered->runs[0].first : 0;
   bool one_of_several = collector->placement->many_nodes || !collector->placement->launched || is_misplaced(collector);
-  char *suffix = lowest && one_of_several && !collector->roster.has_front ? xasprintf(".rank%d", lowest) : xstrdup("");
+  collector->drafted_rank = one_of_several && !collector->roster.has_front ? lowest : 0;
+  char *suffix = collector->drafted_rank ? xasprintf(RANK_SUFFIX, lowest) : xstrdup("");
   bool written = files_write(collector->options, report, collector->placement->rank, suffix, draft);
   free(suffix);
   return written;
@@ -290,14 +304,43 @@ static FILE *open_text(const Options *options) {
   return given ?: stderr;
 }
 
+static void publish(Collector *collector, int state_file, JobState state) {
+  state.has_front = collector->roster.has_front;
+  state.collector = collector->network.own;
+  state.has_tried_network = collector->network.was_tried;
+  if (!state_is_news(state, collector->published)) return;
+  sources_send_state(&collector->sources, state);
+  if (state_publish(state_file, state)) collector->published = state;
+}
+
+static void admit_nodes(Collector *collector) {
+  for (int connection; (connection = network_accept(&collector->network)) >= 0;) {
+    sources_add_connection(&collector->sources, connection);
+    network_send(connection, &collector->published, sizeof collector->published);
+  }
+}
+
+static void become_relay(Collector *collector, int state_file) {
+  char *suffix = xasprintf(RANK_SUFFIX, collector->drafted_rank);
+  if (collector->drafted_rank)
+    files_remove(collector->options, &collector->merger->report, collector->placement->rank, suffix);
+  free(suffix);
+  relay_over_network(collector->dir, state_file, collector->network.uplink, collector->ranks);
+}
+
 static void collect(Collector *collector, int state_file) {
   int doorbell = doorbell_open(collector->dir);
+  publish(collector, state_file, (JobState){.phase = JOB_RUNNING});
   // Until rank 0 is heard of, the plain names may be another node's.
   if (!collector->placement->many_nodes || collector->placement->rank <= 0) write_draft(collector);
   collector->draft_at_ms = 0;
-  JobState published = {.phase = JOB_RUNNING};
   for (int wait_ms = 0;; doorbell_wait(doorbell, wait_ms)) {
+    admit_nodes(collector);
     bool grew = merge_sources(collector);
+    if (collector->network.uplink >= 0) {
+      become_relay(collector, state_file);
+      return;
+    }
     if (collector->options->spawn && outer_job_phase(&collector->outer) >= JOB_STOPPING)
       roster_peer_ended(&collector->roster, (OutcomeEntry){ENDED_STOPPED, .strands = true}, steady_ms());
     JobState state = roster_state(&collector->roster, steady_ms());
@@ -306,13 +349,11 @@ static void collect(Collector *collector, int state_file) {
     questions_serve(&collector->questions, collector->dir, collector->options, &collector->merger->report,
                     &collector->roster);
     state.status_round = collector->questions.round;
-    bool is_news = state.phase > published.phase ||
-                   (state.phase == published.phase && state.status_round > published.status_round);
-    if (is_news && state.phase != JOB_REPORTED && state_publish(state_file, state)) published = state;
+    if (state.phase != JOB_REPORTED) publish(collector, state_file, state);
     show_news(collector);
     if (collector->dir->shared) pause_ms(shared_pause_ms(collector->ranks));
   }
-  state_publish(state_file, end_job(collector));
+  publish(collector, state_file, end_job(collector));
   heartbeat_stop();
   outer_job_close(&collector->outer);
   for (int64_t limit = steady_ms() + LEAVE_LIMIT_MS; steady_ms() < limit; doorbell_wait(doorbell, TICK_MS)) {
@@ -347,6 +388,7 @@ pid_t collector_start(const Options *options, const Placement *placement, const 
                                     .size_is_unknown = placement->size_is_unknown},
                          .outer = outer,
                          .ranks = 1,
+                         .network = network_new(),
                          .merger = merger,
                          .log = text_open(open_text(options), options)};
   collector.analyses = (Analyses){options, merger->report.symbols, add_own_entry, .collector = &collector};

@@ -96,3 +96,11 @@ bool files_write(const Options *options, const Report *report, int rank, const c
   }
   return all_written;
 }
+
+void files_remove(const Options *options, const Report *report, int rank, const char *suffix) {
+  for (Format format = 0; format < FORMAT_COUNT; format++) {
+    char *path = options->reports[format] ? file_name_expand(options->reports[format], report->pid, rank) : NULL;
+    if (path && !is_stream(path)) unlink(path = reconcat(path, path, suffix, NULL));
+    free(path);
+  }
+}

@@ -23,3 +23,4 @@ FILE *log_open(const char *path, int64_t start_ms);
 // Writes each report, with `suffix` after its name. A draft goes only to regular files, since it will be replaced.
 // False if any could not be written; only a draft fails without a complaint.
 bool files_write(const Options *options, const Report *report, int rank, const char *suffix, bool draft);
+void files_remove(const Options *options, const Report *report, int rank, const char *suffix);

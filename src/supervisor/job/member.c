@@ -7,7 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { JOIN_ATTEMPTS = 500, JOIN_RETRY_MS = 10, LONGEST_POLL_MS = 50 };
+enum { JOIN_ATTEMPTS = 500, JOIN_RETRY_MS = 10, LONGEST_POLL_MS = 50, COLLECTOR_LIMIT_MS = 6000 };
 
 typedef struct {
   Member *member;
@@ -208,6 +208,18 @@ JobState member_await(Member *member, JobPhase phase) {
     if (state.phase >= phase) return state;
     int64_t pause = 1 + (steady_ms() - start) / 8;
     pause_ms(pause < LONGEST_POLL_MS ? pause : LONGEST_POLL_MS);
+  }
+}
+
+CollectorAddress member_ask_collector(Member *member, const CollectorRecord *question) {
+  bool needs_network = question->step != COLLECTOR_IDENTIFY;
+  if (needs_network) member_send(member, (Entry){RECORD_COLLECTOR, sizeof *question, getpid(), member->rank}, question);
+  for (int64_t limit = steady_ms() + COLLECTOR_LIMIT_MS;; pause_ms(JOIN_RETRY_MS)) {
+    JobState state = member_state(member);
+    member->behind_front |= state.by_network && state.has_front;
+    if (state.phase != JOB_RUNNING || steady_ms() > limit ||
+        (needs_network ? state.has_tried_network : state.collector.id != 0))
+      return state.collector;
   }
 }
 

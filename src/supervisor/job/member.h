@@ -31,6 +31,9 @@ void member_learn_modules(Member *member);
 // The last entry. Per-process logs are finished first.
 void member_settle(Member *member, int pid, OutcomeEntry outcome);
 
+// Has the collector take that step, and returns its address afterwards.
+CollectorAddress member_ask_collector(Member *member, const CollectorRecord *question);
+
 JobState member_state(Member *member); // JOB_ORPHANED once it is cut off
 JobState member_await(Member *member, JobPhase phase);
 void member_leave(Member *member);

@@ -6,6 +6,7 @@
 // Locks may not reach other nodes. So a job that may span them has such a directory on each node, with a relay in the
 // collector's place, and one shared directory in which nothing is locked: see relay.h and heartbeat.h.
 #pragma once
+#include "record/collector.h"
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -36,6 +37,10 @@ typedef struct {
   bool status_from_program; // one of the ranks exits with it anyway
   bool partial;             // other nodes may still be checking
   bool closing;             // the relay is about to exit, so nobody may join
+  bool has_front;
+  bool by_network; // it comes from the collector of another run directory
+  CollectorAddress collector;
+  bool has_tried_network; // to listen or to connect, which a collector does only once
 } JobState;
 
 // With `create`, makes it if need be. False unless it belongs to this user alone.
@@ -50,6 +55,11 @@ enum { COLLECTOR_EXISTS = -1, COLLECTOR_FAILED = -2, COLLECTOR_IS_STALE = -3 };
 // Returns the state file if the job has no collector yet, and clears away what a dead job left. In a shared directory
 // that could race with other nodes, so the answer is COLLECTOR_IS_STALE.
 int run_dir_claim(const RunDir *dir);
+static inline bool state_is_news(JobState state, JobState old) {
+  if (state.phase != old.phase) return state.phase > old.phase;
+  return state.status_round > old.status_round || state.has_tried_network > old.has_tried_network ||
+         (state.collector.id && !old.collector.id);
+}
 bool state_publish(int state_file, JobState state);
 JobState state_read(const RunDir *dir);
 int64_t state_stamp(const RunDir *dir);

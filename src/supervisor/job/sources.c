@@ -1,5 +1,7 @@
 #include "supervisor/job/sources.h"
 #include "supervisor/base/system.h"
+#include "supervisor/job/network.h"
+#include <unistd.h>
 
 static size_t add_source(Sources *sources, Journal *journal) {
   APPEND(journal->sources, journal->source_count, sources->count);
@@ -7,12 +9,23 @@ static size_t add_source(Sources *sources, Journal *journal) {
   return sources->count - 1;
 }
 
-static void note_journal(void *context, const char *name) {
-  Sources *sources = context;
-  if (!set_add(sources->known, hash_text(0, name))) return;
-  Journal journal = {.name = xstrdup(name)};
+static void add_journal(Sources *sources, Journal journal) {
   journal.current = add_source(sources, &journal);
   APPEND(sources->journals, sources->journal_count, journal);
+}
+
+static void note_journal(void *context, const char *name) {
+  Sources *sources = context;
+  if (set_add(sources->known, hash_text(0, name))) add_journal(sources, (Journal){.name = xstrdup(name)});
+}
+
+void sources_add_connection(Sources *sources, int connection) {
+  add_journal(sources, (Journal){.connection = connection});
+}
+
+void sources_send_state(const Sources *sources, JobState state) {
+  for (const Journal *journal = sources->journals; journal < sources->journals + sources->journal_count; journal++)
+    if (!journal->name && !journal->finished) network_send(journal->connection, &state, sizeof state);
 }
 
 static void drop_first(char **bytes, size_t *size, size_t dropped) {
@@ -58,16 +71,30 @@ static void share_out(Sources *sources, Journal *journal) {
   drop_first(&journal->partial, &journal->partial_size, offset);
 }
 
+static void give_up(Sources *sources, Journal *journal) {
+  for (size_t i = 0; i < journal->source_count; i++) sources->items[journal->sources[i]].alive = false;
+  journal->finished = true;
+}
+
+static size_t read_connection(Sources *sources, Journal *journal) {
+  bool has_ended;
+  size_t more = network_receive(journal->connection, &journal->partial, journal->partial_size, &has_ended);
+  journal->partial_size += more;
+  share_out(sources, journal);
+  if (has_ended) {
+    close(journal->connection);
+    give_up(sources, journal);
+  }
+  return more;
+}
+
 static size_t read_shared(Sources *sources, Journal *journal, bool waiting) {
   JournalFacts facts;
   size_t more =
       journal_read(sources->dir, journal->name, journal->offset, &journal->partial, journal->partial_size, &facts);
   journal->partial_size += more;
   share_out(sources, journal);
-  if (heartbeat_is_lost(&journal->listener, facts.stamp, steady_ms()) && waiting) {
-    for (size_t i = 0; i < journal->source_count; i++) sources->items[journal->sources[i]].alive = false;
-    journal->finished = true;
-  }
+  if (heartbeat_is_lost(&journal->listener, facts.stamp, steady_ms()) && waiting) give_up(sources, journal);
   return more;
 }
 
@@ -76,7 +103,9 @@ bool sources_read(Sources *sources, bool waiting) {
   journals_visit(sources->dir, note_journal, sources);
   for (Journal *journal = sources->journals; journal < sources->journals + sources->journal_count; journal++) {
     if (journal->finished) continue;
-    size_t more = sources->dir->shared ? read_shared(sources, journal, waiting) : read_locked(sources, journal);
+    size_t more = !journal->name         ? read_connection(sources, journal)
+                  : sources->dir->shared ? read_shared(sources, journal, waiting)
+                                         : read_locked(sources, journal);
     journal->offset += more;
     grew |= more > 0;
   }

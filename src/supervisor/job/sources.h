@@ -1,4 +1,5 @@
-// sources.h: reads the journals of a run directory as they grow, and gives each supervisor's entries by themselves.
+// sources.h: reads the journals of a run directory as they grow, and those that come over the network, and gives each
+// supervisor's entries by themselves.
 #pragma once
 #include "supervisor/base/memory.h"
 #include "supervisor/job/heartbeat.h"
@@ -17,8 +18,9 @@ typedef struct {
 } Source;
 
 typedef struct {
-  char *name;
-  size_t offset; // of what has been read
+  char *name;     // NULL if it comes by
+  int connection; // this
+  size_t offset;  // of what has been read
   bool finished;
   size_t *sources, source_count, current; // indices: several if a relay writes it
   char *partial;                          // the beginning of an entry
@@ -36,6 +38,8 @@ typedef struct {
 } Sources;
 
 static inline Sources sources_in(const RunDir *dir) { return (Sources){.dir = dir, .known = map_new(NULL)}; }
+void sources_add_connection(Sources *sources, int connection);
+void sources_send_state(const Sources *sources, JobState state); // over each connection
 // Returns whether there was anything new. A silent node is given up only if someone is `waiting` for the job's end.
 bool sources_read(Sources *sources, bool waiting);
 void source_take(Source *source, size_t size); // the first bytes of what is pending

@@ -48,6 +48,7 @@ typedef struct {
   Job *jobs;
   size_t count;
   Map seen; // by the directory's name, which is unique
+  bool any_elsewhere;
 } Search;
 
 static bool is_running(const RunDir *dir) {
@@ -60,7 +61,9 @@ static void ask_job(Search *search, const char *path) {
   RunDir dir;
   if (!set_add(search->seen, hash_text(0, lbasename(path))) || !run_dir_open(&dir, path, false)) return;
   char *linked = run_dir_linked(&dir);
-  uint32_t round = !linked && is_running(&dir) ? question_ask(&dir) : 0;
+  bool is_here = !linked && is_running(&dir);
+  if (is_here && state_read(&dir).by_network) search->any_elsewhere = true, is_here = false;
+  uint32_t round = is_here ? question_ask(&dir) : 0;
   if (round) APPEND(search->jobs, search->count, (Job){dir, round});
   else run_dir_close(&dir);
   if (linked) ask_job(search, linked);
@@ -101,7 +104,9 @@ int status_show(const Options *options) {
   int64_t limit_ms = steady_ms() + COLLECTOR_LIMIT_MS;
   size_t shown = 0;
   for (size_t i = 0; i < search.count; i++) shown += show_answer(&search.jobs[i], limit_ms, !shown);
-  if (!shown)
+  if (!shown && search.any_elsewhere)
+    complain("a job of yours shares no run directory with rank 0; ask on that rank's node");
+  else if (!shown)
     complain("no job of yours is running %s",
              options->run_dir ? "with that --run-dir"
                               : "here; for one on other nodes ask in its working directory, or give its --run-dir");

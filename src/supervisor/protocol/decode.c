@@ -90,6 +90,7 @@ bool record_decode(Record *record, uint32_t type, const void *body, size_t size)
   case RECORD_CHOICE:
     return TAKE(reader, record->choice) && record->choice.frames <= CHOICE_FRAMES && record->choice.value >= 0 &&
            memchr(record->choice.function, 0, sizeof record->choice.function);
+  case RECORD_COLLECTOR: return TAKE(reader, record->collector) && record->collector.step <= COLLECTOR_CONNECT;
   case RECORD_TOTALS: return TAKE(reader, record->totals);
   case RECORD_END: return TAKE(reader, record->end) && record->end.reason <= END_JOB_SIGNAL;
   case RECORD_VARIABLE:      // symbols_answer judges it

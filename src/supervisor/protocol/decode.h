@@ -1,5 +1,6 @@
 // decode.h: takes records apart. A corrupt process may send anything, so nothing else reads a record's bytes.
 #pragma once
+#include "record/collector.h"
 #include "record/schedule.h"
 
 typedef struct {
@@ -29,6 +30,7 @@ typedef struct {
     HeapSiteRecord heap_site;
     HeapSampleRecord heap_sample;
     TotalsRecord totals;
+    CollectorRecord collector;
     EndRecord end;
     ScheduleQuestion schedule;
     ChoiceRecord choice;

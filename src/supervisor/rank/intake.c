@@ -292,6 +292,9 @@ static size_t take_record(Intake *intake, Process *process, const Record *record
       pass_on(intake, process, record->type, body, size);
     return 0;
   case RECORD_SCHEDULE: return schedule_answer(intake, process, record, answer);
+  case RECORD_COLLECTOR:
+    *(CollectorAddress *)answer = member_ask_collector(intake->member, &record->collector);
+    return sizeof(CollectorAddress);
   case RECORD_CHOICE:
   case RECORD_FILE_ACCESSES:
     if (process->uses_mpi) pass_on(intake, process, record->type, body, size);
@@ -329,6 +332,7 @@ size_t intake_packet(Intake *intake, pid_t pid, const void *packet, size_t size,
                  "the program sent a damaged record; it may have overwritten ranksan's memory or used its socket");
   uint32_t answered = 1 << RECORD_HELLO | 1 << RECORD_FINDING | 1 << RECORD_FAILURE | 1 << RECORD_VARIABLE |
                       1 << RECORD_END | 1 << RECORD_FINALIZED | 1 << RECORD_STARTING | 1 << RECORD_EXEC |
-                      1 << RECORD_FRONT | 1 << RECORD_SPAWN | 1 << RECORD_TIME_LIMIT | 1 << RECORD_SCHEDULE;
+                      1 << RECORD_FRONT | 1 << RECORD_SPAWN | 1 << RECORD_TIME_LIMIT | 1 << RECORD_SCHEDULE |
+                      1 << RECORD_COLLECTOR;
   return size >= sizeof header && header.type < 32 && answered >> header.type & 1 ? give(answer, VERDICT_GO_ON) : 0;
 }

@@ -45,9 +45,7 @@ static char *start_program(Rank *rank, const char *path, const char *preload) {
   capture_started(&rank->output, rank->program.signals);
   if (error) return xasprintf("cannot run %s: %s", path, strerror(error));
   rank->intake.processes.main_pid = rank->program.pid;
-
-  struct rlimit files; // one for each process that the program forks
-  if (!getrlimit(RLIMIT_NOFILE, &files)) setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
+  allow_most_files(); // one for each process that the program forks
   return NULL;
 }
 
