@@ -56,7 +56,6 @@ static void list_hosts(CollectorAddress *own) {
         (each->ifa_flags & (IFF_RUNNING | IFF_LOOPBACK)) == IFF_RUNNING)
       own->hosts[own->host_count++] = ((const struct sockaddr_in *)each->ifa_addr)->sin_addr.s_addr;
   freeifaddrs(interfaces);
-  if (!own->host_count) own->hosts[own->host_count++] = htonl(INADDR_LOOPBACK);
 }
 
 static void start_listening(Network *network) {
@@ -124,6 +123,16 @@ static bool is_greeted(struct pollfd *attempt, uint64_t wanted) {
   return false;
 }
 
+// A listener with just our own addresses is on this host, where no firewall stands before the loopback address.
+static CollectorAddress prefer_loopback(CollectorAddress to) {
+  CollectorAddress own = {0};
+  list_hosts(&own);
+  if (memcmp(own.hosts, to.hosts, sizeof own.hosts) != 0) return to;
+  to.host_count = 1;
+  to.hosts[0] = htonl(INADDR_LOOPBACK);
+  return to;
+}
+
 static int connect_to(const CollectorAddress *to) {
   struct pollfd attempts[COLLECTOR_HOSTS];
   size_t count = 0, open = 0;
@@ -156,8 +165,12 @@ Network network_new(void) { return (Network){.own.id = random_number() | 1, .upl
 void network_take_step(Network *network, const CollectorRecord *step, bool may_connect) {
   if (network->was_tried) return;
   network->was_tried = true;
-  if (step->step == COLLECTOR_LISTEN) start_listening(network);
-  else if (may_connect) network->uplink = connect_to(&step->to);
+  if (step->step == COLLECTOR_LISTEN) {
+    start_listening(network);
+  } else if (may_connect) {
+    CollectorAddress to = prefer_loopback(step->to);
+    network->uplink = connect_to(&to);
+  }
 }
 
 JobState network_state(int connection, JobState last) {
