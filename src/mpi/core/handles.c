@@ -64,8 +64,9 @@ void handle_drop(Handle *handle) {
 
 // The caller holds the lock.
 static Handle *new_record(HandleKind kind, Word value) {
+  static uint64_t records;
   Handle *handle = NEW(Handle, 1);
-  *handle = (Handle){.kind = kind, .value = value, .keepers = 1};
+  *handle = (Handle){.kind = kind, .value = value, .serial = ++records, .keepers = 1};
   Handle *replaced = handle_table_put(handle_hold(handle));
   if (replaced) let_go(replaced);
   return handle;

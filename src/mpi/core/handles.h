@@ -24,6 +24,7 @@ typedef struct Creation Creation;
 struct Handle {
   HandleKind kind;
   Word value;
+  uint64_t serial;      // unlike the value and the address, never used again
   const char *constant; // "MPI_COMM_WORLD" for a predefined handle, else NULL
   const char *made_by;  // the function; NULL for a handle whose making was not seen
   StackId made, freed;

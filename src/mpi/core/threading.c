@@ -6,6 +6,7 @@
 typedef struct Presence {
   struct Presence *next;
   const char *function; // NULL outside MPI
+  LatestCall latest;
 } Presence;
 
 static int granted = MPI_THREAD_MULTIPLE;
@@ -72,6 +73,7 @@ static void show_presence(Call *call) {
     lock_release(&lock);
   }
   __atomic_store_n(&own_presence->function, call_name(call), __ATOMIC_RELAXED);
+  if (may_order_threads(call)) rs_follow_call(&own_presence->latest);
   StackId finalizing = __atomic_load_n(&finalizing_at, __ATOMIC_RELAXED);
   if (!finalizing || world.phase != PHASE_RUNNING) return;
   RAISE(call, CALL_AFTER_FINALIZE, .flags = FINDING_ENDS_JOB,
@@ -118,14 +120,20 @@ inline void threading_leave(const Call *call) {
 
 void threading_check_finalize(Call *call) {
   const char *pending = NULL;
+  StackId unordered = 0;
   lock_acquire(&lock);
-  for (const Presence *other = presences; other && !pending; other = other->next)
-    if (other != own_presence) pending = __atomic_load_n(&other->function, __ATOMIC_RELAXED);
+  for (Presence *other = presences; other && !pending; other = other->next) {
+    if (other == own_presence) continue;
+    pending = __atomic_load_n(&other->function, __ATOMIC_RELAXED);
+    unordered = unordered ?: rs_follow_call(&other->latest);
+  }
   lock_release(&lock);
   if (!is_main_thread && !call->reported) RAISE(call, FINALIZE_FROM_OTHER_THREAD, .related = {started});
   if (pending) {
     if (!call->reported) RAISE(call, FINALIZE_DURING_CALL, .flags = FINDING_ENDS_JOB, .texts = {[1] = pending});
     job_end();
   }
+  if (unordered && !call->reported)
+    RAISE(call, FINALIZE_IN_NO_ORDER, .related = {{.label = LABEL_UNORDERED_CALL, .stack = unordered}});
   __atomic_store_n(&finalizing_at, call_stack(call), __ATOMIC_RELAXED);
 }

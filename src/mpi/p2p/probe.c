@@ -1,5 +1,6 @@
 #include "mpi/p2p/probe.h"
 #include "mpi/core/errors.h"
+#include "mpi/core/unordered_calls.h"
 #include "mpi/deadlock/polling_loop.h"
 #include "mpi/p2p/receive.h"
 #include "mpi/p2p/wildcards.h"
@@ -86,24 +87,6 @@ static void end_as_scheduled(Probe *probe, Call *call, bool has_found) {
   ArrivedHeader found = {.size = sizeof(Header)};
   if (has_found) found.header.envelope = (Envelope){0, probe->status->MPI_SOURCE, probe->status->MPI_TAG};
   wildcard_end(call, &probe->posting, probe->posting.arrival ?: has_found ? &found : NULL, true);
-}
-
-// A blocking probe is followed by a receive, which another thread may beat to the message.
-static void check_other_probers(Call *call) {
-  enum { ENVELOPES = 64 };
-  static struct {
-    uint64_t envelope;
-    LatestCall latest;
-  } probes[ENVELOPES];
-  uint64_t envelope = hash_words(hash_words((uintptr_t)call->scope, arg(call, ARG_source)), arg(call, ARG_tag));
-  StackId other = rs_follow_call(&probes[envelope % ENVELOPES].latest);
-  if (__atomic_exchange_n(&probes[envelope % ENVELOPES].envelope, envelope, __ATOMIC_RELAXED) != envelope || !other)
-    return;
-  Finding finding = {.fault = FAULT_PROBES_IN_NO_ORDER,
-                     .stack = call_stack(call),
-                     .texts = {call_name(call)},
-                     .related = {{.label = LABEL_UNORDERED_CALL, .stack = other}}};
-  rs_raise(&finding);
 }
 
 int probe_for_message(Call *call) {

@@ -308,8 +308,11 @@ void rs_buffer_touched(Range range, bool writes) {
 void rs_communication_begins(void) { order_within_call(order_release, KEY_MESSAGES); }
 void rs_communication_ends(void) { order_within_call(order_acquire, KEY_MESSAGES); }
 
+// The order between the threads of a virtual machine is not seen.
 StackId rs_follow_call(LatestCall *latest) {
-  if (!thread_is_tested() || !is_ready((Range){0})) return 0;
+  if (!thread_is_tested()) return 0;
+  const Module *caller = module_at(this_thread.mpi_site.pc);
+  if (!caller || caller->kind == LIBRARY_VIRTUAL_MACHINE || !is_ready((Range){0})) return 0;
   uint64_t own = strand_time(own_strand) << CELL_STRAND_BITS | own_strand->number;
   uint64_t before = __atomic_exchange_n(&latest->stamp, own, __ATOMIC_ACQ_REL), time = before >> CELL_STRAND_BITS;
   StackId stack = __atomic_exchange_n(&latest->stack, rs_stack_at(&this_thread.mpi_site), __ATOMIC_ACQ_REL);

@@ -248,7 +248,14 @@ KIND(fulfil) { return IF_FOLLOWED(order_broadcast), real(ARGUMENTS); }
 KIND(enter_ordered) { return real(ARGUMENTS), IF_FOLLOWED(team_acquire), 0; }
 KIND(leave_ordered) { return IF_FOLLOWED(team_release), real(ARGUMENTS); }
 KIND(acquire) { return real(ARGUMENTS), IF_FOLLOWED(order_acquire, (SyncKey)a), 0; }
-KIND(release) { return IF_FOLLOWED(order_release, (SyncKey)a), real(ARGUMENTS); }
+
+KIND(release) {
+  IF_FOLLOWED(order_release, (SyncKey)a);
+  real(ARGUMENTS);
+  IF_FOLLOWED(lock_given_up, (uintptr_t)__builtin_return_address(0));
+  return 0;
+}
+
 KIND(enter_critical) { return (void)a, acquire(real, KEY_CRITICAL, b, c); }
 KIND(leave_critical) { return (void)a, release(real, KEY_CRITICAL, b, c); }
 KIND(enter_atomic) { return (void)a, acquire(real, KEY_ATOMIC, b, c); }

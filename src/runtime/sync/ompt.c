@@ -164,10 +164,11 @@ static void on_mutex_acquired(int kind, uint64_t lock) {
   order_acquire(lock);
 }
 
-static void on_mutex_released(int kind, uint64_t lock) {
+static void on_mutex_released(int kind, uint64_t lock, uintptr_t code) {
   (void)kind;
   order_release(lock);
   if (*holder_of(lock) == lock) __atomic_store_n(holder_of(lock), 0, __ATOMIC_RELEASE);
+  lock_given_up(code);
 }
 
 static const struct {

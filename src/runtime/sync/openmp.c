@@ -1,4 +1,5 @@
 #include "runtime/sync/openmp.h"
+#include "runtime/base/channel.h"
 #include <time.h>
 
 enum { WAITS_FOR_EACH_CONSTRUCT = 3, CONSTRUCT_BITS = 12 };
@@ -48,7 +49,10 @@ static struct {
   bool holding; // a thread waits with the work that it has taken
 } sharing;
 
-static void nap(void) { RAW_SYSCALL(SYS_nanosleep, (&(struct timespec){0, NAP_NS}), NULL); }
+static void nap(long naps) { RAW_SYSCALL(SYS_nanosleep, (&(struct timespec){0, naps * NAP_NS}), NULL); }
+
+// So one run tries two schedules, and ranks that need the same one no longer have it by chance.
+static bool takes_other_order(void) { return process_rank() % 2 == 1; }
 
 static bool is_early_at(uintptr_t code, unsigned times) {
   static uint8_t visits[1 << CONSTRUCT_BITS];
@@ -58,7 +62,7 @@ static bool is_early_at(uintptr_t code, unsigned times) {
 
 static void await_taking(unsigned takings_before, int naps) {
   __atomic_add_fetch(&sharing.waiting, 1, __ATOMIC_SEQ_CST);
-  while (naps-- && __atomic_load_n(&sharing.takings, __ATOMIC_RELAXED) == takings_before) nap();
+  while (naps-- && __atomic_load_n(&sharing.takings, __ATOMIC_RELAXED) == takings_before) nap(1);
   __atomic_sub_fetch(&sharing.waiting, 1, __ATOMIC_SEQ_CST);
 }
 
@@ -76,8 +80,13 @@ void work_taken(uintptr_t code) {
   if (!is_early && !sharing.waiting) return;
   unsigned takings = __atomic_add_fetch(&sharing.takings, 1, __ATOMIC_SEQ_CST);
   if (!is_early || __atomic_exchange_n(&sharing.holding, true, __ATOMIC_SEQ_CST)) return;
-  await_taking(takings, NAPS_FOR_TAKING);
+  if (takes_other_order()) nap(NAPS_FOR_TAKING);
+  else await_taking(takings, NAPS_FOR_TAKING);
   __atomic_store_n(&sharing.holding, false, __ATOMIC_SEQ_CST);
+}
+
+void lock_given_up(uintptr_t code) {
+  if (takes_other_order() && shares_work_at(code)) nap(NAPS_FOR_OFFER);
 }
 
 // ---- Barriers ----
@@ -190,7 +199,7 @@ void member_begin(Team *team, unsigned number, unsigned size) {
   order_leave_barrier(team->key, false);
   strand_pause(false);
   for (int i = 0; team->gathers && threads_overlap && i < NAPS_FOR_TEAM; i++)
-    if (__atomic_load_n(&team->arrived, __ATOMIC_RELAXED) < size) nap();
+    if (__atomic_load_n(&team->arrived, __ATOMIC_RELAXED) < size) nap(1);
 }
 
 void team_end(Team *team) {

@@ -63,6 +63,8 @@ void taskgroup_end(void);
 void taskgroup_begin(void);
 
 // Work that one thread happens to do all by itself counts as ordered. So the first few times that a thread takes or
-// offers work at `code`, it waits a few milliseconds for another to take some.
+// offers work at `code`, it waits a few milliseconds for another to take some. On odd ranks it lets all other work
+// overtake what it has taken, and lets another thread have a lock before it takes that again.
 void work_offered(uintptr_t code);
 void work_taken(uintptr_t code);
+void lock_given_up(uintptr_t code);

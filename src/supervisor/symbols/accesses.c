@@ -21,6 +21,8 @@ typedef enum {
   WINDOW_SYNC,
   OPEN_LOOP,
   MACRO,
+  WHOLE_STATEMENT,
+  LONE_MACRO,
   PATTERNS
 } Pattern;
 
@@ -39,6 +41,8 @@ static bool matches(Pattern pattern, const char *text) {
       [WINDOW_SYNC] = "win_sync|\\.sync *\\(",
       [OPEN_LOOP] = "(^|[^a-z0-9_])(while|break|exit|goto)([^a-z0-9_]|$)",
       [MACRO] = "^[ \t]*#[ \t]*define[ \t]",
+      [WHOLE_STATEMENT] = "[;}][ \t]*$",
+      [LONE_MACRO] = "^[ \t]*[a-z0-9_]+[ \t]*(\\([^()]*\\))?[ \t]*$",
   };
   static regex_t compiled[PATTERNS];
   static bool is_compiled[PATTERNS];
@@ -116,7 +120,7 @@ static bool may_ask_for_order(const Statement *in_file) {
   return false;
 }
 
-static void add_atomic_macros(Statement *in_file, Words *names) {
+static void add_atomic_macros(Statement *in_file, Words *names, Words *statements) {
   for (int line = 1; line_of(in_file, line); line++) {
     if (!strstr(line_of(in_file, line), "define") || !matches(MACRO, line_of(in_file, line))) continue;
     *in_file->text = '\0';
@@ -125,14 +129,23 @@ static void add_atomic_macros(Statement *in_file, Words *names) {
       append_line(in_file, line_of(in_file, ++line));
     char name[MAX_VARIABLE_NAME];
     const char *body = next_name(next_name(in_file->text, name) ?: "", name);
-    if (body && (matches(ATOMIC_WORD, body) || has_name(names, body)))
-      APPEND(names->items, names->count, (char *)symbols_keep(in_file->symbols, xstrdup(name)));
+    if (!body || !(matches(ATOMIC_WORD, body) || has_name(names, body))) continue;
+    char *kept = (char *)symbols_keep(in_file->symbols, xstrdup(name));
+    APPEND(names->items, names->count, kept);
+    if (matches(WHOLE_STATEMENT, body)) APPEND(statements->items, statements->count, kept);
   }
 }
 
-static const Words *atomic_names(Symbols *symbols, Unit *unit) {
-  if (unit->atomic_names) return unit->atomic_names;
-  Words names = {0};
+static Words *keep_names(Symbols *symbols, Words names) {
+  Words *kept = symbols_alloc(symbols, sizeof names);
+  *kept = (Words){.items = symbols_alloc(symbols, (names.count + 1) * sizeof(char *)), .count = names.count};
+  for (size_t i = 0; i < names.count; i++) kept->items[i] = names.items[i];
+  free(names.items);
+  return kept;
+}
+
+static void find_atomic_names(Symbols *symbols, Unit *unit) {
+  Words names = {0}, statements = {0};
   add_atomic_variables(symbols, &unit->tree, 0, &names);
   Dwarf_Files *files;
   size_t count;
@@ -140,15 +153,16 @@ static const Words *atomic_names(Symbols *symbols, Unit *unit) {
     Statement in_file = {.symbols = symbols,
                          .file = unit_path(symbols, &unit->lines, dwarf_filesrc(files, i, NULL, NULL))};
     if (!in_file.file || starts_with(in_file.file, "/usr/")) continue;
-    add_atomic_macros(&in_file, &names);
+    add_atomic_macros(&in_file, &names, &statements);
     unit->may_ask_for_order = unit->may_ask_for_order || may_ask_for_order(&in_file);
   }
-  unit->atomic_names = symbols_alloc(symbols, sizeof names);
-  *unit->atomic_names =
-      (Words){.items = symbols_alloc(symbols, (names.count + 1) * sizeof(char *)), .count = names.count};
-  for (size_t i = 0; i < names.count; i++) unit->atomic_names->items[i] = names.items[i];
-  free(names.items);
-  return unit->atomic_names;
+  unit->atomic_names = keep_names(symbols, names);
+  unit->statement_macros = keep_names(symbols, statements);
+}
+
+// Such a line has no semicolon, and so looks like the start of the next statement.
+static bool stands_apart(const Unit *unit, const char *line) {
+  return matches(DIRECTIVE, line) || (matches(LONE_MACRO, line) && has_name(unit->statement_macros, line));
 }
 
 // ---- OpenMP's atomic construct ----
@@ -259,11 +273,12 @@ unsigned access_describe(Symbols *symbols, CodeRef code, TypeFacts *facts) {
   Statement statement = {symbols, frame->file, .is_fortran = language == LANGUAGE_FORTRAN};
   int first, last;
   if (!statement_lines(symbols, frame, language, &first, &last)) return 0;
-  while (first < frame->line && matches(DIRECTIVE, line_of(&statement, first))) first++;
+  if (!scopes.unit->atomic_names) find_atomic_names(symbols, scopes.unit);
+  while (first < frame->line && stands_apart(scopes.unit, line_of(&statement, first))) first++;
   for (int line = first; line <= last; line++) append_line(&statement, line_of(&statement, line));
 
   unsigned result = ACCESS_HAS_SOURCE | (statement.is_fortran ? ACCESS_IN_FORTRAN : 0);
-  if (has_name(atomic_names(symbols, scopes.unit), statement.text) || matches(ATOMIC_WORD, statement.text) ||
+  if (has_name(scopes.unit->atomic_names, statement.text) || matches(ATOMIC_WORD, statement.text) ||
       follows_atomic_directive(&statement, first))
     result |= ACCESS_IS_ATOMIC | (scopes.unit->may_ask_for_order ? 0 : ACCESS_IS_RELAXED);
   else if (may_pass_flags(&statement, &scopes)) result |= ACCESS_NEAR_ATOMIC;

@@ -25,7 +25,7 @@ typedef struct {
   Dwarf_Die lines; // has the line table; under -gsplit-dwarf it is a skeleton
   Dwarf_Die tree;  // has the children
   Spans functions;
-  Words *atomic_names; // accesses.c fills in these two
+  Words *atomic_names, *statement_macros; // accesses.c fills in these three
   bool may_ask_for_order;
 } Unit;
 
