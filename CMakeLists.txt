@@ -13,7 +13,7 @@ add_compile_definitions(_GNU_SOURCE RANKSAN_VERSION="${PROJECT_VERSION}")
 add_compile_options(-Wall -Wextra $<$<BOOL:${RANKSAN_WERROR}>:-Werror>)
 
 # Each `arch` folder has a subfolder for each processor, whose arch_*.h headers all other code includes by name alone.
-set(RANKSAN_ARCH ${CMAKE_SYSTEM_PROCESSOR})
+set(RANKSAN_ARCH ${CMAKE_SYSTEM_PROCESSOR} CACHE INTERNAL "The processor that this build is for")
 if(NOT IS_DIRECTORY ${PROJECT_SOURCE_DIR}/src/base/arch/${RANKSAN_ARCH})
   message(FATAL_ERROR "ranksan has no port to ${RANKSAN_ARCH}; it runs on x86_64 and aarch64")
 endif()

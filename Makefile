@@ -15,7 +15,7 @@ define build
 @cmake --build "$(BUILD)" --target $(1)
 endef
 
-.PHONY: all demo test test-all bench lint install package clean help
+.PHONY: all demo test test-all test-aarch64 cross-compile bench lint install package clean help
 .NOTPARALLEL:
 
 all: ## build build/bin/ranksan for every MPI found
@@ -36,6 +36,15 @@ test-all: ## also the tests that need large packages
 	$(call need,test-all)
 	$(call build,all unit-tests)
 	@RANKSAN_TEST_ALL=1 tests/run $(TESTS)
+
+test-aarch64: ## build for AArch64, and run the unit tests and cases under qemu; TESTS=PATH picks others
+	$(call need,test-aarch64)
+	@CMAKE_FLAGS="$(CMAKE_FLAGS)" scripts/aarch64/test $(TESTS)
+
+cross-compile: ## only compile for AArch64
+	$(call need,cross-compile)
+	$(call build,generator)
+	@CMAKE_FLAGS="$(CMAKE_FLAGS)" scripts/aarch64/cross-compile
 
 bench: ## time ranksan beside native runs, Memcheck and AddressSanitizer; BENCH=ARGS goes to bench/run
 	$(call need,bench)
@@ -64,4 +73,4 @@ clean: ## remove the build tree
 	rm -rf "$(BUILD)"
 
 help:
-	@sed -n 's/^\([a-z-]*\):.*## /make \1\t/p' Makefile | expand -t 16
+	@sed -n 's/^\([a-z0-9-]*\):.*## /make \1\t/p' Makefile | expand -t 20

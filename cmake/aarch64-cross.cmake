@@ -1,10 +1,5 @@
-# A toolchain file for Debian's cross compiler, with what scripts/aarch64-sysroot has put in $RANKSAN_SYSROOT.
+# A toolchain file for Debian's cross compiler.
 set(CMAKE_SYSTEM_NAME Linux)
 set(CMAKE_SYSTEM_PROCESSOR aarch64)
 set(CMAKE_C_COMPILER aarch64-linux-gnu-gcc)
-set(RANKSAN_SYSROOT $ENV{RANKSAN_SYSROOT} CACHE PATH "Holds root/ and qemu-aarch64")
-set(CMAKE_SYSROOT ${RANKSAN_SYSROOT}/root)
-set(CMAKE_CROSSCOMPILING_EMULATOR ${RANKSAN_SYSROOT}/qemu-aarch64 -L ${CMAKE_SYSROOT})
-set(CMAKE_FIND_ROOT_PATH_MODE_LIBRARY ONLY)
-set(CMAKE_FIND_ROOT_PATH_MODE_INCLUDE ONLY)
-set(CMAKE_FIND_ROOT_PATH_MODE_PROGRAM NEVER)
+set(CMAKE_CROSSCOMPILING_EMULATOR env CACHE STRING "Under scripts/aarch64/emulate, what is built simply runs")

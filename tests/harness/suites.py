@@ -11,6 +11,7 @@ from typing import Callable, Iterator
 
 from .cases import Case
 from .jobs import check, run
+from .machine import require
 from .paths import BUILD, ROOT
 from .programs import WRAPPERS, build
 
@@ -64,6 +65,7 @@ def _flatten(suite: unittest.TestSuite) -> Iterator[unittest.TestCase]:
 
 
 def _run_unit(path: Path) -> str:
+    require(_declared(path, "processor"))
     program = BUILD / "tests" / path.stem
     assert program.exists(), f"{program} is not built; build the target unit-tests"
     with tempfile.TemporaryDirectory() as folder:
@@ -84,6 +86,7 @@ def _run_end_to_end(name: str) -> str:
 
 
 def _run_differential(path: Path, variant: str, options: list[str]) -> str:
+    require(["translator"])
     program = build(path, *shlex.split(" ".join(_declared(path, "flags"))))
     env = {name: value for name, _, value in (word.partition("=") for word in shlex.split(variant))}
     options = [*shlex.split(" ".join(_declared(path, "options"))), *options]
@@ -101,8 +104,7 @@ def _run_differential(path: Path, variant: str, options: list[str]) -> str:
 
 
 def _run_case(case: Case, mpi: str | None, compiler: str, options: list[str]) -> str:
-    if lacking := set(case.needs) - set(Path("/proc/cpuinfo").read_text().split()):
-        raise unittest.SkipTest(f"the processor lacks {', '.join(sorted(lacking))}")
+    require(case.needs)
     program = build(case.path, *case.flags, mpi=mpi, compiler=compiler)
     ranks = ["-n", str(case.ranks)] if mpi else []
     with tempfile.TemporaryDirectory() as folder:

@@ -153,6 +153,7 @@ static void test_every_row_is_filled_in(void) {
 
 int main(void) {
   EXPECT(!options_parse(&options, (char *[]){"ranksan", "app", NULL}, NULL));
+  options.level = LEVEL_FULL; // on any processor
   test_rank_sets();
   test_many_ranks();
   test_flood_hides_no_other_fault();

@@ -36,6 +36,7 @@ static void change_model(Change change, size_t at, unsigned marks, uint8_t bits)
 
 static void change_both(size_t first, size_t size, OriginId origin) {
   Change change = rig_random() % CHANGES;
+  if (!HAS_TRANSLATOR && (change == SET_FRESH || change >= UNDEFINE)) change = SET_DEFINED; // there are no origins
   unsigned marks = rig_random() & ALL_MARKS;
   uint8_t bits[SIZE];
   for (size_t i = 0; i < size; i++) bits[i] = (uint8_t[]){0, 0, 0xff, (uint8_t)rig_random()}[rig_random() % 4];
@@ -214,6 +215,7 @@ int main(void) {
   if (!shadow_start()) return EXIT_SKIPPED;
   agrees_with_the_model();
   the_program_can_map_only_what_has_shadow();
+  if (!HAS_TRANSLATOR) return 0; // the rest is about undefined bytes
   filled_blocks_give_their_shadow_back();
   untouched_memory_costs_nothing();
   marks_on_untouched_memory_cost_nothing();

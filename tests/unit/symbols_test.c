@@ -36,11 +36,12 @@ static void test_frames(void) {
 static void test_variables(void) {
   int counts[5] = {0};
   NamedVariable found;
-  const char *cfa = (char *)__builtin_frame_address(0) + 16;
+  const char *cfa = __builtin_dwarf_cfa();
   EXPECT(symbols_stack_variable(symbols, here(), (char *)&counts[3] - cfa, &found));
   EXPECT_TEXT(found.name, "counts");
   EXPECT(found.size == sizeof counts && found.offset == 3 * sizeof *counts);
-  EXPECT(!symbols_stack_variable(symbols, here(), -8, &found)); // the return address
+  const char *return_slot = (char *)__builtin_frame_address(0) + sizeof(void *);
+  EXPECT(!symbols_stack_variable(symbols, here(), return_slot - cfa, &found));
   EXPECT(symbols_static_variable(symbols, code_in(SELF, &samples[2]), &found));
   EXPECT_TEXT(found.name, "samples");
   EXPECT(found.size == sizeof samples && found.offset == 2 * sizeof *samples);

@@ -29,14 +29,16 @@ static _Unwind_Reason_Code collect(struct _Unwind_Context *context, void *argume
 }
 
 static volatile size_t comparisons;
+static volatile bool in_timer;
 
 FRAME void compare_with_libgcc(void) {
   Trace expected = {0};
   _Unwind_Backtrace(collect, &expected);
   const CodeRef *codes;
   size_t count = rs_stack_frames(rs_stack_at(&SITE_OF_CALLER()), &codes);
-  EXPECT_EQUAL(count, expected.count - 1);
-  for (size_t i = 0; i < count; i++) EXPECT_EQUAL(codes[i], expected.codes[i + 1]);
+  bool libgcc_gave_up = HAS_LINK_REGISTER && count >= expected.count && in_timer; // AArch64's PLT has no tables
+  if (!libgcc_gave_up) EXPECT_EQUAL(count, expected.count - 1);
+  for (size_t i = 0; i + 1 < expected.count; i++) EXPECT_EQUAL(codes[i], expected.codes[i + 1]);
   comparisons++;
 }
 
@@ -55,7 +57,9 @@ FRAME void large(uint64_t path) {
 }
 
 FRAME void clobbers_bp(uint64_t path) {
+#ifdef __x86_64__ // AArch64's ABI reserves the frame pointer
   __asm__ volatile("mov %0, %%rbp" : : "r"(path) : "rbp");
+#endif
   descend(path);
 }
 
@@ -87,7 +91,7 @@ static void agrees_on_all_kinds_of_frame(int stack_flag) {
 }
 
 // A timer stops the thread in prologues, epilogues and the PLT too.
-static void on_timer(int signal) { (void)signal, compare_with_libgcc(); }
+static void on_timer(int signal) { (void)signal, in_timer = true, compare_with_libgcc(), in_timer = false; }
 FRAME void busy(void) { escape(alloca(strtoul("12", NULL, 10))); }
 
 static void agrees_at_any_instruction(void) {
@@ -98,7 +102,7 @@ static void agrees_at_any_instruction(void) {
 }
 
 static void survives_rubbish(void) {
-  enum { WORDS = PAGE_BYTES / sizeof(uintptr_t) };
+  enum { WORDS = SMALLEST_PAGE / sizeof(uintptr_t) };
   uintptr_t *stack = mmap(NULL, 3UL * PAGE_BYTES, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) + PAGE_BYTES;
   EXPECT(!mprotect(stack, PAGE_BYTES, PROT_READ | PROT_WRITE));
   Range code[] = {module_at((uintptr_t)plain)->code, module_at((uintptr_t)real_function("puts"))->code};

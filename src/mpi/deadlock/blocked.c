@@ -32,7 +32,7 @@ void blocked_leave(BlockedThread *blocked) {
 }
 
 void blocked_release(Wait *wait) {
-  __atomic_store_n(&wait->released, true, __ATOMIC_RELAXED);
+  __atomic_store_n(&wait->released, true, __ATOMIC_RELEASE);
   changes++;
 }
 

@@ -42,7 +42,7 @@ static Progress take_turn(Wait *wait) {
 }
 
 static bool has_ended(const Wait *wait, Progress progress) {
-  return progress == PROGRESS_OVER || (progress == PROGRESS_HELD && __atomic_load_n(&wait->released, __ATOMIC_RELAXED));
+  return progress == PROGRESS_OVER || (progress == PROGRESS_HELD && __atomic_load_n(&wait->released, __ATOMIC_ACQUIRE));
 }
 
 static Progress wait_long(Wait *wait) {

@@ -115,17 +115,9 @@ static void search_local(Search *search, const Variable *variable) {
   else search_register(search, variable);
 }
 
-// A frame's return address tells where its module is loaded.
-static bool find_load_bias(const FrameSnapshot *snapshot, const Frame *frame, uintptr_t *bias) {
-  const Site *site = snapshot->site;
-  uintptr_t pc = frame->sp == site->sp ? site->pc : ((const uintptr_t *)frame->sp)[-1] - 1;
-  *bias = pc - code_offset(frame->code);
-  return rs_place_of(pc, site).code == frame->code;
-}
-
 static void search_statics(Search *search, const Frame *frame) {
   uintptr_t bias;
-  if (!find_load_bias(search->snapshot, frame, &bias)) return;
+  if (!rs_load_bias_of(frame->code, &bias)) return;
   CodeRef module = frame->code - code_offset(frame->code);
   const VariableAnswer *list = rs_query((VariableQuestion){.topic = ASK_POINTERS, .code = module});
   search->frame = NULL;

@@ -47,8 +47,10 @@ static unsigned call_hooks(Range range, Touch touch, unsigned marks, const Site 
                                       [TOUCH_FREE] = ALL_MARKS};
   marks &= applying[touch];
   if (this_thread.in_reduction) marks &= ~OWNED_MARKS;
-  for (size_t i = 0; marks && i < hook_count; i++)
-    if (hooks[i].marks & marks) hooks[i].hook(range, touch, touch == TOUCH_FREE ? marks : hooks[i].marks & marks, site);
+  for (size_t i = 0; marks && i < hook_count; i++) {
+    unsigned wanted = __atomic_load_n(&hooks[i].marks, __ATOMIC_ACQUIRE) & marks;
+    if (wanted) hooks[i].hook(range, touch, touch == TOUCH_FREE ? marks : wanted, site);
+  }
   return marks;
 }
 

@@ -130,6 +130,7 @@ bool roots_open(const Site *site) {
   mapped.count = ignored.count = protected_heap.count = 0;
   modules_visit(ignore_own_module, NULL);
   ignore_own_tls();
+  append(&ignored, HEAP_SPACE); // its start may be listed as part of the mapping below it
   for (Range own = pages_own_after(0); own.size; own = pages_own_after(range_end(own))) append(&ignored, own);
   uintptr_t lowest = lowest_live_word(site);
   Range stack = this_thread.stack;

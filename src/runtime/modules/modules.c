@@ -35,7 +35,7 @@ static const Module *search(uintptr_t address) {
   size_t low = 0, high = __atomic_load_n(&live_count, __ATOMIC_ACQUIRE);
   while (low < high) {
     size_t middle = (low + high) / 2;
-    const Module *module = __atomic_load_n(&by_address[middle], __ATOMIC_RELAXED);
+    const Module *module = __atomic_load_n(&by_address[middle], __ATOMIC_ACQUIRE);
     if (range_holds(module->span, address)) return module;
     if (address < module->span.start) high = middle;
     else low = middle + 1;
@@ -47,7 +47,7 @@ static void index_insert(const Module *module) {
   CHECK(live_count < MAX_MODULES);
   size_t at = live_count;
   for (; at && by_address[at - 1]->span.start > module->span.start; at--)
-    __atomic_store_n(&by_address[at], by_address[at - 1], __ATOMIC_RELAXED);
+    __atomic_store_n(&by_address[at], by_address[at - 1], __ATOMIC_RELEASE);
   __atomic_store_n(&by_address[at], module, __ATOMIC_RELEASE);
   __atomic_store_n(&live_count, live_count + 1, __ATOMIC_RELEASE);
 }
@@ -55,7 +55,7 @@ static void index_insert(const Module *module) {
 static void index_remove(const Module *module) {
   size_t kept = 0;
   for (size_t at = 0; at < live_count; at++)
-    if (by_address[at] != module) __atomic_store_n(&by_address[kept++], by_address[at], __ATOMIC_RELAXED);
+    if (by_address[at] != module) __atomic_store_n(&by_address[kept++], by_address[at], __ATOMIC_RELEASE);
   __atomic_store_n(&live_count, kept, __ATOMIC_RELEASE);
 }
 
@@ -249,11 +249,19 @@ CodeRef code_ref_of(uintptr_t address) {
   return (CodeRef)module->key << CODE_OFFSET_BITS | code_offset(address - module->load_bias);
 }
 
-const Module *module_of_code(CodeRef code) { return by_key[intern_find(&keys, &(uint64_t){code_module(code)}, 1)]; }
+const Module *module_of_code(CodeRef code) {
+  return __atomic_load_n(&by_key[intern_find(&keys, &(uint64_t){code_module(code)}, 1)], __ATOMIC_ACQUIRE);
+}
 
 ModuleRole rs_role_of(CodeRef code) {
   const Module *module = module_of_code(code);
   return module ? module->role : MODULE_PROGRAM;
+}
+
+bool rs_load_bias_of(CodeRef code, uintptr_t *bias) {
+  const Module *module = module_of_code(code);
+  if (module) *bias = module->load_bias;
+  return module;
 }
 
 CodeRef rs_script_function(const char *name, const char *file) {

@@ -26,12 +26,15 @@ bool process_is_vfork_child(void) { return RAW_SYSCALL(SYS_getpid) != own_pid; }
 void rs_at_exit(void (*hook)(void)) {
   size_t at = __atomic_fetch_add(&hook_count, 1, __ATOMIC_RELAXED);
   CHECK(at < MAX_EXIT_HOOKS);
-  hooks[at] = hook;
+  __atomic_store_n(&hooks[at], hook, __ATOMIC_RELEASE);
 }
 
 static void run_hooks(void *unused) {
   (void)unused;
-  for (size_t i = 0; i < hook_count; i++) hooks[i]();
+  for (size_t i = 0; i < hook_count; i++) {
+    void (*hook)(void) = __atomic_load_n(&hooks[i], __ATOMIC_ACQUIRE); // NULL while another thread adds it
+    if (hook) hook();
+  }
 }
 
 // A forked child holds a copy of all that its parent has yet to finish and free, and is not to blame for it.

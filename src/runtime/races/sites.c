@@ -43,7 +43,7 @@ bool site_may_synchronise(const AccessSite *site) {
 
 // Two inline tests may overwrite each other's record, and then miss that their threads met. A call-out cannot.
 void site_found_to_synchronise(AccessSite *site) {
-  if (!__atomic_exchange_n(&site->synchronises, true, __ATOMIC_RELAXED)) translator_forget(site->pc);
+  if (!__atomic_exchange_n(&site->synchronises, true, __ATOMIC_RELAXED) && HAS_TRANSLATOR) translator_forget(site->pc);
 }
 
 void site_examine_update(AccessSite *site) {

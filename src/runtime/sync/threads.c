@@ -45,7 +45,7 @@ static Timestamp tick(LogicalThread *thread) {
 
 static void join_into(VectorClock **clock, const void *entries, size_t count) {
   VectorClock *before = *clock;
-  __atomic_store_n(clock, vector_clock_join(before, entries, count), __ATOMIC_RELAXED);
+  __atomic_store_n(clock, vector_clock_join(before, entries, count), __ATOMIC_RELEASE);
   vector_clock_drop(before);
 }
 
@@ -89,7 +89,7 @@ VectorTime thread_time(void) {
 VectorTime thread_peek_time(void) {
   settle();
   const LogicalThread *thread = current();
-  return (VectorTime){__atomic_load_n(&thread->known, __ATOMIC_RELAXED), segment_of(thread)};
+  return (VectorTime){__atomic_load_n(&thread->known, __ATOMIC_ACQUIRE), segment_of(thread)};
 }
 
 Timestamp thread_tick(void) {

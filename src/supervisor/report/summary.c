@@ -57,7 +57,7 @@ char *report_summary(const Report *report) {
     fputs(lists_library(report) ? " of its own." : " of its own (--mpi-internals lists it).", out);
   }
   if (report->level == LEVEL_CALLS)
-    fputs(" At --level=calls, loads, stores and undefined values are not checked.", out);
+    fputs(" At --level=calls, loads, stores, undefined values, data races and NaNs are not checked.", out);
   else if (!report->checks_bounds) fputs(" With --bounds=no, the bounds of arrays are not checked.", out);
   if (report->level == LEVEL_FULL && !report->checks_races)
     fputs(" With --data-races=no, data races and races on files are not checked.", out);

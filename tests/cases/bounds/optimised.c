@@ -1,4 +1,4 @@
-// check: ranks=0 flags=-O2 compiler=gcc,clang expect=invalid-read,invalid-write
+// check: ranks=0 flags=-O2 compiler=gcc,clang needs=translator expect=invalid-read,invalid-write
 // Loops of each form that the tests of a first round must vouch for. Each runs correctly first, also on the heap.
 #include <stdlib.h>
 #include <string.h>

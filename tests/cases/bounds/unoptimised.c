@@ -1,4 +1,4 @@
-// check: ranks=0 flags=-O0 compiler=gcc,clang expect=invalid-read,invalid-write
+// check: ranks=0 flags=-O0 compiler=gcc,clang needs=translator expect=invalid-read,invalid-write
 // Even a first access is judged, and a member against its own size. Each fault follows the last legal access.
 #include <alloca.h>
 #include <stdio.h>

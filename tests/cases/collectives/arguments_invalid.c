@@ -1,4 +1,4 @@
-// check: ranks=2 flags=-O0 expect=mpi-argument,mpi-buffer,mpi-buffer-in-use
+// check: ranks=2 flags=-O0 needs=translator expect=mpi-argument,mpi-buffer,mpi-buffer-in-use
 // Faults that one rank can see in its own collective call.
 #include <mpi.h>
 #include <stdint.h>

@@ -1,4 +1,4 @@
-// check: ranks=2 flags=-O0 expect=mpi-collective-mismatch,uninit-use,mpi-buffer-in-use
+// check: ranks=2 flags=-O0 needs=translator expect=mpi-collective-mismatch,uninit-use,mpi-buffer-in-use
 // A reduction with an undefined operand still owns its buffers. MPI_Comm_disconnect is collective.
 #include <mpi.h>
 

@@ -1,4 +1,4 @@
-// check: ranks=2 flags=-O0 expect=uninit-use
+// check: ranks=2 flags=-O0 needs=translator expect=uninit-use
 // A sparse exchange sets displacements only for the ranks that get data.
 #include <mpi.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-// check: ranks=3 flags=-O0 expect=mpi-collective-mismatch,mpi-buffer,uninit-use
+// check: ranks=3 flags=-O0 needs=translator expect=mpi-collective-mismatch,mpi-buffer,uninit-use
 // Each call is right for some rounds, and then something changes: in its arguments, or only behind them.
 #include <mpi.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-// check: ranks=4 flags=-O0 expect=uninit-use
+// check: ranks=4 flags=-O0 needs=translator expect=uninit-use
 // Undefined elements arrive undefined, at their own place and no other, and cannot be reduced.
 #include <mpi.h>
 #include <stdlib.h>

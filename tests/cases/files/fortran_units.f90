@@ -1,4 +1,4 @@
-! check: ranks=2 flags=-O0 expect=file-race
+! check: ranks=2 flags=-O0 needs=translator expect=file-race
 ! Every rank writes the same report, and never closes it. The records of the direct-access file are each rank's own.
 program units
   use mpi

@@ -1,4 +1,4 @@
-// check: ranks=3 flags=-O2 expect=file-race
+// check: ranks=3 flags=-O2 needs=translator expect=file-race
 // Each file is used without order in one way, and its twin with the order that was missing.
 #include <fcntl.h>
 #include <mpi.h>

@@ -1,4 +1,4 @@
-// check: ranks=3 flags=-O2 expect=invalid-float
+// check: ranks=3 flags=-O2 needs=translator expect=invalid-float
 // More NaNs than can be followed: harmless ones in every step, then one that fills a field on every rank.
 #include <math.h>
 #include <mpi.h>

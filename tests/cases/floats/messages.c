@@ -1,4 +1,4 @@
-// check: ranks=2 flags=-O1 expect=invalid-float
+// check: ranks=2 flags=-O1 needs=translator expect=invalid-float
 // NaNs travel among padding and fill values, in derived types, packed and in collectives.
 #include <math.h>
 #include <mpi.h>

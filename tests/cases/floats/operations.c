@@ -1,4 +1,4 @@
-// check: ranks=0 flags=-O2 compiler=gcc,clang expect=invalid-float
+// check: ranks=0 flags=-O2 compiler=gcc,clang needs=translator expect=invalid-float
 // Each NaN is made by another operation, travels another way, and arrives among NaNs that are harmless.
 #include <math.h>
 #include <stdint.h>

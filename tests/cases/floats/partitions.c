@@ -1,4 +1,4 @@
-// check: ranks=2 mpi=mpich flags=-O1 expect=invalid-float
+// check: ranks=2 mpi=mpich flags=-O1 needs=translator expect=invalid-float
 // The receiver cuts the data more finely in one transfer, and less so in the other.
 #include <math.h>
 #include <mpi.h>

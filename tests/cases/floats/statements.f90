@@ -1,4 +1,4 @@
-! check: ranks=0 flags=-O0 expect=invalid-float
+! check: ranks=0 flags=-O0 needs=translator expect=invalid-float
 ! Fortran's output statements and intrinsics, beside NaNs that are meant.
 program statements
   use, intrinsic :: ieee_arithmetic

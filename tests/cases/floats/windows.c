@@ -1,4 +1,4 @@
-// check: ranks=2 flags=-O1 expect=invalid-float
+// check: ranks=2 flags=-O1 needs=translator expect=invalid-float
 // A window holds no tags. Rank 0 makes the NaN, and only rank 1 prints it. The argument picks the way, since NaNs that
 // are told by their bits cannot be told from each other.
 #include <math.h>

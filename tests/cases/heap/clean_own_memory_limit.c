@@ -1,4 +1,4 @@
-// check: ranks=0 flags=-O0,-pthread expect=clean
+// check: ranks=0 flags=-O0,-pthread needs=translator expect=clean
 // Caps its own memory, as programs with a memory option do. What fits is granted, and what does not is refused.
 #include <assert.h>
 #include <pthread.h>

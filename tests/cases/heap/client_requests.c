@@ -1,4 +1,4 @@
-// check: ranks=0 flags=-O0,-w expect=invalid-read,invalid-write,invalid-free,uninit-use,memory-leak
+// check: ranks=0 flags=-O0,-w needs=translator expect=invalid-read,invalid-write,invalid-free,uninit-use,memory-leak
 // Allocators and tests that were written for Memcheck work as they are.
 #include <assert.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-// check: ranks=0 flags=-O0,-ljemalloc expect=invalid-write,invalid-free
+// check: ranks=0 flags=-O0,-ljemalloc needs=translator expect=invalid-write,invalid-free
 // jemalloc's own calls mix with the standard ones, as its manual allows, and their blocks are checked.
 #include <assert.h>
 #include <jemalloc/jemalloc.h>

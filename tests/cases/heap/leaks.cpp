@@ -58,8 +58,14 @@ static void *sleep_holding_a_block(void *) {
 }
 
 static void *spin_holding_a_register(void *) {
+#ifdef __x86_64__
   __asm__ volatile("mov $12, %%edi; call malloc@PLT; mov %%rax, %%r13; xor %%eax, %%eax; lock incl %0; 1: pause; jmp 1b"
                    : "+m"(started));
+#else
+  register void *block __asm__("x19") = malloc(12);
+  started++;
+  __asm__ volatile("1: b 1b" : : "r"(block));
+#endif
   return nullptr;
 }
 

@@ -1,4 +1,4 @@
-// check: ranks=0 flags=-O0,-w,-fno-builtin expect=invalid-read,invalid-write,overlap,uninit-use
+// check: ranks=0 flags=-O0,-w,-fno-builtin needs=translator expect=invalid-read,invalid-write,overlap,uninit-use
 // String routines are judged by the bytes that they logically touch, and copies carry definedness.
 #define _GNU_SOURCE
 #include <stdio.h>

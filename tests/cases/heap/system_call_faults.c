@@ -1,4 +1,4 @@
-// check: ranks=0 flags=-O0,-w expect=invalid-read,invalid-write,uninit-use
+// check: ranks=0 flags=-O0,-w needs=translator expect=invalid-read,invalid-write,uninit-use
 // The kernel's reads and writes are checked, and only what it wrote becomes defined.
 #include <fcntl.h>
 #include <poll.h>

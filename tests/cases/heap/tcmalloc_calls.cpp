@@ -1,4 +1,4 @@
-// check: ranks=0 flags=-O0,-l:libtcmalloc_minimal.so.4 expect=invalid-write
+// check: ranks=0 flags=-O0,-l:libtcmalloc_minimal.so.4 needs=translator expect=invalid-write
 // tcmalloc's own calls mix with the standard ones, and what its constructor loses is not the program's.
 #include <cassert>
 #include <cstdlib>

@@ -1,4 +1,4 @@
-// check: ranks=0 flags=-O0 expect=invalid-read,invalid-write
+// check: ranks=0 flags=-O0 needs=translator expect=invalid-read,invalid-write
 // Each place where an access can go wrong is named for what it is, and its nearest correct twin is silent.
 #include <stdlib.h>
 #include <string.h>

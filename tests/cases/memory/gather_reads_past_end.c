@@ -1,4 +1,4 @@
-// check: ranks=0 flags=-O2,-mavx2 expect=invalid-read
+// check: ranks=0 flags=-O2,-mavx2 needs=translator expect=invalid-read
 // One index of a gather lies just past the table; the rounds before it are in bounds.
 #include <immintrin.h>
 #include <stdio.h>

@@ -1,4 +1,4 @@
-// check: ranks=1 mpi=mpich flags=-O2 compiler=gcc,clang expect=invalid-read,invalid-write,uninit-use,mpi-buffer-in-use
+// check: ranks=1 mpi=mpich flags=-O2 compiler=gcc,clang needs=translator expect=invalid-read,invalid-write,uninit-use,mpi-buffer-in-use
 // Each loop runs correctly until it has range tests. Then its memory ceases to be plain, in one way after another.
 #include <mpi.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-// check: ranks=0 flags=-O0 expect=invalid-read,invalid-write
+// check: ranks=0 flags=-O0 needs=translator expect=invalid-read,invalid-write
 // A frame that has just died lies within the red zone. A leaf that really keeps an array there is in order.
 #include <stdio.h>
 

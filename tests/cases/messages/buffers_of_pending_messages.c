@@ -1,4 +1,4 @@
-// check: ranks=2 flags=-O0 expect=mpi-buffer-in-use,uninit-use
+// check: ranks=2 flags=-O0 needs=translator expect=mpi-buffer-in-use,uninit-use
 // A buffer belongs to its operation from each start to the completion, and undefined bytes arrive undefined.
 #include <mpi.h>
 #include <stdlib.h>

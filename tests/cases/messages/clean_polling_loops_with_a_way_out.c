@@ -1,4 +1,4 @@
-// check: ranks=2 flags=-O1,-pthread expect=clean
+// check: ranks=2 flags=-O1,-pthread needs=x86_64 expect=clean
 // Rank 0 polls for a message that never comes, while rank 1 waits for rank 0. Each loop ends in some other way.
 #include <mpi.h>
 #include <pthread.h>

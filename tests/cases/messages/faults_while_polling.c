@@ -1,4 +1,4 @@
-// check: ranks=2 flags=-O0 expect=mpi-buffer-in-use,mpi-handle,mpi-type-mismatch
+// check: ranks=2 flags=-O0 needs=translator expect=mpi-buffer-in-use,mpi-handle,mpi-type-mismatch
 // A test that is repeated in vain takes a short way. Its results must be the library's, and no fault may slip past.
 #include <mpi.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-! check: ranks=2 flags=-O1 expect=mpi-deadlock
+! check: ranks=2 flags=-O1 needs=translator expect=mpi-deadlock
 ! Each rank polls for the other's message before it sends its own.
 program polls
   use mpi

@@ -1,4 +1,4 @@
-// check: ranks=2 flags=-O0 mpi=mpich expect=mpi-buffer-in-use,mpi-type-mismatch,mpi-deadlock
+// check: ranks=2 flags=-O0 mpi=mpich needs=translator expect=mpi-buffer-in-use,mpi-type-mismatch,mpi-deadlock
 // MPI 4: a session with no MPI_COMM_WORLD, a nonblocking exchange with large counts, and partitions.
 #include <assert.h>
 #include <mpi.h>

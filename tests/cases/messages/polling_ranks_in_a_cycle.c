@@ -1,4 +1,4 @@
-// check: ranks=4 flags=-O0 expect=mpi-deadlock
+// check: ranks=4 flags=-O0 needs=translator expect=mpi-deadlock
 // Three ranks poll, each in its own way, and one blocks. Each sends only after it has received.
 #include <mpi.h>
 #include <sched.h>

@@ -1,4 +1,4 @@
-// check: ranks=1 flags=-O0 expect=mpi-handle,mpi-buffer-in-use,mpi-handle-leak
+// check: ranks=1 flags=-O0 needs=translator expect=mpi-handle,mpi-buffer-in-use,mpi-handle-leak
 // Requests that are lost or misused. Those to MPI_PROC_NULL all get the same handle from the library.
 #include <assert.h>
 #include <mpi.h>

@@ -1,4 +1,4 @@
-// check: ranks=2 flags=-O1,-pthread expect=mpi-deadlock
+// check: ranks=2 flags=-O1,-pthread needs=hardware expect=mpi-deadlock
 // Threads exchange messages in parallel and wait for one that sleeps. Only when all of them receive, while the main
 // thread joins them, is there a deadlock.
 #include <assert.h>

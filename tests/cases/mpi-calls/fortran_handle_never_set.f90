@@ -1,4 +1,4 @@
-! check: ranks=1 flags=-O0 expect=uninit-use
+! check: ranks=1 flags=-O0 needs=translator expect=uninit-use
 ! A communicator that was never set is an output, which is right, and then another is an input.
 program never_set
   implicit none

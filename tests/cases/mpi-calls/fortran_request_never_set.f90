@@ -1,4 +1,4 @@
-! check: ranks=1 flags=-O0 expect=uninit-use
+! check: ranks=1 flags=-O0 needs=translator expect=uninit-use
 ! The request that was never set happens to hold MPI_REQUEST_NULL, so natively nothing shows.
 program request_never_set
   implicit none

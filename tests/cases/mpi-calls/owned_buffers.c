@@ -1,4 +1,4 @@
-// check: ranks=1 flags=-O0 expect=mpi-buffer-in-use
+// check: ranks=1 flags=-O0 needs=translator expect=mpi-buffer-in-use
 // The buffers of pending operations are touched, byte-exactly, beside touches that are legal.
 #include <mpi.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-// check: ranks=1 flags=-O0,-w expect=uninit-use
+// check: ranks=1 flags=-O0,-w needs=translator expect=uninit-use
 // Undefined values reach MPI arguments, and pass through packing to a branch.
 #include <mpi.h>
 #include <stdio.h>

@@ -1,4 +1,4 @@
-// check: ranks=3 flags=-O0 expect=mpi-buffer-in-use
+// check: ranks=3 flags=-O0 needs=translator expect=mpi-buffer-in-use
 // The receiving ranks read a weight while the broadcast that delivers it is still pending.
 #include <cstdio>
 #include <mpi.h>

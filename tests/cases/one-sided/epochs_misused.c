@@ -1,4 +1,4 @@
-// check: ranks=2 flags=-O0 expect=mpi-rma-sync,mpi-type-mismatch,mpi-buffer-in-use
+// check: ranks=2 flags=-O0 needs=translator expect=mpi-rma-sync,mpi-type-mismatch,mpi-buffer-in-use
 // Faults in epochs, assertions and window memory that the libraries survive.
 #include <mpi.h>
 #include <stdlib.h>

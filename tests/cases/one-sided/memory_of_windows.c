@@ -1,4 +1,4 @@
-// check: ranks=2 flags=-O0 expect=invalid-read,invalid-write,mpi-rma-sync
+// check: ranks=2 flags=-O0 needs=translator expect=invalid-read,invalid-write,mpi-rma-sync
 #include <mpi.h>
 #include <stddef.h>
 

@@ -1,4 +1,4 @@
-// check: ranks=2 flags=-O0,-fopenmp expect=mpi-rma-race
+// check: ranks=2 flags=-O0,-fopenmp needs=translator expect=mpi-rma-race
 // One thread's MPI call orders another thread only through OpenMP's own synchronisation.
 #include <mpi.h>
 

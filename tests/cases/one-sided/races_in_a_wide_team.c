@@ -1,4 +1,4 @@
-// check: ranks=2 flags=-O0,-fopenmp expect=mpi-rma-race
+// check: ranks=2 flags=-O0,-fopenmp needs=translator expect=mpi-rma-race
 // Each of many threads counts by itself, and each lock orders only those that take it.
 #include <mpi.h>
 #include <omp.h>

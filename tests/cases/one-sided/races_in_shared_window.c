@@ -1,4 +1,4 @@
-// check: ranks=3 flags=-O2 expect=data-race,mpi-rma-race
+// check: ranks=3 flags=-O2 needs=translator expect=data-race,mpi-rma-race
 // Ranks load and store in each other's parts. Each fault stands beside its twin, on cells of its own.
 #include <mpi.h>
 #include <stdio.h>

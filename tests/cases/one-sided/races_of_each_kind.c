@@ -1,4 +1,4 @@
-// check: ranks=3 flags=-O0 expect=mpi-rma-race
+// check: ranks=3 flags=-O0 needs=translator expect=mpi-rma-race
 // Each race has cells of its own, beside accesses that differ from it only in being ordered or apart.
 #include <mpi.h>
 

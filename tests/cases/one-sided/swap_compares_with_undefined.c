@@ -1,4 +1,4 @@
-// check: ranks=1 flags=-O0,-w expect=uninit-use
+// check: ranks=1 flags=-O0,-w needs=translator expect=uninit-use
 // The value that a swap compares with decides whether it stores. The value that it stores is only copied.
 #include <mpi.h>
 

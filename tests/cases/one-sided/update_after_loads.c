@@ -1,4 +1,4 @@
-// check: ranks=2 flags=-O2 expect=mpi-rma-race,mpi-buffer-in-use
+// check: ranks=2 flags=-O2 needs=translator expect=mpi-rma-race,mpi-buffer-in-use
 // Loads may pass bytes that are watched only for stores; an instruction that loads and stores them may not.
 #include <mpi.h>
 

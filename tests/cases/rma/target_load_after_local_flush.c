@@ -1,4 +1,4 @@
-// check: ranks=2 flags=-O2 expect=mpi-rma-race lines=any
+// check: ranks=2 flags=-O2 needs=translator expect=mpi-rma-race lines=any
 // The target reads after a barrier, but the origin flushed its put only locally, so it may not have arrived.
 #include <mpi.h>
 #include <stdio.h>

@@ -1,4 +1,4 @@
-// check: ranks=0 flags=-O1,-fopenmp compiler=gcc,clang expect=data-race
+// check: ranks=0 flags=-O1,-fopenmp compiler=gcc,clang needs=translator expect=data-race
 // An atomic word does not hide a race on its neighbour.
 #include <omp.h>
 #include <unistd.h>

@@ -1,4 +1,4 @@
-! check: ranks=0 flags=-O2,-fopenmp expect=data-race
+! check: ranks=0 flags=-O2,-fopenmp needs=translator expect=data-race
 ! Only the library reads an item that is written out. The index of a simd loop, which the compiler stores from every
 ! thread, is no race of the program's.
 program races

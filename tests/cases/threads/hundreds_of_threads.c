@@ -1,4 +1,4 @@
-// check: ranks=0 flags=-O1,-fopenmp,-pthread expect=data-race
+// check: ranks=0 flags=-O1,-fopenmp,-pthread needs=translator expect=data-race
 // Only two of 300 threads race. Before that, more threads come and go than there are numbers for them, and a lock is
 // passed on more often than a cell's time can count.
 #include <omp.h>

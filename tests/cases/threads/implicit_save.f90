@@ -1,4 +1,4 @@
-! check: ranks=0 flags=-O0,-fopenmp lines=any expect=data-race
+! check: ranks=0 flags=-O0,-fopenmp lines=any needs=translator expect=data-race
 ! A local variable that is initialised in its declaration is saved, and so shared by all threads.
 module radiation
   implicit none

@@ -1,4 +1,4 @@
-// check: ranks=0 flags=-O1,-fopenmp expect=data-race
+// check: ranks=0 flags=-O1,-fopenmp needs=translator expect=data-race
 // Threads run more distinct loads than a cell has room for at first, and then race.
 #include <omp.h>
 

@@ -1,4 +1,4 @@
-// check: ranks=2 flags=-fopenmp mpi=mpich expect=mpi-collective-mismatch,mpi-message-race,data-race,mpi-lifecycle
+// check: ranks=2 flags=-fopenmp mpi=mpich needs=translator expect=mpi-collective-mismatch,mpi-message-race,data-race,mpi-lifecycle
 // The calls of two threads never overlap here, and still nothing orders them. A barrier or a message does.
 #include <mpi.h>
 #include <omp.h>

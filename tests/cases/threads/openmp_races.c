@@ -1,4 +1,4 @@
-// check: ranks=0 flags=-O1,-fopenmp compiler=gcc,clang expect=data-race
+// check: ranks=0 flags=-O1,-fopenmp compiler=gcc,clang needs=translator expect=data-race
 // Each race stands beside the nearest correct code.
 #include <omp.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-// check: ranks=0 flags=-O0,-pthread expect=data-race
+// check: ranks=0 flags=-O0,-pthread needs=translator expect=data-race
 // Each race stands beside the nearest correct code. The locks inside malloc and printf order nothing.
 #include <pthread.h>
 #include <stdio.h>

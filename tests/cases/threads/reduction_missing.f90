@@ -1,4 +1,4 @@
-! check: ranks=0 flags=-O2,-fopenmp expect=data-race
+! check: ranks=0 flags=-O2,-fopenmp needs=translator expect=data-race
 ! Of two sums, only one is in the reduction clause.
 program norms
   implicit none

@@ -1,4 +1,4 @@
-! check: ranks=0 flags=-O2,-ftree-vectorize,-fopenmp expect=data-race
+! check: ranks=0 flags=-O2,-ftree-vectorize,-fopenmp needs=translator expect=data-race
 ! Bounds worked out by hand overlap by one element, which is one lane of a vector store.
 program damp
   use omp_lib

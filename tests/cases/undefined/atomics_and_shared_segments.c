@@ -1,4 +1,4 @@
-// check: ranks=0 flags=-O0 expect=uninit-use
+// check: ranks=0 flags=-O0 needs=translator expect=uninit-use
 // An atomic structure is exchanged with its padding, and a new segment is defined wherever it is attached.
 #include <stdatomic.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-// check: ranks=0 flags=-O2 expect=uninit-use
+// check: ranks=0 flags=-O2 needs=translator expect=uninit-use
 // Records with padding are copied often enough to get inline caches, and then one has a member that was never set.
 #include <algorithm>
 #include <cstdio>

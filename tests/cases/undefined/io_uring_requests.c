@@ -1,4 +1,4 @@
-// check: ranks=0 flags=-O0,-luring expect=uninit-use,invalid-write
+// check: ranks=0 flags=-O0,-luring needs=translator expect=uninit-use,invalid-write
 // What a request reads is defined, wherever it lies and even if it is zero. What it writes must be.
 #include <fcntl.h>
 #include <liburing.h>

@@ -1,4 +1,4 @@
-// check: ranks=2 flags=-O2,-pthread expect=uninit-use
+// check: ranks=2 flags=-O2,-pthread needs=translator expect=uninit-use
 // A large work array is mostly idle. Whoever sets an element in one call, it is unset again in the next.
 #define _GNU_SOURCE
 #include <mpi.h>

@@ -1,4 +1,4 @@
-// check: ranks=0 flags=-O2 compiler=gcc,clang expect=uninit-use
+// check: ranks=0 flags=-O2 compiler=gcc,clang needs=translator expect=uninit-use
 // clang allocates eight bytes of locals by pushing a register. A push that passes an argument stays defined.
 #include <stdio.h>
 

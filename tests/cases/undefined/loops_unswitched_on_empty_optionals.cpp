@@ -1,4 +1,4 @@
-// check: ranks=0 flags=-O3,-std=c++17 compiler=gcc,clang expect=uninit-use
+// check: ranks=0 flags=-O3,-std=c++17 compiler=gcc,clang needs=translator expect=uninit-use
 // The compiler picks a version of each loop by the value of an optional, before it asks whether there is one.
 #include <cmath>
 #include <cstdio>

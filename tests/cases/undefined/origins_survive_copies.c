@@ -1,4 +1,4 @@
-// check: ranks=0 flags=-O0 expect=uninit-use
+// check: ranks=0 flags=-O0 needs=translator expect=uninit-use
 // Undefined bytes keep their place and their origin through copies, overlapping moves and realloc. The marks on
 // allocations and declarations are met by the origins of the findings.
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-// check: ranks=0 flags=-O0,-zlazy expect=uninit-use
+// check: ranks=0 flags=-O0,-zlazy needs=translator expect=uninit-use
 // An undefined argument stays undefined while the loader binds the function, and the digits that printf makes of it
 // draw no second finding when they are written out at exit.
 #include <stdio.h>

@@ -1,4 +1,4 @@
-// check: ranks=0 flags=-O0,-mno-red-zone expect=uninit-use
+// check: ranks=0 flags=-O0,-mno-red-zone needs=translator expect=uninit-use
 // Hand-written code may raise the stack pointer and then fetch what it had kept below it, as libffi does.
 #include <stdlib.h>
 

@@ -1,4 +1,4 @@
-// check: ranks=0 flags=-O0 expect=uninit-use
+// check: ranks=0 flags=-O0 needs=translator expect=uninit-use
 // A register stays undefined while handlers come and go, and what a handler reads or sets is defined.
 #define _GNU_SOURCE
 #include <setjmp.h>

@@ -1,4 +1,4 @@
-// check: ranks=0 flags=-O0,-lgc expect=uninit-use
+// check: ranks=0 flags=-O0,-lgc needs=translator expect=uninit-use
 // The collector reads unwritten slots of the stack on purpose. The program's own use of one is still a fault.
 #include <gc.h>
 #include <stdio.h>

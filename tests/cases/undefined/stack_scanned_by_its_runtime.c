@@ -1,4 +1,4 @@
-// check: ranks=0 flags=-O0 expect=uninit-use
+// check: ranks=0 flags=-O0 needs=translator expect=uninit-use
 // Like Go's runtime, code with no unwinding table searches a stack that it has made, dead slots and all.
 #include <stdlib.h>
 #include <sys/mman.h>

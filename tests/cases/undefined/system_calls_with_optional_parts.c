@@ -1,4 +1,4 @@
-// check: ranks=0 flags=-O0,-w expect=uninit-use
+// check: ranks=0 flags=-O0,-w needs=translator expect=uninit-use
 // An address that does not fit is cut, though its whole length is returned. A mode counts only where a file is made.
 #define _GNU_SOURCE
 #include <fcntl.h>

@@ -1,4 +1,4 @@
-// check: ranks=0 flags=-O1 expect=uninit-use
+// check: ranks=0 flags=-O1 needs=translator expect=uninit-use
 // An optimiser may test a value before its guard. That decides nothing while the guard is off, and does once it is on.
 #include <stdlib.h>
 

@@ -1,4 +1,4 @@
-// check: ranks=0 flags=-O0 expect=uninit-use
+// check: ranks=0 flags=-O0 needs=translator expect=uninit-use
 // Writes through /proc/self/mem stand in for a device: the kernel makes them, and no checked code names their target.
 #define _GNU_SOURCE
 #include <fcntl.h>

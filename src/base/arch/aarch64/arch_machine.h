@@ -73,6 +73,13 @@ typedef struct {
 __attribute__((visibility("default"))) Result rs_call_any(const void *function, const int64_t arguments[16]);
 #define CALL_ANY(function, ...) rs_call_any(function, (const int64_t[16]){__VA_ARGS__})
 
+// Defines `type name(void)`, whose result `fill` writes.
+#define RETURNS_STRUCTURE(type, name, fill) \
+  type name(void) { \
+    type result; \
+    return fill(&result), result; \
+  }
+
 // ---- The loader's relocations that hold a symbol's address ----
 
 enum { RELOCATION_GOT = R_AARCH64_GLOB_DAT, RELOCATION_PLT = R_AARCH64_JUMP_SLOT, RELOCATION_DATA = R_AARCH64_ABS64 };

@@ -52,6 +52,12 @@ typedef struct {
 } Result;
 #define CALL_ANY(function, ...) ((Result(*)(int64_t, ...))(function))(__VA_ARGS__)
 
+// Defines `type name(void)`. `fill` gets the caller's own object, by the hidden argument, so that it can set its
+// shadow.
+#define RETURNS_STRUCTURE(type, name, fill) \
+  void *returning_##name(void *result) __asm__(#name); \
+  void *returning_##name(void *result) { return fill(result), result; }
+
 // ---- The loader's relocations that hold a symbol's address ----
 
 enum { RELOCATION_GOT = R_X86_64_GLOB_DAT, RELOCATION_PLT = R_X86_64_JUMP_SLOT, RELOCATION_DATA = R_X86_64_64 };

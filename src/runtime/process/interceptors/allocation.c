@@ -102,15 +102,13 @@ struct mallinfo2 {
 };
 #endif
 
-// A structure is returned through a hidden pointer, which is spelled out here so that its bytes can be defined.
 #define STATISTICS(name) \
-  EXPORT struct name *fill_##name(struct name *result) __asm__(#name); \
-  struct name *fill_##name(struct name *result) { \
+  static void fill_##name(struct name *result) { \
     *result = (struct name){.arena = usage.peak, .uordblks = usage.bytes + unsettled_bytes}; \
     result->fordblks = result->arena - result->uordblks; \
     rs_mark_defined((Range){(uintptr_t)result, sizeof *result}); \
-    return result; \
-  }
+  } \
+  EXPORT RETURNS_STRUCTURE(struct name, name, fill_##name)
 STATISTICS(mallinfo)
 STATISTICS(mallinfo2)
 
