@@ -107,7 +107,7 @@ static void mark_runs_of_both(void) {
   StridedRun list[2];
   for (size_t i = 0; i < COUNT_OF(list); i++)
     list[i] = (StridedRun){(int64_t)(rig_random() % 50), (int64_t)(rig_random() % 80) - 40,
-                           rig_random() % 2 ? sizeof(Word) : 1 + rig_random() % 40, 1 + rig_random() % 4};
+                           rig_random() % 2 ? sizeof(uint64_t) : 1 + rig_random() % 40, 1 + rig_random() % 4};
   Runs runs = {(uintptr_t)memory + SIZE / 2, list, COUNT_OF(list), 2, (int64_t)(rig_random() % 200) - 100};
   Change change = rig_random() % 2 ? MARK : UNMARK;
   unsigned marks = rig_random() & ALL_MARKS, summary = 0;

@@ -9,10 +9,10 @@
 #define GUEST __attribute__((section("ranksan_guest"), noipa))
 
 // Words at any alignment.
-typedef uint64_t __attribute__((aligned(1), may_alias)) Word;
-typedef uint32_t __attribute__((aligned(1), may_alias)) HalfWord;
-static inline uint64_t load_word(const void *from) { return *(const Word *)from; }
-static inline void store_word(void *to, uint64_t word) { *(Word *)to = word; }
+typedef uint64_t __attribute__((aligned(1), may_alias)) UnalignedWord;
+typedef uint32_t __attribute__((aligned(1), may_alias)) UnalignedHalfWord;
+static inline uint64_t load_word(const void *from) { return *(const UnalignedWord *)from; }
+static inline void store_word(void *to, uint64_t word) { *(UnalignedWord *)to = word; }
 static inline uint64_t repeated(uint8_t byte) { return byte * 0x0101010101010101ULL; }
 
 static inline bool starts_with(const char *text, const char *prefix) { return !strncmp(text, prefix, strlen(prefix)); }

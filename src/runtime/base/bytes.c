@@ -12,8 +12,8 @@ void *memmove(void *destination, const void *source, size_t size) {
     uint8_t first = from[0], middle = from[size / 2], last = from[size - 1];
     to[0] = first, to[size / 2] = middle, to[size - 1] = last;
   } else if (size < 8) {
-    uint32_t first = *(const HalfWord *)from, last = *(const HalfWord *)(from + size - 4);
-    *(HalfWord *)to = first, *(HalfWord *)(to + size - 4) = last;
+    uint32_t first = *(const UnalignedHalfWord *)from, last = *(const UnalignedHalfWord *)(from + size - 4);
+    *(UnalignedHalfWord *)to = first, *(UnalignedHalfWord *)(to + size - 4) = last;
   } else if ((uintptr_t)to - (uintptr_t)from < size) {
     uint64_t first = load_word(from);
     for (; size > 8; size -= 8, keep_loop()) store_word(to + size - 8, load_word(from + size - 8));
@@ -36,7 +36,7 @@ void *memset(void *destination, int value, size_t size) {
   if (size < 4) {
     if (size) to[0] = to[size / 2] = to[size - 1] = (uint8_t)value;
   } else if (size < 8) {
-    *(HalfWord *)to = *(HalfWord *)(to + size - 4) = (uint32_t)word;
+    *(UnalignedHalfWord *)to = *(UnalignedHalfWord *)(to + size - 4) = (uint32_t)word;
   } else if (size < BULK_BYTES) {
     for (size_t at = 0; at + 8 < size; at += 8, keep_loop()) store_word(to + at, word);
     store_word(to + size - 8, word);

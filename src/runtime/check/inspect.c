@@ -37,7 +37,7 @@ __attribute__((noinline)) static unsigned inspect(Range reach, const Runs *runs,
   if (UNLIKELY(!reach.size || !shadow_covers(reach) || !is_live_and_mapped(reach, for_writing, site)))
     return FOUND_SUSPECT;
   if (runs) return shadow_summary_of_runs(runs);
-  if (reach.size <= sizeof(Word)) {
+  if (reach.size <= sizeof(uint64_t)) {
     uint64_t word = load_word(shadow_of(reach.start)) & low_bytes(reach.size);
     return LIKELY(!word) ? 0 : any_byte(unfolded(word));
   }
@@ -47,9 +47,9 @@ __attribute__((noinline)) static unsigned inspect(Range reach, const Runs *runs,
 
 // A handle, a flag or a single value. No byte of a span is plain unless it belongs to a live block.
 INLINE bool is_plain_word(Range reach, const Site *site) {
-  if (reach.size - 1 >= sizeof(Word) || !(range_holds(spans.used, reach.start) || is_in_live_stack(reach, site)))
+  if (reach.size - 1 >= sizeof(uint64_t) || !(range_holds(spans.used, reach.start) || is_in_live_stack(reach, site)))
     return false;
-  return !(load_word(shadow_of(reach.start)) << 8 * (sizeof(Word) - reach.size));
+  return !(load_word(shadow_of(reach.start)) << 8 * (sizeof(uint64_t) - reach.size));
 }
 
 unsigned rs_inspect(Range reach, const Runs *runs, bool for_writing, const Site *site) {

@@ -22,7 +22,7 @@ void outside_note_load(uintptr_t address, OriginId origin) { latest_loads[origin
 // ---- Bytes that have changed ----
 
 static uint64_t fresh_bytes(uintptr_t address) {
-  return widened(*(volatile const Word *)shadow_of(address) >> 7 & repeated(1));
+  return widened(*(volatile const UnalignedWord *)shadow_of(address) >> 7 & repeated(1));
 }
 
 // A first pass with no branches, since arrays of padded structures are copied all the time.

@@ -12,7 +12,7 @@ enum { LAST_BYTE = NAN_TAG_BYTES - 1, EXTENDED_BYTES = 16 };
 NanTag nan_tag_at(uintptr_t word) {
   if (!shadow_covers((Range){word, NAN_TAG_BYTES}) || !holds_nan_tag(word + LAST_BYTE)) return 0;
   NanTag tag = *origin_slot_of(word + LAST_BYTE);
-  return tag_fits(tag, *(const HalfWord *)word) ? tag : 0;
+  return tag_fits(tag, *(const UnalignedHalfWord *)word) ? tag : 0;
 }
 
 void nan_drop_tag(uintptr_t word) {
@@ -59,16 +59,16 @@ void rs_nans_lose(Range range) {
 NanTag rs_nan_unfollowed_in(Range range, size_t element) {
   enum { EXPONENT_AT = 8, EXTENDED_NAN = 0xffff };
   if (!rs_nans_unfollowed) return 0;
-  size_t step = element ?: sizeof(HalfWord), size = element ?: sizeof(Word);
+  size_t step = element ?: sizeof(UnalignedHalfWord), size = element ?: sizeof(uint64_t);
   for (uintptr_t at = range.start; at + size <= range_end(range); at += step) {
-    uint64_t value = size == sizeof(HalfWord) ? *(const HalfWord *)at : load_word((const void *)at);
+    uint64_t value = size == sizeof(UnalignedHalfWord) ? *(const UnalignedHalfWord *)at : load_word((const void *)at);
     if (LIKELY(!word_is_nan((uint32_t)(value >> 32 ?: value), FORM_SINGLE)) && size != EXTENDED_BYTES) continue;
     NanTag tag = 0;
     if (size != EXTENDED_BYTES) tag = nan_by_bits(value, size);
     else if ((uint16_t)load_word((const void *)(at + EXPONENT_AT)) == EXTENDED_NAN)
-      tag = nan_by_bits(value >> 11 | 0xfffULL << 52, sizeof(Word));
-    if (!tag && !element && value >> 32 == (uint32_t)value) tag = nan_by_bits(value >> 32, sizeof(HalfWord));
-    if (tag && !nan_tag_at(at + min_size(size, sizeof(Word)) - NAN_TAG_BYTES)) return tag;
+      tag = nan_by_bits(value >> 11 | 0xfffULL << 52, sizeof(uint64_t));
+    if (!tag && !element && value >> 32 == (uint32_t)value) tag = nan_by_bits(value >> 32, sizeof(UnalignedHalfWord));
+    if (tag && !nan_tag_at(at + min_size(size, sizeof(uint64_t)) - NAN_TAG_BYTES)) return tag;
   }
   return 0;
 }

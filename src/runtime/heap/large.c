@@ -143,6 +143,7 @@ static void cool(Slot *slot) {
     shadow_drop(pages);
     if (!shadow_forbid_touched(pages)) shadow_set_forbidden(pages);
   }
+  if (forbids_whole_blocks) origins_drop(pages);
   space_give_back(pages);
   slot->dense = false;
   slot->extent = 0;

@@ -20,10 +20,7 @@ static size_t loading_hooks;
 // Readers search without the lock. A search that meets a change may miss, and then asks again with the lock.
 static const Module **by_address;
 static size_t live_count;
-static THREAD_LOCAL struct {
-  const Module *module;
-  uint64_t generation;
-} recent;
+static const Module *recent[1 << 12]; // by address, folded
 
 // A key is never given up, so that old CodeRefs keep their meaning.
 static InternTable keys;
@@ -64,6 +61,7 @@ static void retire(Loaded **link) {
   *link = loaded->next;
   loaded->next = gone;
   gone = loaded;
+  loaded->module.is_gone = true;
   index_remove(&loaded->module);
   if (loaded->module.kind >= LIBRARY_CUDA) device_runtime_unloaded(loaded->module.span);
   if (on_unloading) on_unloading(loaded->map);
@@ -114,6 +112,7 @@ static Loaded *append(Loaded **end, const struct link_map *map) {
   if (!image_measure(map, &module)) return NULL;
   module.path = absolute_path(map);
   Loaded *loaded = *end = entry_for(&module);
+  loaded->module.is_gone = false;
   loaded->next = NULL;
   loaded->map = map;
   loaded->dynamic = map->l_ld;
@@ -207,7 +206,9 @@ static bool may_be_in_a_module(uintptr_t address) {
   return address - (loader_code.start - reach) < 2 * reach || range_holds(live->module.span, address);
 }
 
-__attribute__((noinline)) static const Module *module_search(uintptr_t address, uint64_t generation) {
+static const Module **recent_at(uintptr_t address) { return &recent[(address >> 14) % COUNT_OF(recent)]; }
+
+__attribute__((noinline)) static const Module *module_search(uintptr_t address) {
   const Module *module = search(address);
   if (!module && may_be_in_a_module(address)) {
     lock_acquire(&lock);
@@ -215,21 +216,19 @@ __attribute__((noinline)) static const Module *module_search(uintptr_t address, 
     module = search(address);
     lock_release(&lock);
   }
-  if (module) recent.module = module, recent.generation = generation;
+  if (module) __atomic_store_n(recent_at(address), module, __ATOMIC_RELEASE);
   return module;
 }
 
 const Module *module_at(uintptr_t address) {
-  const Module *module = recent.module;
-  uint64_t generation = __atomic_load_n(&modules_generation, __ATOMIC_ACQUIRE);
-  if (LIKELY(module && range_holds(module->span, address) && recent.generation == generation)) return module;
-  return module_search(address, generation);
+  const Module *module = __atomic_load_n(recent_at(address), __ATOMIC_ACQUIRE);
+  return LIKELY(module && range_holds(module->span, address) && !module->is_gone) ? module : module_search(address);
 }
 
 void modules_unmapped(Range range) {
   lock_acquire(&lock);
   mappings_generation++;
-  for (Loaded **link = &live; *link;) {
+  for (Loaded **link = &live; range.size && *link;) {
     if (range_contains(range, (*link)->module.span)) retire(link);
     else link = &(*link)->next;
   }

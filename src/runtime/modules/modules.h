@@ -31,6 +31,7 @@ typedef struct {
   uint32_t key;
   ModuleRole role;
   LibraryKind kind;
+  bool is_gone;
 } Module;
 
 const Module *module_at(uintptr_t address); // NULL outside all; the result stays readable for ever

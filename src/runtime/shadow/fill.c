@@ -69,6 +69,11 @@ bool shadow_forbid_touched(Range range) {
 
 void shadow_drop(Range pages) { RAW_SYSCALL(SYS_madvise, shadow_of(pages.start), pages.size, MADV_DONTNEED); }
 
+void origins_drop(Range pages) {
+  RAW_SYSCALL(SYS_madvise, origin_slot_of(pages.start), pages.size, MADV_DONTNEED);
+  RAW_SYSCALL(SYS_madvise, undefined_bits_of(pages.start), pages.size, MADV_DONTNEED);
+}
+
 bool shadow_forbid_by_mapping(Range pages) {
   return template_cover((Range){(uintptr_t)shadow_of(pages.start), pages.size}, BYTE_FORBIDDEN);
 }

@@ -11,7 +11,7 @@ static Range only_stack;
 static unsigned numbers_used = 1, last_number;
 
 void plain_ranges_start(void) {
-  plain_ranges = pages_map(sizeof *plain_ranges + (1ULL << ADDRESS_BITS) / PAGE_BYTES + sizeof(Word));
+  plain_ranges = pages_map(sizeof *plain_ranges + (1ULL << ADDRESS_BITS) / PAGE_BYTES + sizeof(uint64_t));
   lock_enrol(&lock, ORDER_PLAIN_RANGES);
 }
 
@@ -58,7 +58,7 @@ void plain_ranges_forget_slowly(Range range) {
     cut_out_locked(range);
     return;
   }
-  while (page + sizeof(Word) <= end && !load_word(numbers + page)) page += sizeof(Word);
+  while (page + sizeof(uint64_t) <= end && !load_word(numbers + page)) page += sizeof(uint64_t);
   while (page < end && !numbers[page]) page++;
   if (page == end) return;
   lock_acquire(&lock);

@@ -31,7 +31,7 @@ INLINE void visit_words(Visit *visit, uint8_t *shadow, int64_t stride, size_t co
 #pragma GCC unroll 4
     for (int i = 0; i < GROUP; i++) store_word(shadow + i * stride, visit->action == MARK ? visit->marks : 0);
   }
-  for (; count; count--, shadow += stride) visit_word(visit, shadow, sizeof(Word));
+  for (; count; count--, shadow += stride) visit_word(visit, shadow, sizeof(uint64_t));
 }
 
 INLINE void visit_long_run(Visit *visit, Range run) {
@@ -41,14 +41,14 @@ INLINE void visit_long_run(Visit *visit, Range run) {
 
 INLINE void visit_strided(Visit *visit, uintptr_t start, StridedRun run) {
   uint8_t *shadow = shadow_of(start);
-  size_t words = run.size / sizeof(Word), rest = run.size % sizeof(Word);
+  size_t words = run.size / sizeof(uint64_t), rest = run.size % sizeof(uint64_t);
   if (run.size >= LONG_RUN) {
     for (size_t i = 0; i < run.count; i++, start += run.stride) visit_long_run(visit, (Range){start, run.size});
     return;
   }
   if (words == 1) visit_words(visit, shadow, run.stride, run.count);
   for (size_t i = 0; words > 1 && i < run.count; i++)
-    visit_words(visit, shadow + (int64_t)i * run.stride, sizeof(Word), words);
+    visit_words(visit, shadow + (int64_t)i * run.stride, sizeof(uint64_t), words);
   for (size_t i = 0; rest && i < run.count; i++)
     visit_word(visit, shadow + (int64_t)i * run.stride + run.size - rest, rest);
 }

@@ -51,5 +51,6 @@ void shadow_set_forbidden(Range range);
 // For released memory, when writing all its shadow would cost far more than the program ever spent on it. Forbids only
 // its ends and the pages that the program has touched. False, with nothing done, if those are most of it.
 bool shadow_forbid_touched(Range range);
-void shadow_drop(Range pages); // frees what was written to their shadow, which reads again as it was last mapped
+void shadow_drop(Range pages);  // frees what was written to their shadow, which reads again as it was last mapped
+void origins_drop(Range pages); // once none of their bytes is undefined
 bool shadow_forbid_by_mapping(Range pages); // false if the kernel cannot spare the mappings

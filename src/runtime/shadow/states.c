@@ -5,7 +5,7 @@
 // Passes whole lines of 64 bytes that hold only `word`.
 INLINE size_t skip_lines(const uint8_t *shadow, size_t at, size_t size, uint64_t word) {
   for (; size - at >= 64; at += 64) {
-    const Word *line = (const Word *)(shadow + at);
+    const UnalignedWord *line = (const UnalignedWord *)(shadow + at);
     if (((line[0] ^ word) | (line[1] ^ word) | (line[2] ^ word) | (line[3] ^ word)) |
         ((line[4] ^ word) | (line[5] ^ word) | (line[6] ^ word) | (line[7] ^ word)))
       break;
@@ -115,7 +115,7 @@ __attribute__((noinline)) static void change_any(Range range, uint8_t cleared, u
 // Many buffers are one word of defined bytes, with no marks but those that go.
 INLINE void change(Range range, uint8_t cleared, uint8_t set) {
   uint8_t *shadow = shadow_of(range.start);
-  if (range.size - 1 < sizeof(Word) &&
+  if (range.size - 1 < sizeof(uint64_t) &&
       (load_word(shadow) & low_bytes(range.size)) == (repeated(cleared & ALL_MARKS) & low_bytes(range.size)))
     store_bytes(shadow, repeated(set), range.size);
   else change_any(range, cleared, set);

@@ -27,14 +27,14 @@ INLINE void store_bytes(uint8_t *to, uint64_t word, size_t count) {
     store_word(to, word);
     return;
   }
-  if (count & 4) *(HalfWord *)to = (uint32_t)word, to += 4, word >>= 32;
+  if (count & 4) *(UnalignedHalfWord *)to = (uint32_t)word, to += 4, word >>= 32;
   if (count & 2) to[0] = (uint8_t)word, to[1] = (uint8_t)(word >> 8), to += 2, word >>= 16;
   if (count & 1) *to = (uint8_t)word;
 }
 
 INLINE uint64_t load_bytes(const uint8_t *from, size_t count) {
   if (count >= 8) return load_word(from);
-  if (count == 4) return *(const HalfWord *)from;
+  if (count == 4) return *(const UnalignedHalfWord *)from;
   uint64_t word = 0;
   while (count--) word = word << 8 | from[count];
   return word;

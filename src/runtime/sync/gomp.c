@@ -94,8 +94,8 @@ static void end_task(Task *task, const Interrupted *outer) { task_end(task, *out
 // The runtime's own memcpy would not carry undefined bits along.
 INLINE void copy_checked(void *to, const void *from, size_t size) {
   size_t at = 0;
-  for (; at + sizeof(Word) <= size; at += sizeof(Word))
-    *(volatile Word *)((char *)to + at) = *(const Word *)((const char *)from + at);
+  for (; at + sizeof(uint64_t) <= size; at += sizeof(uint64_t))
+    *(volatile UnalignedWord *)((char *)to + at) = *(const UnalignedWord *)((const char *)from + at);
   for (; at < size; at++) ((volatile char *)to)[at] = ((const char *)from)[at];
 }
 

@@ -7,7 +7,7 @@
 #include <linux/futex.h>
 #include <time.h>
 
-enum { IDLE_NS = 50 * 1000 * 1000, SECOND_NS = 1000 * 1000 * 1000 };
+enum { SECOND_NS = 1000 * 1000 * 1000 };
 
 // ---- The start and the end ----
 
@@ -92,10 +92,13 @@ static long wait_as_helper(const long arguments[6], long (*make)(long, const lon
   return result;
 }
 
+static bool is_running_helper(void) {
+  return own_strand->ordinal && own_strand->state == STRAND_AWAKE && !this_thread.team_place;
+}
+
 static bool is_helpers_wait(const long arguments[6]) {
   long command = arguments[1] & FUTEX_CMD_MASK;
-  return (command == FUTEX_WAIT || command == FUTEX_WAIT_BITSET) && !arguments[3] && own_strand->ordinal &&
-         own_strand->state == STRAND_AWAKE && !this_thread.team_place;
+  return (command == FUTEX_WAIT || command == FUTEX_WAIT_BITSET) && !arguments[3] && is_running_helper();
 }
 
 // A pipe, a socket or an eventfd may lead to another thread, even by way of another process.
@@ -136,10 +139,14 @@ long lifetime_syscall(long number, const long arguments[6], long (*make)(long, c
       [SYS_rt_sigtimedwait] = RECEIVES,
   };
   strands_note_join(0);
+  strands_note_long_waits();
   if (number == SYS_futex && is_helpers_wait(arguments)) return wait_as_helper(arguments, make);
   int effect = (size_t)number < COUNT_OF(effects) ? effects[number] : NO_ORDER;
   if (effect == SENDS) order_release(KEY_DESCRIPTORS);
+  bool may_idle = effect == RECEIVES && is_running_helper();
+  if (may_idle) strand_begin_wait();
   long result = make(number, arguments);
+  if (may_idle) strand_end_wait();
   if (effect == RECEIVES && !syscall_failed(result)) order_acquire(KEY_DESCRIPTORS);
   return result;
 }

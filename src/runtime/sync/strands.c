@@ -10,7 +10,7 @@ unsigned strand_count;
 Past past = {.floor = 1};
 
 ENROLLED_LOCK(lock, ORDER_STRANDS)
-static unsigned awake, unjoined, teams, threads_made;
+static unsigned awake, unjoined, teams, threads_made, waiting;
 static uint64_t dormant_time; // the latest of any thread when it ended or fell asleep
 static bool has_given_up;
 
@@ -248,6 +248,31 @@ void strand_set_asleep(bool asleep) {
   lock_acquire(&lock);
   change_state(own_strand, asleep ? STRAND_ASLEEP : STRAND_AWAKE);
   tell_whether_tested(own_strand);
+  lock_release(&lock);
+}
+
+void strand_begin_wait(void) {
+  __atomic_add_fetch(&waiting, 1, __ATOMIC_RELAXED);
+  __atomic_store_n(&own_strand->waits_since, now(), __ATOMIC_RELEASE);
+}
+
+// Whoever clears the time decides whether the thread has slept.
+void strand_end_wait(void) {
+  if (__atomic_exchange_n(&own_strand->waits_since, 0, __ATOMIC_ACQ_REL))
+    __atomic_sub_fetch(&waiting, 1, __ATOMIC_RELAXED);
+  else strand_set_asleep(false);
+}
+
+void strands_note_long_waits(void) {
+  if (!__atomic_load_n(&waiting, __ATOMIC_RELAXED)) return;
+  int64_t long_ago = now() - IDLE_NS;
+  lock_acquire(&lock);
+  EACH_STRAND(strand) {
+    int64_t since = strand->waits_since;
+    if (!since || since > long_ago || !__sync_bool_compare_and_swap(&strand->waits_since, since, 0)) continue;
+    __atomic_sub_fetch(&waiting, 1, __ATOMIC_RELAXED);
+    if (strand->state == STRAND_AWAKE) change_state(strand, STRAND_ASLEEP);
+  }
   lock_release(&lock);
 }
 

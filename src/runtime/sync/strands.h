@@ -7,7 +7,7 @@
 #include "runtime/shadow/race_map.h"
 #include "runtime/sync/threads.h"
 
-enum { MAX_STRANDS = NO_STRAND };
+enum { MAX_STRANDS = NO_STRAND, IDLE_NS = 50 * 1000 * 1000 };
 
 // What translated code compares cells with. Another thread may spoil it, so that the next access calls out.
 typedef struct {
@@ -36,8 +36,9 @@ typedef struct {
   unsigned ordinal; // 0 for the main thread, then in order of creation
   uint32_t team_place;
   StackId created;
-  uintptr_t handle; // its pthread_t
-  int64_t ended_at; // in nanoseconds
+  uintptr_t handle;    // its pthread_t
+  int64_t ended_at;    // in nanoseconds
+  int64_t waits_since; // likewise, while it waits for input; else 0
   LogicalThread **logical;
   Stamps *stamps;
   uint64_t *dirty;
@@ -80,6 +81,10 @@ void strand_begin(Strand *strand);
 void strand_end(void);
 void strands_note_join(uintptr_t handle); // 0 for none: it only stops waiting for those that ended long ago
 void strand_set_asleep(bool asleep);
+// Around a helper's wait for input, which cannot be given a limit. Others put it to sleep once that has lasted.
+void strand_begin_wait(void);
+void strand_end_wait(void);
+void strands_note_long_waits(void);
 bool strand_pause(bool paused); // returns what held before
 
 void strands_count_team(int more);                      // of more than one thread

@@ -5,7 +5,7 @@
 enum { NEIGHBOURHOOD = 64, FIRST_CAPACITY = 1 << 14, REGION_BYTES = 1 << 18, MAX_REGIONS = 1 << 16 };
 enum { BLOCKS_AT_ONCE = 4096, MAX_VERSIONS = 16 };
 
-// Open addressing. A table that has grown is left in place, since a thread without the lock may be reading it.
+// Open addressing. A thread without the lock may still be reading a table that has grown, and then finds it empty.
 typedef struct {
   uintptr_t pc; // beside the pointer, so that a probe touches no block
   Block *block;
@@ -38,7 +38,8 @@ static void table_resize(size_t capacity) {
   larger->mask = capacity - 1;
   for (size_t i = 0; table && i <= table->mask; i++)
     if (table->buckets[i].block) *bucket_for(larger, table->buckets[i].pc) = table->buckets[i];
-  __atomic_store_n(&table, larger, __ATOMIC_RELEASE);
+  BlockTable *old = __atomic_exchange_n(&table, larger, __ATOMIC_ACQ_REL);
+  if (old) pages_reset((Range){(uintptr_t)old, round_up(sizeof *old + (old->mask + 1) * sizeof(Bucket), PAGE_BYTES)});
 }
 
 void blocks_start(void) {

@@ -78,7 +78,7 @@ static inline size_t compared_bytes(uintptr_t first, uintptr_t second, size_t li
 }
 
 static size_t compared_wide(uintptr_t first, uintptr_t second, size_t limit, bool are_strings) {
-  const HalfWord *a = (const HalfWord *)first, *b = (const HalfWord *)second;
+  const UnalignedHalfWord *a = (const UnalignedHalfWord *)first, *b = (const UnalignedHalfWord *)second;
   size_t at = 0;
   while (at < limit && a[at] == b[at] && (a[at] || !are_strings)) at++;
   return min_size(at + 1, limit) * WIDE;

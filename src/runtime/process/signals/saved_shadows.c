@@ -25,7 +25,7 @@ void saved_shadows_start(void) { thread_on_ending(drop_entries); }
 
 static uint64_t fingerprint_of(const ucontext_t *context, Range vectors) {
   uint64_t hash = context_hash(context);
-  for (size_t at = 0; at + sizeof(Word) <= vectors.size; at += sizeof(Word))
+  for (size_t at = 0; at + sizeof(uint64_t) <= vectors.size; at += sizeof(uint64_t))
     hash = hash_step(hash, load_word((const void *)(vectors.start + at)));
   return hash;
 }

@@ -18,10 +18,10 @@ typedef struct {
   uintptr_t pc;
   struct Block *block;
   uint32_t offset;
-  uint8_t spilled; // this register's value is at SPILL_AT, or NO_REG
-  uint8_t second;  // this register's is where `second_in` says
-  uint8_t pushed;  // bytes that are already on the stack
-  uint8_t shadow;  // a ShadowClass, if a fault here is one in the shadow
+  uint8_t spilled;    // this register's value is at SPILL_AT, or NO_REG
+  uint8_t second;     // this register's is where `second_in` says
+  uint8_t pushed : 6; // bytes that are already on the stack
+  uint8_t shadow : 2; // a ShadowClass, if a fault here is one in the shadow
   enum __attribute__((packed)) { NO_SECOND, IN_CPU_SPILL, IN_SECOND_SPILL } second_in : 2;
   bool flags_saved : 1;    // they are in cpu.saved_flags
   bool verbatim : 1;       // the program's own bytes, so the pc advances with the offset

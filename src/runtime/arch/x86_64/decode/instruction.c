@@ -152,8 +152,6 @@ static void describe_flow(uintptr_t pc, const ZydisDecodedInstruction *facts, In
                                .sum = {.to = NO_REG}};
   if (facts->raw.imm[0].is_relative) instruction->target = pc + facts->length + facts->raw.imm[0].value.u;
   if (instruction->flow == FLOW_RETURN) instruction->popped = (uint16_t)facts->raw.imm[0].value.u;
-  if (instruction->flow == FLOW_JUMP_INDIRECT && (facts->attributes & ZYDIS_ATTRIB_IS_RELATIVE))
-    instruction->operand.base = RIP;
   const ZydisAccessedFlags *flags = facts->cpu_flags;
   if (!flags || instruction->flow == FLOW_SYSCALL) return; // the kernel hands the flags back as they were
   uint16_t written = (flags->modified | flags->set_0 | flags->set_1 | flags->undefined) & ALL_FLAGS;
@@ -344,11 +342,4 @@ void instruction_decode(uintptr_t pc, uintptr_t end, Instruction *instruction) {
            !memcmp((void *)pc, CLIENT_REQUEST, sizeof CLIENT_REQUEST))
     describe_specially(pc, FLOW_CLIENT_REQUEST, sizeof CLIENT_REQUEST, instruction);
   else instruction_describe(pc, &decoded, instruction);
-}
-
-void instruction_decode_flow(uintptr_t pc, uintptr_t end, Instruction *instruction) {
-  ZydisDecodedInstruction facts;
-  if (ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(decoder(), NULL, (void *)pc, end - pc, &facts)))
-    describe_flow(pc, &facts, instruction);
-  else describe_specially(pc, FLOW_UNDECODABLE, 1, instruction);
 }

@@ -87,8 +87,6 @@ typedef struct {
 bool decode_fully(uintptr_t pc, uintptr_t end, Decoded *decoded);
 void instruction_describe(uintptr_t pc, const Decoded *decoded, Instruction *instruction);
 void instruction_decode(uintptr_t pc, uintptr_t end, Instruction *instruction);
-// Quicker: fills in only the length, the flow, the target and the flags.
-void instruction_decode_flow(uintptr_t pc, uintptr_t end, Instruction *instruction);
 
 // The slot of a register, or -1 if it has no shadow.
 int slot_of(ZydisRegister reg);

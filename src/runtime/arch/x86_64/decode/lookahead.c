@@ -1,4 +1,5 @@
 #include "runtime/arch/x86_64/decode/lookahead.h"
+#include "runtime/arch/x86_64/decode/memo.h"
 #include "runtime/modules/modules.h"
 #include "runtime/translator/code.h"
 
@@ -33,7 +34,7 @@ static unsigned scan_flags(uintptr_t pc, unsigned wanted, bool certain, int *bud
     if (span.kind == CODE_NONE || (span.kind == CODE_VOLATILE && !certain) || --*budget < 0)
       return certain ? live : live | wanted;
     Instruction instruction;
-    instruction_decode_flow(pc, range_end(span.range), &instruction);
+    instruction_recall(pc, range_end(span.range), &instruction);
     live |= wanted & instruction.flags_read;
     wanted &= ~(unsigned)(instruction.flags_read | instruction.flags_killed);
     if (instruction.flow == FLOW_BRANCH || instruction.flow == FLOW_COUNTED_BRANCH)
@@ -71,7 +72,7 @@ static FrameSize measure_frame(Range function) {
   int budget = FRAME_BUDGET;
   Instruction instruction;
   for (uintptr_t pc = function.start; pc < range_end(function) && !calls && budget--; pc = pc_after(&instruction)) {
-    instruction_decode(pc, range_end(function), &instruction);
+    instruction_recall(pc, range_end(function), &instruction);
     calls = instruction.flow == FLOW_CALL || instruction.flow == FLOW_CALL_INDIRECT;
     Sum sum = instruction.sum;
     if (sum.to == RSP && sum.from == RSP) sp += sum.amount;
@@ -110,7 +111,7 @@ static bool find_idle_push(Range function, Instruction *instruction, bool *frame
   SlotSet written = 0;
   int budget = FRAME_BUDGET;
   for (uintptr_t pc = function.start; pc < range_end(function) && budget--; pc = pc_after(instruction)) {
-    instruction_decode(pc, range_end(function), instruction);
+    instruction_recall(pc, range_end(function), instruction);
     bool pushes = instruction->stack == STACK_PUSH && instruction->access == ACCESS_NONE;
     if (pushes && instruction->reads & SLOT(RAX)) return !(written & SLOT(RAX));
     if (pushes ? !(instruction->reads & CALLEE_SAVED_SLOTS) : instruction->stack != STACK_UNCHANGED) break;
@@ -128,7 +129,7 @@ uintptr_t allocating_push_at(uintptr_t pc) {
   if (!range_contains(code_span_at(pc).range, function) || !find_idle_push(function, &push, &framed)) return 0;
   int budget = 8 * FRAME_BUDGET;
   for (pc = pc_after(&push); pc < range_end(function) && budget--; pc = pc_after(&next)) {
-    instruction_decode(pc, range_end(function), &next);
+    instruction_recall(pc, range_end(function), &next);
     if (pc == pc_after(&push) && next.stack != STACK_UNCHANGED) break; // more registers or arguments follow
     bool computed = next.sum.to != NO_REG && next.sum.to != RSP;
     Rm named = computed ? (Rm){.base = next.sum.from, .offset = next.sum.amount} : next.operand;
@@ -144,7 +145,7 @@ bool reads_what_it_frees(const Instruction *move, uintptr_t end) {
   if (move->sum.to != RSP) return false;
   Instruction next = *move;
   for (int i = 0; i < NEARBY && pc_after(&next) < end; i++) {
-    instruction_decode(pc_after(&next), end, &next);
+    instruction_recall(pc_after(&next), end, &next);
     if (next.stack != STACK_UNCHANGED || is_branch(&next)) break;
     Rm from = next.operand;
     int64_t above = from.base == RSP ? from.offset : from.base == move->sum.from ? from.offset - move->sum.amount : 0;

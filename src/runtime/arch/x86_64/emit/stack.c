@@ -1,5 +1,6 @@
 #include "runtime/arch/x86_64/emit/stack.h"
 #include "runtime/arch/x86_64/decode/lookahead.h"
+#include "runtime/arch/x86_64/decode/memo.h"
 #include "runtime/arch/x86_64/emit/tests.h"
 #include "runtime/languages/main_frame.h"
 #include "runtime/modules/modules.h"
@@ -92,7 +93,7 @@ static bool begins_epilogue(const Trace *trace, unsigned index) {
 static bool is_called_by_fortran_main(uintptr_t pc) {
   Instruction call;
   for (uintptr_t at = main_frame_caller.start; at < range_end(main_frame_caller); at += call.length) {
-    instruction_decode_flow(at, range_end(main_frame_caller), &call);
+    instruction_recall(at, range_end(main_frame_caller), &call);
     if (call.flow == FLOW_UNDECODABLE) break;
     if (call.flow == FLOW_CALL && range_holds(function_around(call.target), pc)) return true;
   }

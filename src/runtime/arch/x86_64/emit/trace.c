@@ -1,5 +1,6 @@
 #include "runtime/arch/x86_64/emit/trace.h"
 #include "runtime/arch/x86_64/decode/lookahead.h"
+#include "runtime/arch/x86_64/decode/memo.h"
 
 // Code past a branch may never run, so a trace takes only so many.
 enum { MAX_BRANCHES = 6, MAX_OFFSET = 1 << 28 };
@@ -23,7 +24,7 @@ static bool goes_on_after(const Trace *trace, const Instruction *instruction, un
 static void skip_linkage_stub(Instruction *call, CodeSpan span) {
   Instruction stub = {.pc = call->target, .flow = FLOW_NOTHING};
   for (unsigned i = 0; i < 2 && stub.flow == FLOW_NOTHING && range_holds(span.range, pc_after(&stub)); i++)
-    instruction_decode(pc_after(&stub), range_end(span.range), &stub);
+    instruction_recall(pc_after(&stub), range_end(span.range), &stub);
   if (stub.flow != FLOW_JUMP_INDIRECT || stub.operand.base != RIP || interceptor_at(call->target) ||
       code_is_ours(call->target))
     return;
@@ -53,7 +54,7 @@ void trace_select(Trace *trace, CodeSpan span) {
   trace->wide = trace->ends_irregular = false;
   while (goes_on && trace->count < MAX_TRACE && (!trace->count || may_include(trace, span, pc))) {
     Instruction *instruction = &trace->positions[trace->count].instruction;
-    instruction_decode(pc, range_end(span.range), instruction);
+    instruction_recall(pc, range_end(span.range), instruction);
     end = pc_after(instruction);
     trace->ends_irregular = instruction->access == ACCESS_IRREGULAR && trace->path == PATH_FAST;
     if (trace->ends_irregular) break;

@@ -55,7 +55,7 @@ static void save_vectors(char *area) {
                    : "r"(area), "a"(layout.state.xstate_bv), "d"(layout.state.xstate_bv >> 32)
                    : "memory");
   *(struct _fpx_sw_bytes *)(area + SOFTWARE_BYTES_AT) = layout.state;
-  *(HalfWord *)(area + layout.state.xstate_size) = FP_XSTATE_MAGIC2;
+  *(UnalignedHalfWord *)(area + layout.state.xstate_size) = FP_XSTATE_MAGIC2;
   __asm__ volatile("fninit; ldmxcsr %0; vzeroupper" : : "m"((uint32_t){DEFAULT_MXCSR}));
 }
 
