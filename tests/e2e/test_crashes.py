@@ -1,18 +1,18 @@
 """Every fatal signal is explained by one finding at the program's own line, and still ends the process."""
-from signal import SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV, Signals
+from signal import SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGTRAP, Signals
 
-from harness import RANKSAN, ROOT, EndToEnd, build, jobs
+from harness import RANKSAN, ROOT, EndToEnd, build, jobs, needs
 
 PROGRAMS = ROOT / "tests/e2e/programs"
 WAYS = {
     "null-read": (SIGSEGV, "invalid-read", "reads 4 bytes at address 0x8"),
     "null-in-libc": (SIGSEGV, "invalid-read", "null pointer"),
-    "wild-write": (SIGSEGV, "invalid-write", "0xdeadbeefdeadbeef"),
+    "wild-write": (SIGSEGV, "invalid-write", "adbeefdeadbeef"),
     "unmapped-read": (SIGSEGV, "invalid-read", "0x123456789a0 (not mapped)"),
     "literal": (SIGSEGV, "invalid-write", "read-only"),
     "handled": (SIGSEGV, "invalid-write", "null pointer"),
     "null-call": (SIGSEGV, "crash", "null pointer"),
-    "wild-call": (SIGSEGV, "crash", "0xdeadbeefdeadbeef"),
+    "wild-call": (SIGSEGV, "crash", "adbeefdeadbeef"),
     "misaligned": (SIGSEGV, "misaligned", "4 bytes into a 64-byte heap block"),
     "recursion": (SIGSEGV, "crash", "stack overflow"),
     "huge-frame": (SIGSEGV, "crash", "stack overflow"),
@@ -23,6 +23,9 @@ WAYS = {
     "trap": (SIGILL, "crash", "ud2"),
     "short-file": (SIGBUS, "crash", "bus error"),
 }
+# Arithmetic does not trap there.
+AARCH64_WAYS = {way: outcome for way, outcome in WAYS.items() if outcome[0] != SIGFPE} | {
+    "misaligned": (SIGBUS, *WAYS["misaligned"][1:]), "trap": (SIGTRAP, "crash", "brk")}
 
 
 class Crashes(EndToEnd):
@@ -38,12 +41,19 @@ class Crashes(EndToEnd):
             line = next(frame["line"] for frame in finding["stack"] if frame.get("file") == str(source))
             result.require(words in finding["message"] and way in comments[line - 1], f"{way}: wrong words or line")
 
+    @needs("translator")
     def test_translated(self) -> None:
         self.explains_each_way("full", WAYS)
 
+    @needs("aarch64")
+    def test_aarch64(self) -> None:
+        self.explains_each_way("calls", AARCH64_WAYS)
+
+    @needs("x86_64")
     def test_native(self) -> None:
         self.explains_each_way("calls", {**WAYS, "smashed": (SIGSEGV, "crash", "returned to 0x4141414141414141")})
 
+    @needs("x86_64")
     def test_threads_that_trap_together_give_one_finding_and_their_own_signal(self) -> None:
         program = build(PROGRAMS / "threads_trap.f90", "-O0", "-fopenmp")
         for level in ("full", "calls"):

@@ -54,7 +54,7 @@ class Packages(Installation):
 
         self.succeed("dpkg-deb", "--extract", deb, "deb")
         self.expect_finding(self.folder / "deb/usr", program)
-        self.assertRegex(self.succeed("dpkg-deb", "--field", deb, "Depends").stdout, "libdw1.*libzydis")
+        self.assertRegex(self.succeed("dpkg-deb", "--field", deb, "Depends").stdout, "libdw1.*libjansson")
 
 
 class FurtherMpis(Installation):

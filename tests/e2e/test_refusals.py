@@ -3,7 +3,7 @@ import os
 import shutil
 from pathlib import Path
 
-from harness import EndToEnd, build
+from harness import EndToEnd, build, needs
 from harness.jobs import Word
 
 from .scenarios import PROGRAMS, lone
@@ -43,7 +43,7 @@ class Refusals(EndToEnd):
         self.refused("statically linked", static)
         self.refused("statically linked", self.executable("script", f"#!{static}\n"))
         self.refused("32-bit", self.patched(4, b"\1"))
-        self.refused("another processor", self.patched(18, b"\xb7\0"))
+        self.refused("another processor", self.patched(18, b"\x15\0"))
         self.refused("sanitizer", build(PROGRAMS / "lone.c", "-w", "-fsanitize=address"))
         if os.geteuid() == 0:
             privileged = self.patched(0, b"")
@@ -71,6 +71,10 @@ class Refusals(EndToEnd):
         self.refused("cannot find the launcher", "--launcher=no-such-launcher", "-n", "2", lone())
         self.refused("leave out", "-n", "2", "mpiexec.mpich", lone())
         self.refused("in that file", "mpiexec.mpich", "-configfile")
+
+    @needs("aarch64")
+    def test_a_level_that_the_processor_lacks(self) -> None:
+        self.refused("--level=full is not available on AArch64", "--level=full", lone())
 
     def test_reports_that_would_destroy_a_file(self) -> None:
         shutil.copy(lone(), self.folder / "app")

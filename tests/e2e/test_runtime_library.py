@@ -2,7 +2,7 @@
 import re
 import subprocess
 
-from harness import BUILD, EndToEnd
+from harness import BUILD, EndToEnd, needs
 
 LIBRARY = BUILD / "lib/ranksan/libranksan.so"
 WIDE_REGISTER = re.compile(r"%([xyz]?mm\d|k\d|st\b)")
@@ -18,6 +18,7 @@ def functions_in(path: object) -> set[str]:
     return {name.split(".")[0] for name in re.findall(r" [tT] (\S+)", output_of("nm", path))}
 
 
+@needs("translator")
 class RuntimeLibrary(EndToEnd):
     def test_only_function_calls_and_hand_written_code_use_vector_registers(self) -> None:
         stubs = {name for path in BUILD.glob("src/mpi/**/mpi-stubs.dir/**/*.o") for name in functions_in(path)}

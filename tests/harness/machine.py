@@ -1,5 +1,6 @@
 """What the build under test, and the machine that it runs on, can do."""
 import functools
+import os
 import platform
 import unittest
 from pathlib import Path
@@ -19,9 +20,10 @@ def processor() -> str:
 
 @functools.cache
 def features() -> set[str]:
-    """The processor's name and flags, `translator` where there is a --level=full, and `hardware` unless emulated."""
+    """The processor's name and flags, and those words of docs/testing.md that hold."""
     flags = ["translator", *Path("/proc/cpuinfo").read_text().split()] if processor() == "x86_64" else []
-    return {processor(), *flags, *(["hardware"] if processor() == platform.machine() else [])}
+    facts = {"hardware": processor() == platform.machine(), "real-pages": "QEMU_PAGESIZE" not in os.environ}
+    return {processor(), *flags, *(name for name, holds in facts.items() if holds)}
 
 
 def require(needed: Iterable[str]) -> None:

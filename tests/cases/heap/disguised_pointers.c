@@ -1,4 +1,4 @@
-// check: ranks=0 flags=-O0,-pthread needs=hardware expect=memory-leak
+// check: ranks=0 flags=-O0,-pthread needs=real-pages expect=memory-leak
 // Shifted, unaligned and tagged pointers keep their blocks, and hide no neighbour that is lost.
 #include <pthread.h>
 #include <stdint.h>

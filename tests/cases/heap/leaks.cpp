@@ -1,4 +1,4 @@
-// check: ranks=0 flags=-O0,-pthread expect=memory-leak
+// check: ranks=0 flags=-O0,-pthread needs=real-pages expect=memory-leak
 // Lost blocks are reported once, at their head, and blocks that something still points to are not.
 #include <atomic>
 #include <cstdio>

@@ -1,4 +1,4 @@
-// check: ranks=2 flags=-O0 expect=mpi-argument,mpi-type-mismatch,mpi-handle,mpi-collective-mismatch
+// check: ranks=2 flags=-O0 needs=real-pages expect=mpi-argument,mpi-type-mismatch,mpi-handle,mpi-collective-mismatch
 // File calls only return their errors, so the job goes on after each of these.
 #include <mpi.h>
 #include <stddef.h>

@@ -1,6 +1,5 @@
 // Dies in the way that its argument names. The comment on a line is the name of the way that must be blamed on it.
 #include <assert.h>
-#include <emmintrin.h>
 #include <fenv.h>
 #include <pthread.h>
 #include <signal.h>
@@ -8,6 +7,13 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+
+#ifdef __x86_64__
+#include <emmintrin.h>
+#define store_aligned(to) (*(__m128i *)(to) = (__m128i){1, 2})
+#else
+#define store_aligned(to) __asm__ volatile("ldxp x0, x1, [%0]" : : "r"(to) : "x0", "x1")
+#endif
 
 static const char *way;
 static int is(const char *name) { return !strcmp(way, name); }
@@ -47,7 +53,7 @@ int main(int argc, char **argv) {
   if (is("literal")) literal[1] = 'a';                                         // literal
   if (is("null-call")) no_function();                                          // null-call
   if (is("wild-call")) wild_function();                                        // wild-call
-  if (is("misaligned")) *(__m128i *)(block + 4) = (__m128i){1, 2};             // misaligned
+  if (is("misaligned")) store_aligned(block + 4);                              // misaligned
   if (is("assertion")) assert(zero);                                           // assertion
   if (is("division")) result = argc / zero;                                    // division
   if (is("trap")) __builtin_trap();                                            // trap
