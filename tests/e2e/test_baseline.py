@@ -2,7 +2,7 @@
 import json
 from typing import Any
 
-from harness import EndToEnd
+from harness import EndToEnd, needs
 from harness.jobs import Result
 
 PROGRAM = """\
@@ -62,6 +62,7 @@ class Baseline(EndToEnd):
     def results(self, name: str) -> Any:
         return json.loads((self.folder / name).read_text())["runs"][0]["results"]
 
+    @needs("translator")
     def test_it_survives_a_rebuild_elsewhere(self) -> None:
         moved = "\n\n// moved\n" + PROGRAM.replace("  ", "\t").replace("sink = make(100);", "sink=make( 100 ); // old")
         for option in self.baselines():
@@ -74,6 +75,7 @@ class Baseline(EndToEnd):
         self.write("next.json", json.dumps(result.report))
         self.check("--baseline=next.json", "-n", "1", "old/app").require_clean()
 
+    @needs("translator")
     def test_a_new_fault_beside_an_old_one_is_listed(self) -> None:
         text = PROGRAM.replace("  // more leaks", "  sink = make(200);").replace("// more overruns", "cells[n] = 0;")
         for option in self.baselines():
@@ -85,6 +87,7 @@ class Baseline(EndToEnd):
             self.assertEqual([each["baselineState"] for each in self.results("new.sarif")],
                              ["new", "new", "unchanged", "unchanged", "absent"])
 
+    @needs("translator")
     def test_a_copy_of_a_faulty_statement_is_new(self) -> None:
         text = PROGRAM.replace("static void lose(void) {\n",
                                "static void lose(void) {\n  sink = make(100);\n  sink = &sink;\n  sink = 0;\n")

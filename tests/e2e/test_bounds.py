@@ -3,7 +3,7 @@ import random
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness import CASES, EndToEnd, Finding, Result, build, large
+from harness import CASES, EndToEnd, Finding, Result, build, large, needs
 
 PROGRAMS = Path(__file__).parent / "programs"
 
@@ -85,6 +85,7 @@ class Subscripts(EndToEnd):
         self.assertFalse(wrong, f"seed {seed}:\n" + "\n\n".join(wrong))
         self.assertEqual(len(result.findings), len(routines), result.stderr)
 
+    @needs("translator")
     def test_each_kind_of_array(self) -> None:
         self.run_seed(1, "-O2")
 
@@ -107,6 +108,7 @@ class Subscripts(EndToEnd):
                         self.assertEqual(set(result.kinds) - {"uninit-use"}, set(), result.stderr)
 
 
+@needs("translator")
 class Terms(EndToEnd):
     def test_each_format_has_the_array_the_element_and_the_values(self) -> None:
         result = self.check("--html=report.html", build(PROGRAMS / "ghost_cells.f90", "-cpp"))
@@ -130,6 +132,7 @@ class Terms(EndToEnd):
                          [("t(13, 1)", [0, 1, 2]), ("work(13)", [0, 1, 2])], result.stderr)
 
 
+@needs("translator")
 class Remarks(EndToEnd):
     def expect(self, result: Result, *phrases: str) -> None:
         remarks = result.report["remarks"]
@@ -164,6 +167,7 @@ class Remarks(EndToEnd):
         self.expect(self.with_unit(".byte 0x7f, 0x7f"), "is damaged")
 
 
+@needs("translator")
 class CompilersChecks(EndToEnd):
     def expect(self, result: Result, kind: str, words: str, function: str) -> None:
         result.require(result.kinds == [kind] and words in result.findings[0]["message"], f"expected {kind}: {words}")

@@ -1,7 +1,7 @@
 """One cause gives one finding, in the source's own words."""
 import re
 
-from harness import EndToEnd
+from harness import EndToEnd, needs
 from harness.jobs import Result
 
 MEMORY = """\
@@ -205,6 +205,7 @@ class Causes(EndToEnd):
         return [[each["stack"][0]["line"] for each in (finding, *finding["consequences"])]
                 for finding in result.findings]
 
+    @needs("translator")
     def test_origins_and_loops(self) -> None:
         result = self.check(self.built("a.cpp", MEMORY, "g++"))
         self.assertEqual(self.places(result), [[7, 8, 9, 10, 11, 12], [7, 8, 9, 10, 11, 12], [17, 18], [20]])
@@ -214,6 +215,7 @@ class Causes(EndToEnd):
         self.assertIn("and 2 more places with this cause", result.stderr)
         self.assertIn("4 errors", result.stderr)
 
+    @needs("translator")
     def test_a_callee_a_nan_and_a_wrong_pointer(self) -> None:
         result = self.check(self.built("a.c", CHAINS, "gcc"))
         self.assertEqual([(finding["kind"], len(finding["consequences"])) for finding in result.findings],
@@ -235,6 +237,7 @@ class Causes(EndToEnd):
         result = self.check("-n", "1", self.built("a.f", FIXED_FORM, "mpif90.mpich"))
         self.assertIn("call MPI_Bcast(cells, 2, MPI_INTEGER, 7, MPI_COMM_WORLD, ierr)\n", result.stderr)
 
+    @needs("translator")
     def test_a_region_in_a_contained_procedure(self) -> None:
         result = self.check("--gen-suppressions=all", self.built("a.f90", CONTAINED, "gfortran", "-fopenmp"))
         self.assertEqual(result.kinds, ["invalid-write"], result.stderr)
@@ -247,6 +250,7 @@ class Causes(EndToEnd):
         for name in ("new", "old"):
             self.check(f"--suppressions={name}.supp", "./app").require_clean()
 
+    @needs("translator")
     def test_a_small_argument_and_buffered_output(self) -> None:
         result = self.check(self.built("a.f90", ARGUMENTS, "gfortran"))
         self.assertEqual(result.kinds, ["invalid-read", "uninit-use"], result.stderr)
@@ -262,6 +266,7 @@ class Causes(EndToEnd):
         result = self.check(self.built("a.cpp", MEMORY, "g++", "-s"))
         self.assertEqual(result.stderr.count("app has no symbols: build it with -g"), 1, result.stderr)
 
+    @needs("translator")
     def test_helpers_and_requests(self) -> None:
         result = self.check("-n", "1", self.built("a.c", HELPERS, "mpicc.mpich"))
         self.assertEqual([(finding["kind"], len(finding["consequences"])) for finding in result.findings[:3]],
@@ -269,6 +274,7 @@ class Causes(EndToEnd):
         self.assertEqual(sorted(len(leak["consequences"]) for leak in result.findings[3:]), [0, 0, 1], result.stderr)
         self.assertRegex(result.stderr, r"at forget \(a.c:6\), through xmalloc \(a.c:4\) +int \*cells = xmalloc")
 
+    @needs("translator")
     def test_a_nan_joins_the_overrun_that_fed_it(self) -> None:
         text = ("#include <stdio.h>\n#include <stdlib.h>\nint main(void) {\n  double *a = calloc(2, 8);\n"
                 '  double beyond = a[2] * 0;\n  printf("%f\\n", beyond / beyond);\n  free(a);\n}\n')

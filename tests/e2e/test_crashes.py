@@ -1,7 +1,7 @@
 """Every fatal signal is explained by one finding at the program's own line, and still ends the process."""
 from signal import SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGTRAP, Signals
 
-from harness import RANKSAN, ROOT, EndToEnd, build, jobs, needs
+from harness import RANKSAN, ROOT, EndToEnd, build, jobs, levels, needs
 
 PROGRAMS = ROOT / "tests/e2e/programs"
 WAYS = {
@@ -56,8 +56,8 @@ class Crashes(EndToEnd):
     @needs("x86_64")
     def test_threads_that_trap_together_give_one_finding_and_their_own_signal(self) -> None:
         program = build(PROGRAMS / "threads_trap.f90", "-O0", "-fopenmp")
-        for level in ("full", "calls"):
-            result = self.check(f"--level={level}", program)
+        for level in levels():
+            result = self.check(level, program)
             self.assertEqual((result.status, result.kinds), (128 + SIGFPE, ["crash"]))
             self.assertEqual(result.findings[0]["stack"][0]["line"], 8)
             self.assertIn("Backtrace for this error", result.stderr)

@@ -1,11 +1,12 @@
 """What the report says where data races are not checked, or cannot be."""
 import subprocess
 
-from harness import ROOT, EndToEnd, build
+from harness import ROOT, EndToEnd, build, needs
 
 COUNTER = ROOT / "tests/e2e/programs/shared_counter.c"
 
 
+@needs("translator")
 class DataRaces(EndToEnd):
     def test_the_finding_names_variable_threads_region_and_cure(self) -> None:
         result = self.check(build(COUNTER, "-fopenmp"))

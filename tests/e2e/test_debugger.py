@@ -7,7 +7,7 @@ import subprocess
 import time
 from pathlib import Path
 
-from harness import ENVIRONMENT, RANKSAN, ROOT, EndToEnd, build, large
+from harness import ENVIRONMENT, RANKSAN, ROOT, EndToEnd, build, large, needs
 
 
 class Debugger(EndToEnd):
@@ -42,9 +42,11 @@ class Debugger(EndToEnd):
     def test_calling_a_function(self) -> None:
         self.assertIn("$2 = 100\n", self.inspect(self.halt("instruction"), 10, "print twice(50)", "shell sleep 0.5"))
 
+    @needs("translator")
     def test_at_an_instruction(self) -> None:
         self.inspect(self.halt("instruction"), 10)
 
+    @needs("translator")
     def test_at_a_call(self) -> None:
         self.inspect(self.halt("call"), 9)
 

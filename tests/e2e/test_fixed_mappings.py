@@ -1,5 +1,5 @@
 """A program may replace its own mappings, but never the checker's."""
-from harness import EndToEnd, build
+from harness import EndToEnd, build, needs
 
 from .scenarios import PROGRAMS
 
@@ -15,6 +15,7 @@ class FixedMappings(EndToEnd):
                 result.require_clean()
                 self.assertEqual(result.stdout, "7\n")
 
+    @needs("translator")
     def test_over_the_checkers_memory(self) -> None:
         for call in CALLS:
             for place, address in OURS.items():

@@ -1,10 +1,11 @@
 """NaNs in code that other compilers' options give, from Python, and with the check turned off."""
-from harness import CASES, EndToEnd, build
+from harness import CASES, EndToEnd, build, needs
 from harness.cases import Case
 
 OPERATIONS = CASES / "floats/operations.c"
 
 
+@needs("translator")
 class Floats(EndToEnd):
     def judge(self, *flags: str, compiler: str) -> None:
         result = self.check(build(OPERATIONS, *flags, compiler=compiler))

@@ -1,6 +1,6 @@
 """A sample of the generated programs; tests/run-generated runs any number."""
 from generated.jobs import FOLDER, TRANSPORTS, Job, attempt, failures
-from harness import MPIS, EndToEnd, large
+from harness import MPIS, EndToEnd, large, needs
 
 FAULTS = (FOLDER / "faults.c").read_text().count("    ROW(")  # as many seeds in a row plant each of them
 
@@ -23,6 +23,7 @@ class Generated(EndToEnd):
     def test_correct_programs_on_openmpi(self) -> None:
         self.run_correct_programs("openmpi")
 
+    @needs("translator")
     def test_a_planted_fault_is_the_one_finding(self) -> None:
         transports = list(TRANSPORTS)
         self.require_no_failure(*(Job("mpich", 2 + seed % 2, range(seed, seed + 1), transports[seed % 3],

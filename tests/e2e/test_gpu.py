@@ -7,7 +7,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Mapping, Sequence
 
-from harness import MPIS, ROOT, EndToEnd, Result, build, large, run
+from harness import MPIS, ROOT, EndToEnd, Result, build, large, levels, needs, run
 from harness.cases import Case
 
 PROGRAMS = ROOT / "tests/e2e/programs/gpu"
@@ -45,21 +45,27 @@ class Doubles(GpuTest):
         program = build(PROGRAMS / name, *self.runtime(kind), mpi=mpi)
         return self.judge(name, program, *options, env={"LD_LIBRARY_PATH": str(self.folder), **(env or {})})
 
+    @needs("translator")
     def test_copies_with_the_static_runtime(self) -> None:
         self.run_on("static", "copies.c", env=HIDDEN)
 
+    @needs("translator")
     def test_copies_with_the_shared_runtime(self) -> None:
         self.run_on("shared", "copies.c", env=HIDDEN)
 
+    @needs("translator")
     def test_copies_with_hip(self) -> None:
         self.run_on("hip", "copies.c", env=HIDDEN)
 
+    @needs("translator")
     def test_streams(self) -> None:
         self.run_on("static", "streams.c")
 
+    @needs("translator")
     def test_streams_with_hip(self) -> None:
         self.run_on("hip", "streams.c")
 
+    @needs("translator")
     def test_the_driver_api(self) -> None:
         self.run_on("driver", "driver_api.c")
 
@@ -78,13 +84,13 @@ class Doubles(GpuTest):
     def test_mpi_does_not_touch_hidden_memory(self) -> None:
         program = build(PROGRAMS / "clean_hidden_memory.c", *self.runtime("static"), mpi="mpich")
         transport = self.library("libuct_cuda.so.0", "empty.c")  # with which any MPI may be GPU-aware
-        for level in ("full", "calls"):
-            self.judge("clean_hidden_memory.c", program, f"--level={level}",
+        for level in levels():
+            self.judge("clean_hidden_memory.c", program, level,
                        env={"LD_LIBRARY_PATH": str(self.folder), "LD_PRELOAD": str(transport), **HIDDEN})
 
     def test_an_mpi_that_is_not_gpu_aware(self) -> None:
-        for mpi, level in zip(MPIS, ("full", "calls")):
-            result = self.run_on("static", "not_gpu_aware.c", f"--level={level}", mpi=mpi, env=HIDDEN)
+        for mpi, level in zip(MPIS, levels()):
+            result = self.run_on("static", "not_gpu_aware.c", level, mpi=mpi, env=HIDDEN)
             self.assertEqual(result.kinds, ["mpi-buffer"])
 
 
@@ -138,8 +144,8 @@ class RealCuda(GpuTest):
     def test_a_correct_exchange_is_clean(self) -> None:
         self.require_gpu_aware_mpi()
         program = self.compile("clean_halo_exchange.c")
-        for level in ("full", "calls"):
-            self.judge("clean_halo_exchange.c", program, f"--level={level}", env=self.AWARE)
+        for level in levels():
+            self.judge("clean_halo_exchange.c", program, level, env=self.AWARE)
 
     def test_mpi_buffers(self) -> None:
         self.require_gpu_aware_mpi()
@@ -162,6 +168,7 @@ class OnTheProcessor(GpuTest):
     def test_opencl_that_mpi_init_has_loaded(self) -> None:
         self.run_opencl(HWLOC_COMPONENTS="opencl")
 
+    @needs("x86_64")
     def test_openmp_offload(self) -> None:
         libraries = Path(os.path.realpath(shutil.which("clang") or "")).parents[1] / "lib"
         program = build(PROGRAMS / "offload.c", "-fopenmp", "-fopenmp-targets=x86_64-pc-linux-gnu", compiler="clang")

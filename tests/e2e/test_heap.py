@@ -3,9 +3,7 @@ import os
 import re
 from pathlib import Path
 
-from harness import CASES, ROOT, EndToEnd, build
-
-LEVELS = ("--level=full", "--level=calls")
+from harness import CASES, ROOT, EndToEnd, build, levels, needs
 
 
 class Heap(EndToEnd):
@@ -52,23 +50,23 @@ class Heap(EndToEnd):
 
     def test_memory_stays_in_proportion(self) -> None:
         native = int(self.command(self.program, "list").stdout.split()[0])
-        for level in LEVELS:
+        for level in levels():
             self.assertLess(self.cost(level, "list")[0], 2.3 * native + 100)
             self.assertLess(self.cost(level, "untouched")[0], 100)
 
     def test_freeing_and_reusing_blocks_that_are_hardly_touched_costs_little(self) -> None:
-        for level in LEVELS:
+        for level in levels():
             self.assertLess(self.cost(level, "thin")[0], 150)  # of 1,000 allocated
         self.assertEqual(self.check(self.program, "thin-faults").kinds, ["invalid-read", "uninit-use"])
 
     def test_a_large_block_in_a_loop_keeps_its_pages(self) -> None:
         pages_written = 300 * 1024
-        for level in LEVELS:
+        for level in levels():
             self.assertLess(self.cost(level, "loop")[1], pages_written / 10)
 
     def test_the_environment_can_ask_to_keep_pages(self) -> None:
         program = build(CASES / "heap/clean_pinned_page_kept_by_mallopt.c", "-O0", "-D_GNU_SOURCE")
-        for level, name, value in zip(LEVELS, ("MALLOC_TRIM_THRESHOLD_", "GLIBC_TUNABLES"),
+        for level, name, value in zip(levels(), ("MALLOC_TRIM_THRESHOLD_", "GLIBC_TUNABLES"),
                                       ("-1", "glibc.malloc.mmap_max=0:glibc.malloc.trim_threshold=0xffffffffff")):
             self.check(level, program, "set", env={name: value}).require_clean()
         self.assertEqual(self.check(program, "unset").status, 1)
@@ -78,11 +76,13 @@ class Heap(EndToEnd):
         sites = re.findall(r'<td><meter max="\d+" value="(\d+)"', (self.folder / "report.html").read_text())
         self.assertEqual([int(size) for size in sites if int(size) > 100000], [3 << 20, 1 << 20])
 
+    @needs("translator")
     def test_an_undescribed_request_is_neither_a_finding_nor_clean(self) -> None:
         result = self.check(self.program, "request")
         self.assertEqual((result.kinds, result.report["complete"]), ([], False))
         self.assertIn("shmctl", result.stderr)
 
+    @needs("translator")
     def test_a_polled_io_uring_is_a_gap_only_if_it_is_used(self) -> None:
         program = build(ROOT / "tests/e2e/programs/polled_ring.c", "-luring")
         if self.command(program).status:
@@ -96,7 +96,7 @@ class Heap(EndToEnd):
         plug_in = build(source, "-shared", "-fPIC", "-w", library)
         lookup = f'dlsym(dlopen("{plug_in}", RTLD_NOW), "main")'
         host = self.write("host.c", f"#include <dlfcn.h>\nint main() {{ ((int (*)()){lookup})(); }}")
-        for level, program in zip(LEVELS, (build(host), build(source, "-w", library))):
+        for level, program in zip(levels(), (build(host), build(source, "-w", library))):
             self.assertEqual(self.check(level, program).kinds, ["invalid-write", "mismatched-free"])
 
     def test_other_allocators_and_limits_at_the_calls_level(self) -> None:

@@ -1,9 +1,8 @@
 """MPI calls are checked however the program finds the functions."""
-from harness import EndToEnd, build
+from harness import EndToEnd, build, levels, needs
 
 from .scenarios import PROGRAMS
 
-LEVELS = ("--level=full", "--level=calls")
 PLUGIN = """#include <mpi.h>
 #include <stdlib.h>
 int which(void) { return 1; }
@@ -54,7 +53,7 @@ class Lookups(EndToEnd):
         self.compile(PLUGIN, "plugin.so", "mpicc.mpich", "-shared", "-fPIC")
         self.compile(HOST, "linked", "mpicc.mpich", "-rdynamic", "-Wl,--no-as-needed")
         self.compile(HOST, "plain", "gcc", "-rdynamic")
-        for level in LEVELS:
+        for level in levels():
             for command in (["./linked"], ["./plain", "lazily"]):
                 result = self.check(level, *command)
                 self.assertEqual((result.kinds, result.report["complete"]), (["mpi-buffer"], True), result.stderr)
@@ -72,6 +71,7 @@ class Lookups(EndToEnd):
         self.assertEqual((result.stdout, result.report["complete"]), ("profiled\n", True), result.stderr)
         self.assertEqual(result.kinds, ["mpi-buffer"])
 
+    @needs("translator")
     def test_handle_of_the_library(self) -> None:
         program = build(PROGRAMS / "foreign_calls.c", "-D_GNU_SOURCE")
         for level, *words in (("--level=full", "libmpi.so.40"), ("--level=calls", "libmpich.so.12"),

@@ -1,8 +1,9 @@
 """--mpi-internals checks the library's own accesses, and labels them as the library's."""
-from harness import CASES, MPIS, EndToEnd, build
+from harness import CASES, MPIS, EndToEnd, build, needs
 
 
 class MpiInternals(EndToEnd):
+    @needs("translator")
     def test_library_writes_into_a_freed_block(self) -> None:
         for mpi in MPIS:
             program = build(CASES / "stories/reduce_into_freed.c", "-O0", mpi=mpi)

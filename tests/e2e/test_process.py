@@ -1,7 +1,5 @@
 """The checked process keeps its check through odd layouts, fork, exec and exit, and cannot tell that it is checked."""
-from harness import RANKSAN, ROOT, EndToEnd, Result, build, jobs
-
-LEVELS = ("--level=full", "--level=calls")
+from harness import RANKSAN, ROOT, EndToEnd, Result, build, jobs, levels
 
 
 class Process(EndToEnd):
@@ -14,7 +12,7 @@ class Process(EndToEnd):
                        f"status {result.status}, findings {result.kinds}")
 
     def test_every_life_story(self) -> None:
-        for level in LEVELS:
+        for level in levels():
             for story in ("closed", "locked", "child", "failed-exec", "exec", "_exit", "quick_exit"):
                 self.require_the_finding(self.check(level, self.program, story))
 
@@ -24,19 +22,19 @@ class Process(EndToEnd):
     def test_wrappers_that_exec_stay_checked(self) -> None:
         script = self.write("wrapper", '#!/bin/sh\nexport A=1\nexec env -u B "$@"\n')
         script.chmod(0o755)
-        for level in LEVELS:
+        for level in levels():
             self.require_the_finding(self.check(level, script, self.program))
 
     def test_children_are_checked_as_asked(self) -> None:
         command = ("sh", "-c", f"'{self.program}'; true")
-        for level in LEVELS:
+        for level in levels():
             self.assertEqual(self.check(level, "--trace-children=no", *command).kinds, [])
             self.assertIn("invalid-free", self.check(level, "--trace-children=yes", *command).kinds)
 
     def test_environment_is_the_users_own(self) -> None:
         for env in ({"A": ""}, {"LD_PRELOAD": "libm.so.6"}):
             native = sorted(self.command("env", env=env).stdout.splitlines())
-            for level in LEVELS:
+            for level in levels():
                 self.assertEqual(sorted(self.ranksan(level, "env", "env", env=env).stdout.splitlines()), native)
 
     def test_other_address_layouts(self) -> None:

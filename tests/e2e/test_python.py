@@ -2,6 +2,8 @@
 
 from harness.jobs import Result
 
+from harness import levels, needs
+
 from .scenarios import CHECKER, JobTest
 
 SCRIPT = """\
@@ -80,8 +82,8 @@ class Python(JobTest):
         return self.job(*CHECKER, *options, "-n", "2", "/usr/bin/python3", "job.py")
 
     def test_findings_name_the_lines_of_the_script(self) -> None:
-        for level in ("full", "calls"):
-            result = self.script(SCRIPT, f"--level={level}")
+        for level in levels():
+            result = self.script(SCRIPT, level)
             stacks = [[(frame["function"], frame["line"]) for frame in f["stack"]] for f in result.report["findings"]]
             expected = [[("<module>", 14)], [("<module>", 15)], [("répartir", 11), ("<module>", 13)]]
             self.assertEqual(sorted(stacks), expected, result.stderr)
@@ -89,6 +91,7 @@ class Python(JobTest):
             self.assertIn('comm.Send(array("i", [1]), 1)', result.stderr)
             self.assertEqual(result.stdout.count("(2,) True"), 2)
 
+    @needs("translator")
     def test_memory_faults_name_the_lines_of_the_script(self) -> None:
         self.command("gcc", "-g", "-w", "-shared", "-fPIC", self.write("faulty.c", FAULTY), "-o", "libfaulty.so")
         result = self.check("/usr/bin/python3", self.write("job.py", CALLER))

@@ -1,9 +1,10 @@
 """The rules for undefined bits, judged by the processor."""
 import re
 
-from harness import CASES, ROOT, EndToEnd, build, large
+from harness import CASES, ROOT, EndToEnd, build, large, needs
 
 
+@needs("translator")
 class Rules(EndToEnd):
     def agree_with_the_hardware(self, samples: int, trials: int, debug: str = "") -> None:
         program = build(ROOT / "tests/e2e/programs/rules_against_hardware.c", "-O2", "-fno-strict-aliasing", "-lZydis")
@@ -23,6 +24,7 @@ class Rules(EndToEnd):
         self.agree_with_the_hardware(4, 40)
 
 
+@needs("translator")
 class RangeTests(EndToEnd):
     def test_the_loops_of_their_case_get_them(self) -> None:
         source = CASES / "memory/hot_loops.c"

@@ -2,7 +2,7 @@
 import re
 from pathlib import Path
 
-from harness import EndToEnd, build
+from harness import EndToEnd, build, needs
 
 PROGRAMS = Path(__file__).parent / "programs"
 SHIPPED = ["/usr/share/openmpi/openmpi-valgrind.supp", "/usr/lib/valgrind/python3.supp",
@@ -42,6 +42,7 @@ class Suppressions(EndToEnd):
         self.write("mpi.supp", "{\nedge\nRanksan:mpi-buffer\nfun:MPI_Send\nfun:send_too_much\n}\n")
         self.assertEqual(self.check("--suppressions=mpi.supp", *job).kinds, ["invalid-free", "memory-leak"])
 
+    @needs("translator")
     def test_entries_that_valgrind_generates(self) -> None:
         program = build(self.write("faults.cpp", MEMORY_FAULTS), "-w", "-fno-builtin")
         self.assertEqual(set(self.check(program).kinds),

@@ -5,7 +5,7 @@ import shutil
 import unittest
 from pathlib import Path
 
-from harness import BUILD, CASES, ROOT, EndToEnd, large, run
+from harness import BUILD, CASES, ROOT, EndToEnd, large, needs, run
 from harness.cases import Case
 from harness.jobs import Word, check
 
@@ -18,6 +18,7 @@ AS_USER: list[Word] = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-gro
 
 @large
 @unittest.skipUnless(shutil.which("micromamba"), "needs micromamba")
+@needs("x86_64")
 class Tarball(EndToEnd):
     def succeed(self, *words: Word, env: dict[str, str] | None = None) -> str:
         result = run(words, self.folder, env, timeout=1800)

@@ -2,7 +2,7 @@
 import os
 import unittest
 
-from harness import RANKSAN, build, launcher
+from harness import RANKSAN, build, launcher, levels
 from harness.jobs import Result, Word
 
 from .scenarios import CHECKER, PROGRAMS, JobTest, lone, scenario
@@ -33,7 +33,7 @@ class Unchecked(JobTest):
 
     def test_hidden_mpi_without_a_launcher(self) -> None:
         (self.folder / "app").symlink_to(scenario("mpich"))
-        for level in ("--level=calls", "--level=full"):
+        for level in levels():
             hidden = self.job(*CHECKER, UNTRACED, level, "--leak-check=no", self.script("cd tmp; ../app echo"))
             self.require_failure(hidden, "../app ran unchecked")
         self.require_failure(self.job(*CHECKER, UNTRACED, "timeout", "100", "./app", "echo"), "./app ran unchecked")

@@ -2,12 +2,10 @@
 import shutil
 import signal
 
-from harness import RANKSAN, build, launcher
+from harness import RANKSAN, build, launcher, levels, needs
 from harness.jobs import Word
 
 from .scenarios import CHECKER, PROGRAMS, JobTest, lone, scenario, wait_until
-
-LEVELS = ("--level=full", "--level=calls")
 
 
 class Wrappers(JobTest):
@@ -30,10 +28,11 @@ class Wrappers(JobTest):
     def test_program_without_mpi(self) -> None:
         tools = self.script('ldd /bin/ls | sort >/dev/null; env -i "$@"; true', interpreter="/usr/bin/env bash")
         starter = build(PROGRAMS / "starter.c")
-        for level in LEVELS:
+        for level in levels():
             for wrapper in (["timeout", "100"], ["time", "-o", "/dev/null"], [tools], [str(starter), "spawn"]):
                 self.require_only_double_free([*CHECKER, level, *wrapper, "./lone", "fault"], [0])
 
+    @needs("translator")
     def test_what_goes_unchecked_in_a_wrapper_is_no_gap(self) -> None:
         # shmctl with SHM_STAT_ANY, which has no row
         unknown_call = '$id = shmget(0, 1, 0600); syscall(31, $id, 15, $status = " " x 256); shmctl($id, 0, 0); '
@@ -65,6 +64,7 @@ class Wrappers(JobTest):
             echo piped | mpiexec.mpich -n 1 ./app echo""")
         self.assertEqual(self.require_only_double_free([*CHECKER, job], [1, 2]), "failed with 3\npiped\n")
 
+    @needs("translator")
     def test_python_job_script(self) -> None:
         job = self.script("import subprocess\nsubprocess.run('mpiexec.mpich -n 2 ./app plain'.split(), check=True)",
                           interpreter="/usr/bin/python3")
@@ -109,7 +109,7 @@ class Wrappers(JobTest):
 
     def test_helpers_are_checked_only_with_mpi_or_on_request(self) -> None:
         starter = build(PROGRAMS / "starter.c")
-        for level in LEVELS:
+        for level in levels():
             helper: list[Word] = [level, starter, "system", "./lone \"it's\" fault"]
             result = self.job(*CHECKER, *helper)
             self.assertEqual((result.kinds, result.report["complete"]), ([], True), result.stderr)
@@ -126,6 +126,7 @@ class Wrappers(JobTest):
         self.assertIn("only system tools ran", result.stderr)
         self.assertEqual(self.job(*CHECKER, self.script("own/bin/tool leak")).kinds, ["memory-leak"])
 
+    @needs("translator")
     def test_tools_see_the_users_environment_and_may_outlive_the_check(self) -> None:
         job = self.script("env | sort; sh -c 'until [ -e go ]; do sleep 0.05; done; echo late >late' & ./lone")
         result = self.command(RANKSAN, job)

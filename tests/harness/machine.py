@@ -26,6 +26,11 @@ def features() -> set[str]:
     return {processor(), *flags, *(name for name, holds in facts.items() if holds)}
 
 
+def levels() -> list[str]:
+    """The options for each level that there is."""
+    return ["--level=full", "--level=calls"] if "translator" in features() else ["--level=calls"]
+
+
 def require(needed: Iterable[str]) -> None:
     if lacking := set(needed) - features():
         raise unittest.SkipTest(f"needs {', '.join(sorted(lacking))}")

@@ -1,4 +1,4 @@
-// check: ranks=3 flags=-O1 expect=clean
+// check: ranks=3 flags=-O1 needs=real-pages expect=clean
 // Correct uses of point-to-point calls. Neighbouring messages differ in type, so a wrong pairing would be a finding.
 #include <assert.h>
 #include <mpi.h>

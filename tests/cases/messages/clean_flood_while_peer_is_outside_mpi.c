@@ -1,4 +1,4 @@
-// check: ranks=2 flags=-O2 expect=clean
+// check: ranks=2 flags=-O2 needs=real-pages expect=clean
 // Each rank in turn stays out of MPI until the other has done its part, which natively needs no help from it.
 #include <mpi.h>
 #include <stdio.h>
