@@ -37,7 +37,7 @@ test-all: ## also the tests that need large packages
 	$(call build,all unit-tests)
 	@RANKSAN_TEST_ALL=1 tests/run $(TESTS)
 
-test-aarch64: ## build for AArch64, and run the unit tests and cases under qemu; TESTS=PATH picks others
+test-aarch64: ## build for AArch64, and run tests under qemu; TESTS=PATH picks some
 	$(call need,test-aarch64)
 	@CMAKE_FLAGS="$(CMAKE_FLAGS)" scripts/aarch64/test $(TESTS)
 

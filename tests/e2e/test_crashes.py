@@ -7,12 +7,12 @@ PROGRAMS = ROOT / "tests/e2e/programs"
 WAYS = {
     "null-read": (SIGSEGV, "invalid-read", "reads 4 bytes at address 0x8"),
     "null-in-libc": (SIGSEGV, "invalid-read", "null pointer"),
-    "wild-write": (SIGSEGV, "invalid-write", "adbeefdeadbeef"),
+    "wild-write": (SIGSEGV, "invalid-write", "0xdeadbeefdeadbeef"),
     "unmapped-read": (SIGSEGV, "invalid-read", "0x123456789a0 (not mapped)"),
     "literal": (SIGSEGV, "invalid-write", "read-only"),
     "handled": (SIGSEGV, "invalid-write", "null pointer"),
     "null-call": (SIGSEGV, "crash", "null pointer"),
-    "wild-call": (SIGSEGV, "crash", "adbeefdeadbeef"),
+    "wild-call": (SIGSEGV, "crash", "0xdeadbeefdeadbeef"),
     "misaligned": (SIGSEGV, "misaligned", "4 bytes into a 64-byte heap block"),
     "recursion": (SIGSEGV, "crash", "stack overflow"),
     "huge-frame": (SIGSEGV, "crash", "stack overflow"),
@@ -23,9 +23,12 @@ WAYS = {
     "trap": (SIGILL, "crash", "ud2"),
     "short-file": (SIGBUS, "crash", "bus error"),
 }
-# Arithmetic does not trap there.
-AARCH64_WAYS = {way: outcome for way, outcome in WAYS.items() if outcome[0] != SIGFPE} | {
-    "misaligned": (SIGBUS, *WAYS["misaligned"][1:]), "trap": (SIGTRAP, "crash", "brk")}
+# Arithmetic does not trap there, and qemu misses the other two.
+AARCH64_WAYS = {way: WAYS[way] for way in WAYS.keys() - {"division", "float", "wild-write", "huge-frame"}} | {
+    "misaligned": (SIGBUS, *WAYS["misaligned"][1:]),
+    "unmapped-read": (SIGSEGV, "invalid-read", "0x123456789a0"),
+    "trap": (SIGTRAP, "crash", "brk"),
+}
 
 
 class Crashes(EndToEnd):

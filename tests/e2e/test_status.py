@@ -3,11 +3,12 @@ import subprocess
 import time
 from pathlib import Path
 
-from harness import RANKSAN, EndToEnd, build
+from harness import RANKSAN, EndToEnd, build, needs
 
 PROGRAM = Path(__file__).parent / "programs/lingering.c"
 
 
+@needs("hardware")
 class Status(EndToEnd):
     def start(self, *options: str) -> "subprocess.Popen[bytes]":
         command = [str(RANKSAN), f"--run-dir={self.folder}", "--error-exitcode=0", *options, "-n", "3",

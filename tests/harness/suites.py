@@ -65,7 +65,7 @@ def _flatten(suite: unittest.TestSuite) -> Iterator[unittest.TestCase]:
 
 
 def _run_unit(path: Path) -> str:
-    require(_declared(path, "processor"))
+    require(_declared(path, "processor") + _declared(path, "needs"))
     program = BUILD / "tests" / path.stem
     assert program.exists(), f"{program} is not built; build the target unit-tests"
     with tempfile.TemporaryDirectory() as folder:

@@ -3,6 +3,7 @@
 // sources: src/runtime/modules/*.c src/runtime/findings/*.c
 // sources: src/runtime/arch/ARCH/*.c src/runtime/arch/ARCH/process/layout_*.c
 // sources: src/runtime/regions/*.c src/runtime/languages/main_frame.c src/runtime/languages/runtimes.c
+// needs: real-pages
 // libraries: runtime_options pthread
 #include "arch_cpu.h"
 #include "runtime/check/check.h"

@@ -3,6 +3,7 @@
 #include "arch_layout.h"
 #include "expect.h"
 #include "runtime/base/channel.h"
+#include "runtime/base/mappings.h"
 #include "runtime/base/thread.h"
 #include "runtime/findings/findings.h"
 #include "runtime/modules/modules.h"
@@ -12,7 +13,7 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-enum { RIG_FRAMES = 16 };
+enum { RIG_FRAMES = 16, RIG_STACK_BYTES = 8 << 20 };
 
 // What the stand-in has received.
 static struct {
@@ -60,11 +61,8 @@ static void rig_start(void) {
     exit(EXIT_SKIPPED); // this machine's layout needs the second start that a test does not get
   private_heap_start();
   threads_start();
-  pthread_attr_t attributes;
-  void *stack;
-  size_t size;
-  EXPECT(!pthread_getattr_np(pthread_self(), &attributes) && !pthread_attr_getstack(&attributes, &stack, &size));
-  thread_began((Range){(uintptr_t)stack, size});
+  uintptr_t top = range_end(mapping_holding((uintptr_t)&address).range);
+  thread_began((Range){top - RIG_STACK_BYTES, RIG_STACK_BYTES});
   findings_start(abort);
   modules_start("/test");
   stacks_start();

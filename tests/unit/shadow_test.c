@@ -2,6 +2,7 @@
 // sources: src/base/*.c src/runtime/base/*.c src/runtime/shadow/*.c
 // sources: src/runtime/modules/*.c src/runtime/findings/*.c
 // sources: src/runtime/arch/ARCH/*.c src/runtime/arch/ARCH/process/layout_*.c
+// needs: real-pages
 // libraries: runtime_options pthread
 #include "runtime/shadow/reclaim.h"
 #include "runtime/shadow/runs.h"

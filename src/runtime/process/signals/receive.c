@@ -36,11 +36,20 @@ static bool report_handled_fault(uintptr_t sp) {
 
 void signals_report_unhandled(uintptr_t sp) { report_handled_fault(sp); }
 
+// What a handler raises while its signal is blocked arrives when it has returned, at the faulting instruction.
+static bool is_raised_again(const siginfo_t *info, const Site *site) {
+  ucontext_t context = {0};
+  *context_scalars(&context) = in_handler.registers;
+  return !is_fault(info) && info->si_signo == in_handler.info.si_signo && *context_pc(&context) == site->pc &&
+         *context_sp(&context) == site->sp;
+}
+
 void signal_die(const siginfo_t *info, const ucontext_t *context) {
   Site site = site_of_context(context);
   int signal = info->si_signo;
   if (signal == SIGINT || signal == SIGTERM) position_report(&site);
-  if (is_fault(info) || !report_handled_fault(site.sp)) crash_report(signal, info, context);
+  if (is_raised_again(info, &site)) crash_report(signal, &in_handler.info, context);
+  else if (is_fault(info) || !report_handled_fault(site.sp)) crash_report(signal, info, context);
   RAW_SYSCALL(SYS_rt_sigaction, signal, &(SignalAction){0}, NULL, sizeof(SignalSet));
   change_signal_mask(SIG_UNBLOCK, SIGNAL_BIT(signal));
   RAW_SYSCALL(SYS_tgkill, RAW_SYSCALL(SYS_getpid), RAW_SYSCALL(SYS_gettid), signal);
@@ -63,10 +72,6 @@ static void run_natively(siginfo_t *info, ucontext_t *context) {
   change_signal_mask(SIG_SETMASK, load_word(&context->uc_sigmask) | action.mask |
                                       (action.flags & SA_NODEFER ? 0 : SIGNAL_BIT(signal)));
   action.handler(signal, info, context);
-  SignalSet waiting = 0;
-  RAW_SYSCALL(SYS_rt_sigpending, &waiting, sizeof waiting);
-  if (is_fault(info) && waiting & SIGNAL_BIT(signal) && !signal_take_action(signal, &action))
-    signal_die(info, context); // raised again
   this_thread.mpi_call = mpi_call;
   this_thread.mpi_site = mpi_site;
   signal_note_handled(NULL, NULL, frame);
