@@ -49,6 +49,7 @@ class Crashes(EndToEnd):
         self.explains_each_way("full", WAYS)
 
     @needs("aarch64")
+    @needs("real-pages")
     def test_aarch64(self) -> None:
         self.explains_each_way("calls", AARCH64_WAYS)
 
@@ -65,6 +66,7 @@ class Crashes(EndToEnd):
             self.assertEqual(result.findings[0]["stack"][0]["line"], 8)
             self.assertIn("Backtrace for this error", result.stderr)
 
+    @needs("real-pages")
     def test_crash_inside_mpi_is_blamed_on_the_call(self) -> None:
         result = self.check("-n", "1", build(PROGRAMS / "crash_in_mpi.c", mpi="openmpi"))
         result.require(result.status != 0 and result.kinds == ["crash"], "not one crash")
