@@ -53,8 +53,8 @@ class Launchers(JobTest):
     def test_nodes_that_share_no_directory(self) -> None:
         self.require_merged(self.apart(play="plain", ranks=4), ranks=4)
         self.require_merged(self.apart(*CHECKER, play="plain"))
-        for front, play, status in (([], "deadlock", 66), (CHECKER, "crash", 134), (CHECKER, "abort", 7)):
-            result = self.apart(*front, play=play)
+        for front, play, status in ((False, "deadlock", 66), (True, "crash", 134), (True, "abort", 7)):
+            result = self.apart(*(CHECKER if front else []), play=play)
             self.require_double_free(result, [1], complete=False)
             self.assertEqual((result.status, result.stderr.count("INCOMPLETE")), (status, 1), result.stderr)
 

@@ -1,5 +1,5 @@
-#include "mpi/core/handles.h"
 #include "mpi/core/unordered_calls.h"
+#include "mpi/core/handles.h"
 
 enum { SUBJECTS = 256 };
 

@@ -42,7 +42,7 @@ typedef struct {
 } Frame;
 size_t rs_frames_at(const Site *site, Frame *frames, size_t room); // likewise, innermost first
 ModuleRole rs_role_of(CodeRef code);
-bool rs_load_bias_of(CodeRef code, uintptr_t *bias); // false for code that is in no module
+bool rs_load_bias_of(CodeRef code, uintptr_t *bias);            // false for code that is in no module
 CodeRef rs_script_function(const char *name, const char *file); // add a line's number to it
 
 // ---- Findings ----
