@@ -137,7 +137,9 @@ COMMUNICATION = [
 ]
 
 # The checker's own messages go through the library here, as they do between nodes. The program's stay in shared memory.
-BETWEEN_NODES = [replace(workload, name=f"relayed-{workload.name}", env={"RANKSAN_DEBUG": "relay"}, rounds=1)
+# On MPICH the time of many-requests then grows with the square of the live requests, so it gets only one batch.
+BETWEEN_NODES = [replace(workload, name=f"relayed-{workload.name}", env={"RANKSAN_DEBUG": "relay"}, rounds=1,
+                         size=100000 if workload.name == "many-requests-mpich" else workload.size)
                  for workload in COMMUNICATION if "-short" not in workload.name and "-crowded" not in workload.name]
 
 SCALE = [
